@@ -4,14 +4,19 @@ from pathlib import Path
 
 import environ
 
+from config import services
+from config.stack import paths
+from config.stack.postgres import Postgres
+from config.stack.redis import Redis
+
 env = environ.Env()
 
-BASE_DIR = Path(__file__).resolve().parent.parent
-DATA_DIR = Path(env.str("TALLYFEED_DATA_DIR", str(BASE_DIR / "data"))).resolve()
+BASE_DIR = paths.ROOT
+DATA_DIR = paths.data_dir()
 
 # The site
 
-SECRET_KEY = env.str("TALLYFEED_SECRET_KEY")
+SECRET_KEY = env.str("TALLYFEED_SECRET_KEY", "") or paths.secret_key(DATA_DIR)
 DEBUG = env.bool("TALLYFEED_DEBUG", False)
 SITE_NAME = env.str("TALLYFEED_SITE_NAME", "Tallyfeed")
 SIGNUP_OPEN = env.bool("TALLYFEED_SIGNUP_OPEN", True)
@@ -96,12 +101,10 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 # Postgres and Redis
 
-DATABASES = {"default": env.db_url("DATABASE_URL", engine="config.postgres")}
-DATABASES["default"].update(CONN_MAX_AGE=None, CONN_HEALTH_CHECKS=True)
-# Only statements sent through `engagement.sql` are prepared; None turns that off.
-DATABASES["default"].setdefault("OPTIONS", {}).update(prepare_threshold=5, connect_timeout=2)
+DATABASE_URL = env.str("DATABASE_URL", "") or Postgres(DATA_DIR).url
+DATABASES = {"default": services.database(DATABASE_URL)}
 
-REDIS_URL = env.str("REDIS_URL")
+REDIS_URL = env.str("REDIS_URL", "") or Redis(DATA_DIR).url
 CACHES = {
     "default": {
         "BACKEND": "django_redis.cache.RedisCache",
@@ -128,7 +131,7 @@ TRENDING_WEIGHTS = env.dict("TALLYFEED_TRENDING_WEIGHTS", {"value": float}, {})
 
 # Jobs
 
-CELERY_BROKER_URL = REDIS_URL
+CELERY_BROKER_URL = services.broker_url(REDIS_URL)
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"

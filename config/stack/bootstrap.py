@@ -1,0 +1,56 @@
+"""What `./run` does before the requirements can be imported."""
+
+import fcntl
+import importlib.util
+import os
+import subprocess
+import sys
+
+from config.stack import StackError, programs, say
+from config.stack.paths import ROOT
+
+VENV = ROOT / ".venv"
+PYTHON = VENV / "bin" / "python"
+
+
+def main(arguments: list[str]) -> None:
+    testing = arguments[:1] == ["test"]
+    try:
+        with (ROOT / "run").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            make_environment()
+            install("requirements.txt")
+            if testing:
+                install("requirements-dev.txt")
+                programs.require(programs.POSTGRES, programs.REDIS)
+                programs.offer(programs.CHROMIUM)
+    except StackError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
+    os.execv(PYTHON, [str(PYTHON), str(ROOT / "manage.py"), *arguments])
+
+
+def make_environment() -> None:
+    if PYTHON.exists() and (VENV / "bin" / "pip").exists():
+        return
+    if importlib.util.find_spec("ensurepip") is None:
+        programs.install([programs.VENV])
+    say("Making the virtual environment in .venv")
+    for record in VENV.glob("installed-*"):
+        record.unlink()
+    if subprocess.call([sys.executable, "-m", "venv", VENV.resolve()], stdout=sys.stderr):
+        raise StackError(f"Could not make a virtual environment in {VENV}.")
+
+
+def install(name: str) -> None:
+    """Install a requirements file, unless this very text was the last to be installed."""
+    wanted = (ROOT / name).read_bytes()
+    record = VENV / f"installed-{name}"
+    if record.exists() and record.read_bytes() == wanted:
+        return
+    say(f"Installing {name}")
+    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    if subprocess.call([*pip, "--requirement", name], cwd=ROOT, stdout=sys.stderr):
+        raise StackError(f"Could not install {name}: pip's reason is above.")
+    record.write_bytes(wanted)

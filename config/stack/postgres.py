@@ -1,0 +1,154 @@
+"""A private PostgreSQL server, reachable only through a socket inside its own folder."""
+
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from config.stack import StackError, paths, programs
+from config.stack.process import Process, accepts_connections
+
+NAME = "tallyfeed"
+PORT = "5432"
+OLDEST_VERSION = 15
+
+SETTINGS = {
+    "listen_addresses": "",
+    "port": PORT,
+    "unix_socket_permissions": "0700",
+    "max_connections": "150",
+    "timezone": "UTC",
+    "shared_buffers": "128MB",
+    "work_mem": "16MB",
+    "maintenance_work_mem": "128MB",
+    "random_page_cost": "1.1",
+    # Compiling a query takes longer than running any that the site sends.
+    "jit": "off",
+    # Containers often give /dev/shm only 64 MB, and requests want the cores more than one query.
+    "max_parallel_workers_per_gather": "0",
+    "max_wal_size": "2GB",
+    "checkpoint_timeout": "10min",
+    # The ledger is a queue, and its dead rows slow the live count until they are vacuumed.
+    "autovacuum_naptime": "10s",
+    "autovacuum_vacuum_cost_limit": "1000",
+    # An error's text and its statement can quote what a user typed.
+    "log_min_messages": "fatal",
+    "log_min_error_statement": "panic",
+    "log_error_verbosity": "terse",
+    "log_line_prefix": "%t postgres ",
+    "log_timezone": "UTC",
+}
+THROW_AWAY = {
+    "fsync": "off",
+    "full_page_writes": "off",
+    "max_connections": "300",
+    "log_min_messages": "panic",
+}
+
+
+class Postgres(Process):
+    """The cluster in `data_dir/postgres`, made on first start. `settings` override SETTINGS."""
+
+    # "Fast" shutdown. SIGTERM would wait for every client to leave.
+    stop_signal = signal.SIGINT
+    stop_seconds = 60
+
+    def __init__(
+        self, data_dir: Path, *, durable: bool = True, settings: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__("postgres")
+        self.folder = data_dir / "postgres"
+        self.durable = durable
+        self.settings = {**SETTINGS, **({} if durable else THROW_AWAY), **(settings or {})}
+
+    @property
+    def socket_dir(self) -> Path:
+        return paths.for_sockets(self.folder)
+
+    @property
+    def url(self) -> str:
+        return f"postgresql://{NAME}@/{NAME}?host={self.socket_dir}&port={self.settings['port']}"
+
+    def program(self, name: str) -> str:
+        """The path of `initdb`, `pg_dump`, ... in the version that this cluster needs."""
+        installed = programs.postgres_versions()
+        record = self.folder / "PG_VERSION"
+        version = int(record.read_text()) if record.exists() else max(installed, default=0)
+        if record.exists() and version not in installed:
+            raise StackError(
+                f"The database in {self.folder} was made by PostgreSQL {version}, which is not "
+                f"installed. Nothing was changed. Install PostgreSQL {version} to use it; "
+                "`backup` and `restore` can then move it to a newer version."
+            )
+        if version < OLDEST_VERSION:
+            raise StackError(f"Install PostgreSQL {OLDEST_VERSION} or newer, or set DATABASE_URL.")
+        return str(installed[version] / name)
+
+    def start(self) -> None:
+        if not self.folder.exists():
+            self._create()
+        program = self.program("postgres")
+        with as_server_user(self.folder) as (folder, options):
+            settings = {"unix_socket_directories": folder, **self.settings}
+            flags = [f"--{name}={value}" for name, value in settings.items()]
+            self.spawn([program, "-D", folder, *flags], **options)
+
+    def is_ready(self) -> bool:
+        # The file that `pg_ctl` reads. Connecting too early would put an error in the log.
+        try:
+            lines = (self.folder / "postmaster.pid").read_text().splitlines()
+        except FileNotFoundError:
+            return False
+        return lines[:1] == [str(self.pid)] and lines[-1].strip() in ("ready", "standby")
+
+    def is_listening(self) -> bool:
+        """Whether anyone, not only this object, is running the cluster."""
+        return accepts_connections(f"{self.socket_dir}/.s.PGSQL.{self.settings['port']}")
+
+    def _create(self) -> None:
+        # Built aside and renamed, so that an interrupted first start leaves no half a cluster.
+        draft = self.folder.with_suffix(".new")
+        shutil.rmtree(draft, ignore_errors=True)
+        paths.private(draft.parent)
+        with as_server_user(paths.private(draft)) as (folder, options):
+            initdb = [self.program("initdb"), "-D", folder, "--username", NAME, "--encoding=UTF8"]
+            initdb += ["--locale=C.UTF-8", "--auth-local=trust", "--auth-host=scram-sha-256"]
+            initdb += ["--data-checksums" if self.durable else "--no-sync"]
+            single_user = [self.program("postgres"), "--single", "-D", folder, "postgres"]
+            for command, script in ((initdb, ""), (single_user, f"CREATE DATABASE {NAME}\n")):
+                done = subprocess.run(
+                    command, input=script, capture_output=True, text=True, **options
+                )
+                if done.returncode:
+                    raise StackError(f"Could not create the database:\n{done.stderr}")
+        draft.rename(self.folder)
+
+
+@contextmanager
+def as_server_user(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the path by which a server program reaches `folder`, and its options for Popen.
+
+    Postgres refuses to run as root, and the user that it drops to may not be able to enter the
+    folders above (root's home is 0700). So it inherits the folder already open.
+    """
+    if os.geteuid() != 0:
+        yield str(paths.for_sockets(folder)), {"cwd": "/"}
+        return
+    try:
+        user = pwd.getpwnam("postgres")
+    except KeyError:
+        user = pwd.getpwnam("nobody")
+    if folder.stat().st_uid != user.pw_uid:
+        for path in (*folder.rglob("*"), folder):
+            os.lchown(path, user.pw_uid, user.pw_gid)
+    handle = os.open(folder, os.O_RDONLY)
+    identity = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+    try:
+        yield f"/proc/self/fd/{handle}", {"cwd": "/", "pass_fds": [handle], **identity}
+    finally:
+        os.close(handle)

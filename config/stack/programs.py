@@ -1,0 +1,139 @@
+"""Finds the system programs that Tallyfeed runs, and installs those that are missing."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from config.stack import StackError, say
+
+INSTALL_COMMANDS = {
+    "apt-get": "apt-get install -y --no-install-recommends",
+    "dnf": "dnf install -y",
+    "pacman": "pacman -S --noconfirm --needed",
+    "brew": "brew install",
+}
+
+# Debian starts a server as it installs it, and again at every boot. Tallyfeed runs its own.
+APT_WITHOUT_SERVICES = """
+set -e
+if [ ! -e /usr/sbin/policy-rc.d ]; then
+    trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+    trap 'exit 1' HUP INT TERM
+    printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d
+    chmod 755 /usr/sbin/policy-rc.d
+fi
+export DEBIAN_FRONTEND=noninteractive
+apt-get update -qq || true
+{install} -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 > /dev/null
+for service in {services}; do
+    systemctl disable --now "$service" > /dev/null 2>&1 || true
+    update-rc.d "$service" disable > /dev/null 2>&1 || true
+    service "$service" stop > /dev/null 2>&1 || true
+done
+"""
+
+# Where packages keep Postgres's programs, which are often not on PATH.
+POSTGRES_FOLDERS = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+)
+
+
+def postgres_versions() -> dict[int, Path]:
+    """The folder of programs for each installed major version of the PostgreSQL server."""
+    folders = [folder for pattern in POSTGRES_FOLDERS for folder in Path("/").glob(pattern)]
+    if on_path := shutil.which("initdb"):
+        folders.append(Path(on_path).resolve().parent)
+    versions = {}
+    for folder in folders:
+        if (folder / "postgres").exists():
+            banner = subprocess.check_output([folder / "postgres", "--version"], text=True, cwd="/")
+            versions[int(re.findall(r"\d+", banner)[0])] = folder
+    return versions
+
+
+def redis_server() -> str | None:
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    find: Callable[[], object]
+    packages: dict[str, str]
+    debian_service: str = ""
+
+
+POSTGRES = Program(
+    "PostgreSQL",
+    postgres_versions,
+    {
+        "apt-get": "postgresql",
+        "dnf": "postgresql-server postgresql-contrib",
+        "pacman": "postgresql",
+        "brew": "postgresql@17",
+    },
+    debian_service="postgresql",
+)
+REDIS = Program(
+    "Redis",
+    redis_server,
+    {"apt-get": "redis-server", "dnf": "redis", "pacman": "valkey", "brew": "redis"},
+    debian_service="redis-server",
+)
+CHROMIUM = Program(
+    "Chromium",
+    lambda: shutil.which("chromium"),
+    dict.fromkeys(("apt-get", "dnf", "pacman"), "chromium"),
+)
+VENV = Program(
+    "Python's venv module",
+    lambda: None,
+    {"apt-get": f"python{sys.version_info.major}.{sys.version_info.minor}-venv"},
+)
+
+
+def require(*wanted: Program) -> None:
+    """Install those that are missing, or raise StackError with the command that would."""
+    if missing := [program for program in wanted if not program.find()]:
+        install(missing)
+
+
+def offer(*wanted: Program) -> None:
+    """Like `require`, for programs that the caller can do without."""
+    try:
+        require(*wanted)
+    except StackError as error:
+        say(str(error))
+
+
+def install(missing: Sequence[Program]) -> None:
+    names = " and ".join(program.name for program in missing)
+    manager = next(filter(shutil.which, INSTALL_COMMANDS), "")
+    if not all(manager in program.packages for program in missing):
+        raise StackError(f"Install {names} with your system's package manager, then try again.")
+
+    command = " ".join([INSTALL_COMMANDS[manager], *(each.packages[manager] for each in missing)])
+    sudo = [] if os.geteuid() == 0 or manager == "brew" else ["sudo"]
+    script = by_hand = command
+    if manager == "apt-get":
+        services = shlex.join(each.debian_service for each in missing if each.debian_service)
+        script = APT_WITHOUT_SERVICES.format(install=command, services=services)
+        by_hand = f"apt-get update && {command}"
+    advice = f"Could not install {names}. Run this as root, then try again:\n\n    {by_hand}\n"
+
+    if sudo and not shutil.which("sudo"):
+        raise StackError(advice)
+    say(f"Installing {names}{' through sudo' if sudo else ''}: {command}")
+    if sudo and not sys.stdin.isatty():
+        sudo.append("--non-interactive")
+    if subprocess.call([*sudo, "sh", "-c", script], stdout=sys.stderr):
+        raise StackError(advice)
