@@ -3,7 +3,14 @@
 import os
 import sys
 
-from config.stack import StackError, paths, up
+from config.stack import StackError, paths, roles, up, web
+
+OWN_COMMANDS = f"""\
+Running a site (docs/operations.md):
+    up        {up.HELP}
+    web       {web.HELP}
+    test      Run the tests, on a Postgres and a Redis of their own. Takes pytest's arguments.
+"""
 
 
 def main() -> None:
@@ -12,10 +19,20 @@ def main() -> None:
         match sys.argv[1:]:
             case ["up", *arguments]:
                 up.main(arguments)
+            case ["web", *arguments]:
+                web.main(arguments)
             case ["test", *arguments]:
                 test(arguments)
-            case _:
-                manage()
+            case ["help", ("up" | "web" | "test") as name]:
+                sys.argv[1:] = [name, "--help"]
+                main()
+            case arguments:
+                if arguments in ([], ["help"], ["--help"], ["-h"]):
+                    print(OWN_COMMANDS, end="")
+                # Imported here because `up` and `web` stay resident, and need no Django.
+                from config import management
+
+                management.execute([roles.as_typed(), *arguments])
     except StackError as error:
         sys.exit(str(error))
 
@@ -25,10 +42,3 @@ def test(arguments: list[str]) -> None:
         raise StackError("The tests are not installed. Run `./run test` in a checkout.")
     os.chdir(paths.ROOT)
     os.execv(sys.executable, [sys.executable, "-m", "pytest", *arguments])
-
-
-def manage() -> None:
-    # Imported here because `up` stays resident, and is a fifth of the size without Django.
-    from django.core.management import execute_from_command_line
-
-    execute_from_command_line(sys.argv)

@@ -2,29 +2,42 @@
 
 from pathlib import Path
 
-import environ
-
-from config import services
+from config import addresses, logs
+from config.environment import amount, flag, read, weights, whole_number
 from config.stack import paths
 from config.stack.postgres import Postgres
 from config.stack.redis import Redis
-
-env = environ.Env()
 
 BASE_DIR = paths.ROOT
 DATA_DIR = paths.data_dir()
 
 # The site
 
-SECRET_KEY = env.str("TALLYFEED_SECRET_KEY", "") or paths.secret_key(DATA_DIR)
-DEBUG = env.bool("TALLYFEED_DEBUG", False)
-SITE_NAME = env.str("TALLYFEED_SITE_NAME", "Tallyfeed")
-SIGNUP_OPEN = env.bool("TALLYFEED_SIGNUP_OPEN", True)
-TRUSTED_PROXIES = env.int("TALLYFEED_TRUSTED_PROXIES", 0)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+SECRET_KEY = read("TALLYFEED_SECRET_KEY", str) or paths.secret_key(DATA_DIR)
+DEBUG = read("TALLYFEED_DEBUG", flag, "false")
+SITE_NAME = read("TALLYFEED_SITE_NAME", str, "Tallyfeed")
+SIGNUP_OPEN = read("TALLYFEED_SIGNUP_OPEN", flag, "true")
+TRUSTED_PROXIES = read("TALLYFEED_TRUSTED_PROXIES", whole_number, "0")
+METRICS_TOKEN = read("TALLYFEED_METRICS_TOKEN", str)
 
-EMAIL_URL = env.str("TALLYFEED_EMAIL_URL", "")
-MAIL_ENABLED = bool(EMAIL_URL)
+_site = read("TALLYFEED_URL", addresses.site)
+ALLOWED_HOSTS = [_site.hostname] if _site else ["localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [_site.geturl()] if _site else []
+if _site and _site.scheme == "https":
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # These two ask for HSTS on every subdomain and in browsers' built-in lists. That binds sites
+    # other than this one, for years, so it is for the domain's owner to add at the proxy.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+_mail = read("TALLYFEED_EMAIL_URL", addresses.mail)
+MAIL_ENABLED = bool(_mail.host)
+EMAIL_HOST, EMAIL_PORT = _mail.host, _mail.port
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
+EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.starttls, _mail.tls
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = read("TALLYFEED_EMAIL_FROM", str, f"noreply@{ALLOWED_HOSTS[0]}")
 
 TIME_ZONE = "UTC"
 USE_I18N = False
@@ -71,7 +84,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [BASE_DIR / "templates"],
+        "DIRS": [BASE_DIR / ("templates" if paths.IN_CHECKOUT else "config/templates")],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -85,7 +98,12 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
+STATIC_ROOT = DATA_DIR / "static"
+STORAGES = {"staticfiles": {"BACKEND": "config.assets.Storage"}}
+WHITENOISE_KEEP_ONLY_HASHED_FILES = True
+# A file asked for by its plain name comes from its app, and is checked again on every use.
 WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 0
 
 # Accounts. Sessions live in Postgres, so losing Redis signs nobody out.
 
@@ -101,40 +119,56 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 # Postgres and Redis
 
-DATABASE_URL = env.str("DATABASE_URL", "") or Postgres(DATA_DIR).url
-DATABASES = {"default": services.database(DATABASE_URL)}
+PGBOUNCER = read("TALLYFEED_PGBOUNCER", flag, "false")
+STATEMENT_SECONDS = read("TALLYFEED_STATEMENT_SECONDS", amount, "10")
 
-REDIS_URL = env.str("REDIS_URL", "") or Redis(DATA_DIR).url
+_database = read("DATABASE_URL", addresses.database, Postgres(DATA_DIR).url)
+# Only statements sent through `engagement.sql` are prepared; None turns that off.
+_database["OPTIONS"]["prepare_threshold"] = None if PGBOUNCER else 5
+DATABASES = {"default": {**_database, "DISABLE_SERVER_SIDE_CURSORS": PGBOUNCER}}
+
+_redis = read("REDIS_URL", addresses.redis, Redis(DATA_DIR).url)
 CACHES = {
     "default": {
         "BACKEND": "django_redis.cache.RedisCache",
-        "LOCATION": REDIS_URL,
+        "LOCATION": _redis.cache_url,
         "KEY_PREFIX": "tallyfeed",
-        "OPTIONS": {"SOCKET_CONNECT_TIMEOUT": 0.25, "SOCKET_TIMEOUT": 0.25},
+        "OPTIONS": _redis.cache_options,
     },
 }
+
+LOGGING = logs.configuration(
+    [SECRET_KEY, METRICS_TOKEN, _mail.password, _database["PASSWORD"], *_redis.passwords]
+)
 
 # Counting
 
 REFRESH_SECONDS = 5
 RECONCILE_SECONDS = 60
 # The share of the clock that scheduled reconciles may keep one database connection busy.
-RECONCILE_SHARE = env.float("TALLYFEED_RECONCILE_SHARE", 0.05)
+RECONCILE_SHARE = read("TALLYFEED_RECONCILE_SHARE", amount, "0.05")
 
 # Ranking
 
-SEARCH_MODEL = env.str("TALLYFEED_SEARCH_MODEL", "Xenova/all-MiniLM-L6-v2")
-MODEL_DIR = Path(env.str("TALLYFEED_MODEL_DIR", str(DATA_DIR / "models")))
+SEARCH_MODEL = read("TALLYFEED_SEARCH_MODEL", str, "Xenova/all-MiniLM-L6-v2")
+MODEL_DIR = read("TALLYFEED_MODEL_DIR", Path, str(DATA_DIR / "models")).expanduser()
 # Overrides, as `name=number,...`, of the weights that the ranking app defines and explains.
-SEARCH_WEIGHTS = env.dict("TALLYFEED_SEARCH_WEIGHTS", {"value": float}, {})
-TRENDING_WEIGHTS = env.dict("TALLYFEED_TRENDING_WEIGHTS", {"value": float}, {})
+SEARCH_WEIGHTS = read("TALLYFEED_SEARCH_WEIGHTS", weights)
+TRENDING_WEIGHTS = read("TALLYFEED_TRENDING_WEIGHTS", weights)
 
 # Jobs
 
-CELERY_BROKER_URL = services.broker_url(REDIS_URL)
+CELERY_BROKER_URL = _redis.broker_url
+CELERY_BROKER_TRANSPORT_OPTIONS = _redis.broker_options
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+# A Redis that is full, loading or demoted answers with errors, and a worker must outlast them.
+CELERY_BROKER_CHANNEL_ERROR_RETRY = True
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_RESULT_EXPIRES = None
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_ENABLE_PREFETCH_COUNT_REDUCTION = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
+CELERY_BEAT_SCHEDULER = "config.scheduler:Scheduler"
 JOB_SECONDS = {
     "engagement.tasks.refresh": REFRESH_SECONDS,
     "engagement.tasks.reconcile": RECONCILE_SECONDS,
@@ -155,7 +189,7 @@ CELERY_WORKER_CONCURRENCY = len(JOB_SECONDS) + 1
 # The API
 
 # Multiplies every rate limit in `feed.ratelimits`.
-RATE_LIMIT_SCALE = env.float("TALLYFEED_RATE_LIMIT_SCALE", 1)
+RATE_LIMIT_SCALE = read("TALLYFEED_RATE_LIMIT_SCALE", amount, "1")
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

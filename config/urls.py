@@ -10,4 +10,4 @@ urlpatterns = [
 handler400 = "feed.errors.bad_request"
 handler403 = "feed.errors.forbidden"
 handler404 = "feed.errors.not_found"
-handler500 = "feed.errors.server_error"
+handler500 = "config.errors.server_error"

@@ -1,7 +1,32 @@
+import gc
 import os
+from collections.abc import Iterable
+from typing import Any
 
-from django.core.wsgi import get_wsgi_application
+import django
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.urls import get_resolver
+
+from config import assets
+from config.postgres.base import DatabaseWrapper
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+django.setup(set_prefix=False)
+DatabaseWrapper.statement_seconds = settings.STATEMENT_SECONDS
+assets.collect()
+handler = WSGIHandler()
 
-application = get_wsgi_application()
+# Import every view now, so that no reader waits for it and the collector can leave it all alone.
+get_resolver().reverse_dict  # noqa: B018
+gc.collect()
+gc.freeze()
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    response: Any = handler(environ, start_response)
+    if not getattr(response, "streaming", True):
+        # Granian sends a list in one write, and anything else as a stream between its threads.
+        response.close()
+        return [response.content]
+    return response

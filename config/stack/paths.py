@@ -1,5 +1,6 @@
 """Where a site keeps its local state."""
 
+import errno
 import hashlib
 import os
 import re
@@ -28,10 +29,12 @@ def private(folder: Path) -> Path:
     """Make a folder, if it is missing, that only its owner can enter."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     except OSError as error:
         raise StackError(
-            f"Cannot make the folder {folder}: {error.strerror}. "
-            "Set TALLYFEED_DATA_DIR to a folder that you can write to."
+            f"Cannot write to the folder {folder}: {error.strerror}. "
+            "Run this as its owner, or set TALLYFEED_DATA_DIR to a folder of your own."
         ) from error
     return folder
 
@@ -54,7 +57,7 @@ def for_sockets(folder: Path) -> Path:
 def secret_key(folder: Path) -> str:
     """The site's secret key, generated on first use. Racing processes get the same one."""
     file = folder / "secret_key"
-    if not file.exists():
+    if not os.access(file, os.F_OK):
         with tempfile.NamedTemporaryFile("w", dir=private(folder)) as draft:
             draft.write(secrets.token_urlsafe(50))
             draft.flush()

@@ -60,6 +60,14 @@ def postgres_versions() -> dict[int, Path]:
     return versions
 
 
+def postgres_client(name: str) -> str:
+    """The newest `psql`, `pg_dump` or `pg_restore`, which can talk to any older server."""
+    versions = postgres_versions()
+    if found := str(versions[max(versions)] / name) if versions else shutil.which(name):
+        return found
+    raise StackError(f"Install PostgreSQL's client programs: {name} is missing.")
+
+
 def redis_server() -> str | None:
     return shutil.which("redis-server") or shutil.which("valkey-server")
 

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from config.environment import count, read
 from config.stack.paths import IN_CHECKOUT, ROOT
 
 HOST = "127.0.0.1"
@@ -23,9 +24,9 @@ def as_typed(*arguments: str) -> str:
 def web_workers() -> int:
     """One process a core, since a Python process uses one, up to eight."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("TALLYFEED_WEB_WORKERS") or min(cores or 1, 8))
+    return read("TALLYFEED_WEB_WORKERS", count, str(min(cores or 1, 8)))
 
 
 def web_threads() -> int:
     """Enough to keep a process busy while some of its requests wait for a commit."""
-    return int(os.environ.get("TALLYFEED_WEB_THREADS") or 4)
+    return read("TALLYFEED_WEB_THREADS", count, "4")

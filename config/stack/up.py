@@ -1,30 +1,30 @@
 """`up`: run a whole site in the foreground, and restart any part of it that dies."""
 
-import argparse
 import fcntl
 import json
 import os
 import signal
-import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from config.stack import StackError, paths, programs, roles, say
+from config.stack import StackError, paths, programs, roles, say, web
 from config.stack.postgres import Postgres
 from config.stack.process import Process
 from config.stack.redis import Redis
 
-HELP = "Run the whole site: Postgres, Redis, web, Celery worker and beat. Ctrl-C stops them all."
+HELP = "Run the whole site: Postgres, Redis, web, Celery worker and beat."
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 RESTART_SECONDS = 1
 
 
 class Web(Process):
     def __init__(self, port: int) -> None:
-        super().__init__("web", roles.command("web", "--port", str(port)))
+        key = os.environ.get("TALLYFEED_SECRET_KEY") or paths.secret_key(paths.data_dir())
+        command = roles.command("web", "--port", str(port))
+        super().__init__("web", command, env={**os.environ, "TALLYFEED_SECRET_KEY": key})
         self.port = port
 
     def is_ready(self) -> bool:
@@ -115,18 +115,6 @@ def only_launcher(data_dir: Path) -> Iterator[int]:
         yield parts.fileno()
 
 
-def check_port(host: str, port: int) -> None:
-    """Raise StackError if taken. The web server would share it with another of its kind."""
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
-        raise StackError(
-            f"Cannot listen on port {port} of {host}: {reason}. Choose another with --port."
-        ) from None
-
-
 def embedded_servers(data_dir: Path) -> list[Process]:
     """The servers that no URL replaces, with their programs installed."""
     wanted = [
@@ -141,17 +129,6 @@ def embedded_servers(data_dir: Path) -> list[Process]:
     return [server for _, server in wanted]
 
 
-def port_number(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) < 65536:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
-    return int(text)
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=port_number, default=roles.PORT, help="default: %(default)s")
-    parser.add_argument("--demo", action="store_true", help="fill an empty site with a demo")
-
-
 def run(*, port: int, demo: bool) -> None:
     for number in STOP_SIGNALS:
         # Under nohup, a hang-up stays ignored.
@@ -160,7 +137,7 @@ def run(*, port: int, demo: bool) -> None:
     data_dir = paths.data_dir()
     try:
         with only_launcher(data_dir) as lock, Site(data_dir, lock) as site:
-            check_port(roles.HOST, port)
+            web.check_port(roles.HOST, port)
             say(f"Starting Tallyfeed on the data in {data_dir}")
             site.add(*embedded_servers(data_dir))
             site.manage("migrate", "--no-input", "--verbosity=0")
@@ -168,13 +145,16 @@ def run(*, port: int, demo: bool) -> None:
                 site.manage("demo")
             jobs = [Process(role, roles.command(role)) for role in ("worker", "beat")]
             site.add(Web(port), *jobs)
-            print(f"Tallyfeed is at http://{roles.HOST}:{port}/ (Ctrl-C stops it)", flush=True)
+            address = f"http://{roles.HOST}:{port}/"
+            if public := os.environ.get("TALLYFEED_URL"):
+                address = f"{public}, through a proxy to {address}"
+            print(f"Tallyfeed is at {address} (Ctrl-C stops it)", flush=True)
             site.supervise()
     except KeyboardInterrupt:
         say("Tallyfeed has stopped.")
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog=roles.as_typed("up"), description=HELP)
-    add_arguments(parser)
+    parser = web.parser_with_port("up", HELP)
+    parser.add_argument("--demo", action="store_true", help="fill an empty site with a demo")
     run(**vars(parser.parse_args(arguments)))

@@ -1,0 +1,44 @@
+"""Static files: named by their content, compressed once, and cached by browsers for good."""
+
+import fcntl
+import hashlib
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.staticfiles import finders
+from django.core.management import call_command
+from whitenoise.storage import CompressedManifestStaticFilesStorage
+
+from config.stack import paths
+
+# Large, and on no page.
+UNUSED = ["*.map", "redoc", "rest_framework", "i18n", ".*"]
+
+
+class Storage(CompressedManifestStaticFilesStorage):
+    # Django's rules for url() and @import in CSS, less those that demand the source maps.
+    patterns = (("*.css", CompressedManifestStaticFilesStorage.patterns[0][1][:2]),)
+
+    def stored_name(self, name: str) -> str:
+        """A file that was not collected, as in tests, is served from its app by its own name."""
+        return self.hashed_files.get(self.hash_key(name), name)
+
+
+def collect() -> None:
+    """Bring STATIC_ROOT up to date, if any source has changed. Safe to call from many processes.
+
+    Files of earlier versions stay, for pages that are still open.
+    """
+    sources = hashlib.sha256()
+    for finder in finders.get_finders():
+        for name, storage in sorted(finder.list(UNUSED), key=lambda found: found[0]):
+            sources.update(name.encode() + Path(storage.path(name)).read_bytes())
+    paths.private(settings.DATA_DIR)
+    settings.STATIC_ROOT.mkdir(exist_ok=True)
+    with (settings.STATIC_ROOT / "collected").open("a+") as record:
+        fcntl.flock(record, fcntl.LOCK_EX)
+        record.seek(0)
+        if record.read() != sources.hexdigest():
+            call_command("collectstatic", interactive=False, verbosity=0, ignore_patterns=UNUSED)
+            record.truncate(0)
+            record.write(sources.hexdigest())

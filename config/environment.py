@@ -1,0 +1,53 @@
+"""Reads settings from the environment. An empty variable is unset, and a bad one is named."""
+
+import math
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from config.stack import StackError
+
+T = TypeVar("T")
+
+
+def read(name: str, parse: Callable[[str], T], default: str = "") -> T:
+    """`parse` raises ValueError with what it expects. The value, perhaps secret, is not shown."""
+    try:
+        return parse(os.environ.get(name, "").strip() or default)
+    except ValueError as error:
+        raise StackError(f"{name} must be {error}.") from None
+
+
+def flag(text: str) -> bool:
+    if text.lower() not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError("true or false")
+    return text.lower() in ("true", "yes", "on", "1")
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise ValueError("a whole number")
+    return int(text)
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ValueError("a whole number above 0")
+    return int(text)
+
+
+def amount(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise ValueError("a number above 0")
+
+
+def weights(text: str) -> dict[str, float]:
+    try:
+        pairs = [pair.split("=") for pair in text.split(",") if pair.strip()]
+        return {name.strip(): float(value) for name, value in pairs}
+    except ValueError:
+        raise ValueError("a list like name=1.5,other=2") from None

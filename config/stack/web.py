@@ -1,0 +1,79 @@
+"""`web`: the web server alone. Only its workers load Django."""
+
+import argparse
+import os
+import shutil
+import socket
+
+from config.stack import StackError, paths, roles
+
+HELP = "Run the web server alone."
+
+
+def check_port(host: str, port: int) -> None:
+    """Raise StackError if taken. Granian would silently share it with another Granian."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise StackError(
+            f"Cannot listen on port {port} of {host}: {reason}. Choose another with --port."
+        ) from None
+
+
+def port_number(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 65536:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
+    return int(text)
+
+
+def parser_with_port(name: str, description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=roles.as_typed(name), description=description)
+    parser.add_argument("--port", type=port_number, default=roles.PORT, help="default: %(default)s")
+    return parser
+
+
+def main(arguments: list[str]) -> None:
+    parser = parser_with_port("web", HELP)
+    parser.add_argument("--host", default=roles.HOST, help="an IP address; default: %(default)s")
+    serve(**vars(parser.parse_args(arguments)))
+
+
+def serve(*, host: str, port: int) -> None:
+    # Imported here to stay out of `up`, which uses this module's checks.
+    from granian import Granian
+    from granian.constants import HTTPModes, Interfaces
+    from granian.http import HTTP1Settings
+    from granian.log import LogLevels
+
+    if os.environ.get("DATABASE_URL") and not os.environ.get("TALLYFEED_SECRET_KEY"):
+        raise StackError(
+            "Set TALLYFEED_SECRET_KEY, to the same value on every host: with a key of its own, "
+            "this one would sign out the readers of the others. Make one with\n\n"
+            "    python3 -c 'import secrets; print(secrets.token_urlsafe(50))'\n"
+        )
+    check_port(host, port)
+
+    # Each worker keeps its figures in a file here, and /metrics adds them up.
+    metrics = paths.private(paths.data_dir()) / f"metrics-{port}"
+    shutil.rmtree(metrics, ignore_errors=True)
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(paths.private(metrics))
+
+    Granian(
+        "config.wsgi:application",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        http1_settings=HTTP1Settings(max_buffer_size=64 * 1024),
+        websockets=False,
+        workers=roles.web_workers(),
+        blocking_threads=roles.web_threads(),
+        # Each thread owns a database connection and its prepared statements.
+        blocking_threads_idle_timeout=600,
+        respawn_failed_workers=True,
+        workers_kill_timeout=5,
+        log_level=LogLevels.error,
+    ).serve()
+    shutil.rmtree(metrics, ignore_errors=True)
