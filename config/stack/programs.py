@@ -72,6 +72,11 @@ def redis_server() -> str | None:
     return shutil.which("redis-server") or shutil.which("valkey-server")
 
 
+def daemon(name: str) -> str | None:
+    """Debian leaves /usr/sbin off an ordinary user's PATH."""
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin")
+
+
 @dataclass(frozen=True)
 class Program:
     name: str
@@ -101,6 +106,13 @@ CHROMIUM = Program(
     "Chromium",
     lambda: shutil.which("chromium"),
     dict.fromkeys(("apt-get", "dnf", "pacman"), "chromium"),
+)
+NGINX = Program("nginx", lambda: daemon("nginx"), dict.fromkeys(INSTALL_COMMANDS, "nginx"), "nginx")
+PGBOUNCER = Program(
+    "PgBouncer",
+    lambda: daemon("pgbouncer"),
+    dict.fromkeys(INSTALL_COMMANDS, "pgbouncer"),
+    "pgbouncer",
 )
 VENV = Program(
     "Python's venv module",
