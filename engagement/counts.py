@@ -1,0 +1,131 @@
+"""How many likes and views a post has, and how far each answer can be trusted."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from django.db import DatabaseError
+
+from engagement import display, ledger, metrics, sql
+from engagement.models import Total
+from engagement.scripts import RedisUnavailable
+
+logger = logging.getLogger(__name__)
+
+Source = Literal["live", "display", "stored"]
+
+# Redis serves nobody else while a script runs, so one call takes at most this many posts.
+PUBLISH_BATCH = 500
+
+
+class Counts(NamedTuple):
+    likes: int
+    views: int
+    source: Source
+
+
+Reader = Callable[[Sequence[int]], dict[int, Counts]]
+
+
+def for_post(post_id: int) -> Counts:
+    """The live count. If that read fails, the display count, or else the stored total."""
+    return _first_of([live, cached, stored], [post_id])[post_id]
+
+
+def for_list(post_ids: Sequence[int]) -> dict[int, Counts]:
+    """Display counts: at most one refresh old, or 20 seconds after a fault."""
+    return _first_of([cached, _seed, stored], post_ids)
+
+
+def likes_after(*, post_id: int, transaction_id: str | None, change: int) -> int:
+    """The display count of likes once a transaction (None if nothing changed) is added to it."""
+    if transaction_id and not sql.in_transaction():
+        with contextlib.suppress(RedisUnavailable):
+            likes = display.change(post_id=post_id, transaction_id=transaction_id, likes=change)
+            if likes is not None:
+                return max(likes, 0)
+        # A key that appears from now on may come from an older read, so it is not to be trusted.
+        return _first_of([_seed, stored], [post_id])[post_id].likes
+    return for_list([post_id])[post_id].likes
+
+
+def live(post_ids: Sequence[int]) -> dict[int, Counts]:
+    """Counts that equal the rows at this moment, at a cost that does not depend on how many."""
+    return _labelled(_read(post_ids).counts, "live") if post_ids else {}
+
+
+def cached(post_ids: Sequence[int]) -> dict[int, Counts]:
+    """The posts that Redis has a count for: none if it is down."""
+    try:
+        found = display.read(post_ids)
+    except RedisUnavailable:
+        found = {}
+    metrics.cache_hits.inc(len(found))
+    return {
+        post_id: Counts(max(likes, 0), max(views, 0), "display")
+        for post_id, (likes, views, _) in found.items()
+    }
+
+
+def stored(post_ids: Sequence[int]) -> dict[int, Counts]:
+    """The totals as of the last refresh."""
+    totals = Total.objects.filter(pk__in=post_ids).values_list("pk", "likes", "views")
+    found = {post_id: (likes, views) for post_id, likes, views in totals}
+    return _labelled(dict.fromkeys(post_ids, (0, 0)) | found, "stored")
+
+
+def publish(post_ids: Sequence[int]) -> None:
+    """Copy live counts to Redis, if it is up. Call it after the change has committed."""
+    if sql.in_transaction():
+        return
+    with contextlib.suppress(RedisUnavailable):
+        for start in range(0, len(post_ids), PUBLISH_BATCH):
+            display.store(ledger.read(post_ids[start : start + PUBLISH_BATCH]))
+
+
+def refresh(post_ids: Sequence[int] | None = None, *, wait: bool = True) -> int:
+    """Fold the ledger and publish the posts that it touched. Returns how many there were."""
+    touched = ledger.fold(post_ids, wait=wait)
+    publish(touched)
+    return len(touched)
+
+
+def _read(post_ids: Sequence[int]) -> ledger.Reading:
+    reading = ledger.read(post_ids)
+    if reading.long_tails and not sql.in_transaction():
+        refresh(reading.long_tails, wait=False)
+    return reading
+
+
+def _seed(post_ids: Sequence[int]) -> dict[int, Counts]:
+    metrics.cache_misses.inc(len(post_ids))
+    reading = _read(post_ids)
+    # What an open transaction reads may yet be rolled back, so it is shown to nobody else.
+    if not sql.in_transaction():
+        with contextlib.suppress(RedisUnavailable):
+            return _labelled(display.store(reading), "display")
+    return _labelled(reading.counts, "live")
+
+
+def _first_of(readers: list[Reader], post_ids: Sequence[int]) -> dict[int, Counts]:
+    """Ask each reader for the posts that those before it could not count."""
+    found: dict[int, Counts] = {}
+    for reader in readers:
+        if not post_ids:
+            break
+        try:
+            found |= reader(post_ids)
+        except DatabaseError as error:
+            if reader is readers[-1]:
+                raise
+            logger.warning("The live count failed (%s); falling back.", type(error).__name__)
+        post_ids = [post_id for post_id in post_ids if post_id not in found]
+    return found
+
+
+def _labelled(pairs: dict[int, tuple[int, int]], source: Source) -> dict[int, Counts]:
+    return {
+        post_id: Counts(max(likes, 0), max(views, 0), source)
+        for post_id, (likes, views) in pairs.items()
+    }

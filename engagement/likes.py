@@ -1,0 +1,155 @@
+"""Setting and clearing likes. Outside a transaction, each has committed when it returns."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from django.db import IntegrityError
+
+from engagement import counts, metrics, sql
+
+
+class PostUnavailable(Exception):
+    """The post does not exist, or is not visible."""
+
+
+class AccountInactive(Exception):
+    """The account is suspended or deleted."""
+
+
+class LikeResult(NamedTuple):
+    liked: bool
+    changed: bool
+    like_count: int  # The display count, with this change in it.
+
+
+# Each answers no row for an unavailable post, and else the transaction's id if a row changed.
+ADD = """
+WITH post AS (SELECT id FROM feed_post WHERE id = %(post)s::bigint AND visible), changed AS (
+    INSERT INTO engagement_like (user_id, post_id) SELECT %(user)s::bigint, id FROM post
+    ON CONFLICT DO NOTHING RETURNING pg_current_xact_id()::text
+)
+SELECT (TABLE changed) FROM post
+"""
+REMOVE = """
+WITH post AS (SELECT id FROM feed_post WHERE id = %(post)s::bigint AND visible), changed AS (
+    DELETE FROM engagement_like WHERE user_id = %(user)s::bigint AND post_id = (TABLE post)
+    RETURNING pg_current_xact_id()::text
+)
+SELECT (TABLE changed) FROM post
+"""
+
+
+def add(*, user_id: int, post_id: int) -> LikeResult:
+    """Like a post. Repeating it changes nothing, so callers may retry."""
+    return _set(user_id, post_id, liked=True)
+
+
+def remove(*, user_id: int, post_id: int) -> LikeResult:
+    """Take a like back. Repeating it changes nothing, so callers may retry."""
+    return _set(user_id, post_id, liked=False)
+
+
+def _set(user_id: int, post_id: int, *, liked: bool) -> LikeResult:
+    try:
+        rows = sql.prepared(ADD if liked else REMOVE, {"user": user_id, "post": post_id})
+    except IntegrityError as error:
+        # The post or the account went while the statement ran.
+        constraint = error.__cause__.diag.constraint_name  # type: ignore[union-attr]
+        gone = PostUnavailable if constraint == "engagement_like_post_id_fk" else AccountInactive
+        raise gone from error
+    if not rows:
+        raise PostUnavailable
+    [(transaction_id,)] = rows
+    if transaction_id:
+        (metrics.likes if liked else metrics.unlikes).inc()
+    like_count = counts.likes_after(
+        post_id=post_id, transaction_id=transaction_id, change=1 if liked else -1
+    )
+    return LikeResult(liked, transaction_id is not None, like_count)
+
+
+class Intent(NamedTuple):
+    user_id: int
+    post_id: int
+    liked: bool
+
+
+# An insert may wait for another batch's insert or delete, a delete only for a delete. Inserting
+# first, and taking the rows of each statement in one order, therefore leaves no cycle of waits.
+ADD_MANY = """
+INSERT INTO engagement_like (user_id, post_id)
+SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]) ORDER BY 1, 2
+ON CONFLICT DO NOTHING RETURNING user_id, post_id
+"""
+REMOVE_MANY = """
+DELETE FROM engagement_like WHERE id = ANY(ARRAY(
+    SELECT id FROM engagement_like
+    WHERE (user_id, post_id) IN (SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]))
+    ORDER BY user_id, post_id FOR UPDATE
+))
+RETURNING user_id, post_id
+"""
+
+
+def apply(intents: Sequence[Intent]) -> int:
+    """Give a batch the effect of its intents in order. Returns how many changed something.
+
+    The caller holds a transaction, has locked the active accounts and visible posts FOR KEY
+    SHARE and left out all others, and calls `counts.publish` after the commit.
+    """
+    final = {(user_id, post_id): liked for user_id, post_id, liked in intents}
+    added = _change_many(ADD_MANY, [pair for pair, liked in final.items() if liked])
+    removed = _change_many(REMOVE_MANY, [pair for pair, liked in final.items() if not liked])
+    metrics.likes.inc(len(added))
+    metrics.unlikes.inc(len(removed))
+
+    # Only the last intent for each pair was written. Whether that changed a row tells how the
+    # pair stood before, and from there the intents can be replayed.
+    state = final | dict.fromkeys(added, False) | dict.fromkeys(removed, True)
+    changed = 0
+    for user_id, post_id, liked in intents:
+        changed += state[user_id, post_id] != liked
+        state[user_id, post_id] = liked
+    return changed
+
+
+def _change_many(statement: str, pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    if not pairs:
+        return []
+    users, posts = zip(*pairs, strict=True)
+    return sql.rows(statement, {"users": sql.array(users), "posts": sql.array(posts)})
+
+
+PARK = """
+WITH taken AS (DELETE FROM engagement_like WHERE user_id = ANY(%(users)s::bigint[]) RETURNING *),
+parked AS (
+    INSERT INTO engagement_parkedlike (user_id, post_id, like_id, created_at)
+    SELECT user_id, post_id, id, created_at FROM taken ON CONFLICT DO NOTHING
+)
+SELECT count(*) FROM taken
+"""
+
+
+def park(user_ids: Iterable[int]) -> int:
+    """Take these accounts' likes out of every count, until `unpark`. Returns how many.
+
+    The caller has locked the accounts FOR UPDATE, and makes them inactive in this transaction.
+    """
+    return sql.rows(PARK, {"users": sql.array(user_ids)})[0][0]
+
+
+UNPARK = """
+WITH taken AS (
+    DELETE FROM engagement_parkedlike WHERE user_id = ANY(%(users)s::bigint[]) RETURNING *
+), restored AS (
+    INSERT INTO engagement_like (id, user_id, post_id, created_at)
+    SELECT coalesce(like_id, nextval('engagement_like_id_seq')), user_id, post_id, created_at
+    FROM taken ON CONFLICT DO NOTHING RETURNING id
+)
+SELECT count(*) FROM restored
+"""
+
+
+def unpark(user_ids: Iterable[int]) -> int:
+    """Give accounts that are active again their likes back, as they were. Returns how many."""
+    return sql.rows(UNPARK, {"users": sql.array(user_ids)})[0][0]

@@ -1,0 +1,12 @@
+-- Adds one committed transaction's change, unless the count has it already. Answers the likes, or
+-- false if there is no fresh count: that must be seeded, since a change alone is not a count.
+local key, transaction, change = KEYS[1], ARGV[2], ARGV[3]
+
+local likes, _, read_at, snapshot = fetch(key, 'snapshot')
+if not (snapshot and fresh(read_at, now)) then
+    return false
+end
+if lacks(snapshot, transaction) and redis.call('HSETNX', key, transaction, change) == 1 then
+    return redis.call('HINCRBY', key, 'likes', change)
+end
+return likes

@@ -1,0 +1,47 @@
+-- Offers one live read, whose likes and views follow in pairs. Answers what each key then holds,
+-- or false if the read is too old to keep.
+local snapshot, server = ARGV[2], ARGV[3]
+local read_at = math.min(tonumber(ARGV[4]), now)
+if not fresh(read_at, now) then
+    return false
+end
+
+-- How many transactions had ended. Of two snapshots, the newer has seen more.
+local function ended(text)
+    local xmax, running = string.match(text, ':(%d+):(.*)')
+    return tonumber(xmax) - select(2, string.gsub(running, '%d+', ''))
+end
+
+local function store(key, likes, views)
+    local held_likes, held_views, held_at, held_snapshot, held_server =
+        fetch(key, 'snapshot', 'server')
+    local changes = {}
+    -- A key that had expired before this read began knows nothing that the read does not.
+    if held_snapshot and held_server == server and fresh(held_at, read_at) then
+        if ended(held_snapshot) > ended(snapshot) then
+            return {held_likes, held_views}
+        end
+        local fields = redis.call('HGETALL', key)
+        for i = 1, #fields, 2 do
+            if tonumber(fields[i]) and lacks(snapshot, fields[i]) then
+                changes[fields[i]] = fields[i + 1]
+                likes = likes + fields[i + 1]
+            end
+        end
+    end
+    redis.call('UNLINK', key)
+    redis.call('HSET', key, 'likes', likes, 'views', views, 'read_at', read_at,
+        'snapshot', snapshot, 'server', server)
+    for transaction, change in pairs(changes) do
+        redis.call('HSET', key, transaction, change)
+    end
+    -- An expired key shows nothing, but stays for any read that began before it expired.
+    redis.call('PEXPIREAT', key, read_at + 2 * lifetime)
+    return {likes, views}
+end
+
+local answers = {}
+for i, key in ipairs(KEYS) do
+    answers[i] = store(key, tonumber(ARGV[3 + 2 * i]), tonumber(ARGV[4 + 2 * i]))
+end
+return answers

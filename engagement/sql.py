@@ -1,0 +1,53 @@
+"""Raw SQL for the paths where building an ORM query costs more than running it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.postgresql.base import ServerBindingCursor
+
+MAX_ID = 2**63 - 1
+
+Parameters = Mapping[str, Any] | None
+
+
+def prepared(statement: str, parameters: Parameters = None) -> list[Any]:
+    """The rows of a short, frequent statement, which Postgres plans once per connection.
+
+    Pass arrays as `(SELECT %(ids)s::bigint[])`. A planner that can see their length finds a
+    plan of its own cheaper every time, and never settles on the prepared one.
+    """
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    database.close_if_health_check_failed()
+    database.ensure_connection()
+    with database.wrap_database_errors:
+        cursor = ServerBindingCursor(database.connection)
+    with database._prepare_cursor(cursor) as logged:
+        logged.execute(statement, parameters)
+        return cursor.fetchall()
+
+
+def rows(statement: str, parameters: Parameters = None) -> list[Any]:
+    """The rows, if any, of a statement that is planned for these very parameters."""
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return cursor.fetchall() if cursor.description else []
+
+
+def array(numbers: Iterable[int]) -> str:
+    """An array parameter, written several times faster than psycopg adapts a list."""
+    return f"{{{','.join(map(str, numbers))}}}"
+
+
+def in_transaction() -> bool:
+    return connections[DEFAULT_DB_ALIAS].in_atomic_block
+
+
+def lock(name: str, *, wait: bool = True) -> bool:
+    """Hold a site-wide lock until the transaction ends. Without `wait`, False if it is taken.
+
+    It is a statement of its own, so the next one's snapshot sees the last holder's work.
+    """
+    function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+    [(taken,)] = rows(f"SELECT {function}(hashtextextended(%(name)s, 0))", {"name": name})
+    return wait or taken

@@ -1,0 +1,52 @@
+"""Fixtures for every test.
+
+Counts only reach Redis from committed work, so a test of display counts or of concurrency is marked
+`django_db(transaction=True)`. Inside the default test transaction, lists show live counts.
+"""
+
+import pytest
+from django_redis import get_redis_connection
+from hypothesis import settings as hypothesis_settings
+from redis.exceptions import ConnectionError
+
+from engagement import scripts, viewers
+from feed import ratelimits
+from tests import factories
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def clean_slate(settings):
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    get_redis_connection().flushdb()
+    scripts.stop_backing_off()
+    ratelimits.local_windows.clear()
+    viewers._salt.cache_clear()
+
+
+@pytest.fixture
+def redis():
+    return get_redis_connection()
+
+
+@pytest.fixture
+def redis_down(monkeypatch):
+    """No script reaches Redis for the rest of the test. The fault drill stops it for real."""
+
+    def refuse(*args, **kwargs):
+        raise ConnectionError
+
+    monkeypatch.setattr(type(scripts._link.connection), "send_command", refuse)
+
+
+@pytest.fixture
+def user(db):
+    return factories.user()
+
+
+@pytest.fixture
+def post(db):
+    """A post by someone other than `user`."""
+    return factories.post()
