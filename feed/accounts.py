@@ -1,0 +1,41 @@
+"""Finding and making accounts."""
+
+import re
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+
+from engagement import sql
+from engagement.likes import AccountInactive
+from feed.models import USERNAME_PATTERN, User
+
+
+def create(
+    *, username: str, password: str | None = None, email: str = "", display_name: str = ""
+) -> User:
+    """Make an account, or raise `ValidationError`. Without a password, it cannot sign in."""
+    user = User(
+        username=username, email=User.objects.normalize_email(email), display_name=display_name
+    )
+    user.set_password(password)
+    user.clean_fields()
+    try:
+        with transaction.atomic():
+            user.save()
+    except IntegrityError:
+        raise ValidationError({"username": "That username is taken."}) from None
+    return user
+
+
+def find(username: str) -> User | None:
+    """The active account with this name, in any letter case."""
+    if not re.fullmatch(USERNAME_PATTERN, username):
+        return None
+    return User.objects.filter(username__iexact=username, is_active=True).first()
+
+
+def hold_active(user_id: int) -> None:
+    """Make a suspension or deletion wait for this transaction, or raise `AccountInactive`."""
+    statement = "SELECT id FROM feed_user WHERE id = %(user)s AND is_active FOR KEY SHARE"
+    if not sql.prepared(statement, {"user": user_id}):
+        raise AccountInactive

@@ -1,0 +1,231 @@
+import uuid
+from typing import ClassVar
+
+from django.contrib.auth import models as auth
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.postgres.indexes import OpClass
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models import F, Q
+from django.db.models.functions import Now, Upper
+from django.urls import reverse
+
+from engagement.keys import CascadeKey
+
+MAX_USERNAME = 40
+MAX_DISPLAY_NAME = 80
+MAX_BIO = 500
+MAX_TITLE = 300
+MAX_BODY = 30_000
+MAX_EXTERNAL_ID = 200
+# ASCII only, so that no name can pass for another. Display names take any script.
+USERNAME_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
+
+
+class Source(models.Model):
+    """A community whose data was imported. Its ids mean nothing in another's."""
+
+    name = models.CharField(primary_key=True, max_length=100)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Importable(models.Model):
+    source = models.ForeignKey(
+        Source, models.DO_NOTHING, null=True, blank=True, db_index=False, related_name="+"
+    )
+    external_id = models.CharField(max_length=MAX_EXTERNAL_ID, null=True, blank=True)  # noqa: DJ001
+
+    class Meta:
+        abstract = True
+        constraints = [
+            models.UniqueConstraint(
+                fields=["external_id", "source"],
+                condition=Q(external_id__isnull=False),
+                name="%(class)s_once_per_source",
+            )
+        ]
+
+
+class UserManager(auth.UserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(username__iexact=username)
+
+
+class User(Importable, AbstractBaseUser, auth.PermissionsMixin):
+    username = models.CharField(
+        max_length=MAX_USERNAME,
+        unique=True,
+        validators=[
+            RegexValidator(
+                rf"\A{USERNAME_PATTERN}\Z",
+                "Use only the letters a to z, digits and _ . -, and do not start with . or -.",
+            )
+        ],
+        error_messages={"unique": "That username is taken."},
+    )
+    display_name = models.CharField(
+        max_length=MAX_DISPLAY_NAME, blank=True, db_default="", default=""
+    )
+    bio = models.TextField(max_length=MAX_BIO, blank=True, db_default="", default="")
+    email = models.EmailField(blank=True, db_default="", default="")
+    is_staff = models.BooleanField(db_default=False, default=False)
+    created_at = models.DateTimeField(db_default=Now())
+    suspended_at = models.DateTimeField(null=True, blank=True)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+    is_active = models.GeneratedField(
+        expression=Q(suspended_at__isnull=True, deleted_at__isnull=True),
+        output_field=models.BooleanField(),
+        db_persist=True,
+    )
+    # The only link between an account and its views.
+    viewer_key = models.UUIDField(
+        default=uuid.uuid4, db_default=models.Func(function="gen_random_uuid"), editable=False
+    )
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "username"
+    EMAIL_FIELD = "email"
+
+    class Meta:
+        constraints = [
+            *Importable.Meta.constraints,
+            # The operator class lets the same index serve `istartswith`.
+            models.UniqueConstraint(
+                OpClass(Upper("username"), name="text_pattern_ops"),
+                name="username_in_any_case",
+                violation_error_message="That username is taken.",
+            ),
+        ]
+        indexes = [
+            models.Index(Upper("email"), name="user_by_email"),
+            models.Index(fields=["id"], condition=Q(is_active=False), name="user_inactive"),
+            models.Index(fields=["id"], condition=Q(deleted_at__isnull=False), name="user_deleted"),
+            models.Index(fields=["id"], condition=Q(is_staff=True), name="user_staff"),
+        ]
+
+    def __str__(self) -> str:
+        return self.username
+
+    def get_absolute_url(self) -> str:
+        return reverse("profile", args=[self.username])
+
+    def get_full_name(self) -> str:
+        return self.display_name or self.username
+
+    @property
+    def is_moderator(self) -> bool:
+        return self.is_staff and self.has_perm("feed.moderate_post")
+
+
+class Post(Importable):
+    """Plain text. It has no count columns, so a like never waits for an edit or another like."""
+
+    author = CascadeKey(User, related_name="posts")
+    title = models.CharField(max_length=MAX_TITLE, blank=True, db_default="", default="")
+    body = models.TextField(max_length=MAX_BODY, blank=True, db_default="", default="")
+    created_at = models.DateTimeField(db_default=Now())
+    edited_at = models.DateTimeField(null=True, blank=True)
+    # Each reason to be out of sight has its own column, so undoing one leaves the others.
+    hidden_at = models.DateTimeField(null=True, blank=True)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+    author_suspended = models.BooleanField(db_default=False, default=False)
+    visible = models.GeneratedField(
+        expression=Q(hidden_at__isnull=True, deleted_at__isnull=True, author_suspended=False),
+        output_field=models.BooleanField(),
+        db_persist=True,
+    )
+    may_trend = models.BooleanField(db_default=True, default=True)
+
+    class Meta:
+        permissions = [("moderate_post", "Can moderate posts")]
+        constraints = [
+            *Importable.Meta.constraints,
+            models.CheckConstraint(
+                condition=~Q(title="", body=""),
+                name="post_has_text",
+                violation_error_message="Write a title or a body.",
+            ),
+        ]
+        indexes = [
+            models.Index(
+                fields=["created_at", "id"],
+                include=["author"],
+                condition=Q(visible=True),
+                name="post_latest",
+            ),
+            models.Index(
+                fields=["author", "created_at", "id"], include=["visible"], name="post_by_author"
+            ),
+            models.Index(fields=["id"], condition=Q(deleted_at__isnull=False), name="post_deleted"),
+            models.Index(fields=["id"], condition=Q(visible=False), name="post_out_of_sight"),
+            models.Index(fields=["id"], condition=Q(may_trend=False), name="post_may_not_trend"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title or self.body[:80]
+
+    def get_absolute_url(self) -> str:
+        return reverse("post", args=[self.pk])
+
+
+class Follow(models.Model):
+    pk = models.CompositePrimaryKey("follower", "followed")
+    follower = CascadeKey(User, related_name="follows")
+    followed = CascadeKey(User, related_name="followers", db_index=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=~Q(follower=F("followed")), name="no_self_follow")
+        ]
+
+    def __str__(self) -> str:
+        return f"Account {self.follower_id} follows {self.followed_id}"
+
+
+class ApiToken(models.Model):
+    """Only a hash is kept, so a copy of the database signs nobody in."""
+
+    user = CascadeKey(User, related_name="tokens", db_index=True)
+    digest = models.BinaryField(unique=True)
+    hint = models.CharField(max_length=8, help_text="How the token starts.")
+    name = models.CharField(max_length=80, blank=True)
+    service = models.BooleanField(default=False, help_text="May relay events for any account.")
+    created_at = models.DateTimeField(db_default=Now())
+
+    def __str__(self) -> str:
+        return self.name or f"{self.hint}…"
+
+
+class IdempotencyKey(models.Model):
+    """The post that a request with this `Idempotency-Key` made."""
+
+    user = CascadeKey(User, related_name="+")
+    key = models.CharField(max_length=255)
+    fingerprint = models.BinaryField(help_text="A hash of what was sent with the key.")
+    post_id = models.BigIntegerField(null=True)
+    created_at = models.DateTimeField(db_default=Now(), db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_use_per_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Tombstone(models.Model):
+    """An imported account or post that was deleted here, and that no import may bring back."""
+
+    class Kind(models.TextChoices):
+        USER = "user"
+        POST = "post"
+
+    pk = models.CompositePrimaryKey("source", "kind", "external_id")
+    source = models.ForeignKey(Source, models.DO_NOTHING, db_index=False, related_name="+")
+    kind = models.CharField(choices=Kind)
+    external_id = models.CharField(max_length=MAX_EXTERNAL_ID)
+
+    def __str__(self) -> str:
+        return f"Deleted {self.kind} {self.external_id} of {self.source_id}"

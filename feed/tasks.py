@@ -1,0 +1,21 @@
+from datetime import timedelta
+
+from django.core.management import call_command
+from django.utils import timezone
+
+from engagement.jobs import periodic
+from feed import deletion
+from feed.models import IdempotencyKey
+
+KEEP_IDEMPOTENCY_KEYS = timedelta(hours=24)
+
+
+@periodic
+def purge() -> None:
+    deletion.purge()
+
+
+@periodic
+def tidy() -> None:
+    call_command("clearsessions")
+    IdempotencyKey.objects.filter(created_at__lt=timezone.now() - KEEP_IDEMPOTENCY_KEYS).delete()
