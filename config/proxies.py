@@ -7,13 +7,16 @@ from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
-from django.core.cache import cache
-from redis import RedisError
+
+from engagement.scripts import RedisUnavailable, Script, prefix
 
 logger = logging.getLogger(__name__)
 
 REPORT_SECONDS = 60
 REMEMBER_SECONDS = 3600
+REMEMBER = Script("return redis.call('SET', KEYS[1], 1, 'EX', ARGV[1])")
+RECALL = Script("return redis.call('EXISTS', KEYS[1])")
+
 _next_report = 0.0
 
 
@@ -32,8 +35,8 @@ def notice(meta: dict[str, Any]) -> None:
     if is_internal(hops[-1 - settings.TRUSTED_PROXIES].strip()):
         _next_report = time.monotonic() + REPORT_SECONDS
         logger.warning(advice())
-        with suppress(RedisError):
-            cache.set(key(), True, REMEMBER_SECONDS)
+        with suppress(RedisUnavailable):
+            REMEMBER([key()], REMEMBER_SECONDS)
 
 
 def is_internal(address: str) -> bool:
@@ -48,14 +51,14 @@ def undeclared() -> bool:
     if settings.SECURE_SSL_REDIRECT and not settings.TRUSTED_PROXIES:
         return True  # Only a proxy can be serving HTTPS.
     try:
-        return bool(cache.get(key()))
-    except RedisError:
+        return bool(RECALL([key()]))
+    except RedisUnavailable:
         return time.monotonic() < _next_report
 
 
 def key() -> str:
     # Changing the setting starts afresh.
-    return f"undeclared-proxy:{settings.TRUSTED_PROXIES}"
+    return prefix("undeclared-proxy") + str(settings.TRUSTED_PROXIES)
 
 
 def advice() -> str:

@@ -8,7 +8,6 @@ with Stack() as site:
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -94,7 +93,8 @@ class Stack(Process):
     stop_seconds = 90
 
     def __init__(self, *, data_dir=None, env=None, demo=False, port=None, entry=None):
-        self.scratch = Path(tempfile.mkdtemp(prefix="tallyfeed-stack-"))
+        self._scratch = tempfile.TemporaryDirectory(prefix="tallyfeed-stack-")
+        self.scratch = Path(self._scratch.name)
         self.data_dir = Path(data_dir or self.scratch / "data")
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -108,7 +108,7 @@ class Stack(Process):
 
     def __exit__(self, *exception):
         self.stop()
-        shutil.rmtree(self.scratch)
+        self._scratch.cleanup()
 
     def start(self):
         with (self.scratch / "output").open("wb") as output:
