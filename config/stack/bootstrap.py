@@ -1,7 +1,6 @@
 """What `./run` does before the requirements can be imported."""
 
 import fcntl
-import importlib.util
 import os
 import subprocess
 import sys
@@ -14,15 +13,19 @@ PYTHON = VENV / "bin" / "python"
 
 
 def main(arguments: list[str]) -> None:
-    testing = arguments[:1] == ["test"]
+    command = arguments[0] if arguments else ""
+    servers = {"up": programs.embedded(), "test": [programs.POSTGRES, programs.REDIS]}
     try:
         with (ROOT / "run").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            make_environment()
+            if not (PYTHON.exists() and (VENV / "bin" / "pip").exists()):
+                # Together, so that a user who must ask an administrator asks once.
+                programs.require(programs.VENV, *servers.get(command, ()))
+                make_environment()
             install("requirements.txt")
-            if testing:
+            if command == "test":
                 install("requirements-dev.txt")
-                programs.require(programs.POSTGRES, programs.REDIS)
+                programs.require(*servers[command])
                 programs.offer(programs.CHROMIUM)
     except StackError as error:
         sys.exit(str(error))
@@ -32,10 +35,6 @@ def main(arguments: list[str]) -> None:
 
 
 def make_environment() -> None:
-    if PYTHON.exists() and (VENV / "bin" / "pip").exists():
-        return
-    if importlib.util.find_spec("ensurepip") is None:
-        programs.install([programs.VENV])
     say("Making the virtual environment in .venv")
     for record in VENV.glob("installed-*"):
         record.unlink()

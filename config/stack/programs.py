@@ -1,5 +1,6 @@
 """Finds the system programs that Tallyfeed runs, and installs those that are missing."""
 
+import importlib.util
 import os
 import re
 import shlex
@@ -30,7 +31,10 @@ if [ ! -e /usr/sbin/policy-rc.d ]; then
 fi
 export DEBIAN_FRONTEND=noninteractive
 apt-get update -qq || true
-{install} -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 > /dev/null
+if ! output=$({install} -qq -o DPkg::Lock::Timeout=300 2>&1); then
+    echo "$output"
+    exit 1
+fi
 for service in {services}; do
     systemctl disable --now "$service" > /dev/null 2>&1 || true
     update-rc.d "$service" disable > /dev/null 2>&1 || true
@@ -116,9 +120,15 @@ PGBOUNCER = Program(
 )
 VENV = Program(
     "Python's venv module",
-    lambda: None,
+    lambda: importlib.util.find_spec("ensurepip"),
     {"apt-get": f"python{sys.version_info.major}.{sys.version_info.minor}-venv"},
 )
+
+
+def embedded() -> list[Program]:
+    """The servers that no URL in the environment replaces."""
+    servers = {"DATABASE_URL": POSTGRES, "REDIS_URL": REDIS}
+    return [program for variable, program in servers.items() if not os.environ.get(variable)]
 
 
 def require(*wanted: Program) -> None:
@@ -136,7 +146,7 @@ def offer(*wanted: Program) -> None:
 
 
 def install(missing: Sequence[Program]) -> None:
-    names = " and ".join(program.name for program in missing)
+    names = ", ".join(program.name for program in missing)
     manager = next(filter(shutil.which, INSTALL_COMMANDS), "")
     if not all(manager in program.packages for program in missing):
         raise StackError(f"Install {names} with your system's package manager, then try again.")
@@ -148,6 +158,8 @@ def install(missing: Sequence[Program]) -> None:
         services = shlex.join(each.debian_service for each in missing if each.debian_service)
         script = APT_WITHOUT_SERVICES.format(install=command, services=services)
         by_hand = f"apt-get update && {command}"
+        if services:
+            by_hand += f"\n    systemctl disable --now {services}  # Tallyfeed runs its own"
     advice = f"Could not install {names}. Run this as root, then try again:\n\n    {by_hand}\n"
 
     if sudo and not shutil.which("sudo"):

@@ -116,17 +116,10 @@ def only_launcher(data_dir: Path) -> Iterator[int]:
 
 
 def embedded_servers(data_dir: Path) -> list[Process]:
-    """The servers that no URL replaces, with their programs installed."""
-    wanted = [
-        (program, server)
-        for variable, program, server in (
-            ("DATABASE_URL", programs.POSTGRES, Postgres(data_dir)),
-            ("REDIS_URL", programs.REDIS, Redis(data_dir)),
-        )
-        if not os.environ.get(variable)
-    ]
-    programs.require(*(program for program, _ in wanted))
-    return [server for _, server in wanted]
+    wanted = programs.embedded()
+    programs.require(*wanted)
+    kinds = ((programs.POSTGRES, Postgres), (programs.REDIS, Redis))
+    return [server(data_dir) for program, server in kinds if program in wanted]
 
 
 def run(*, port: int, demo: bool) -> None:
