@@ -2,7 +2,7 @@ import logging
 
 import psycopg
 import pytest
-from django.db import IntegrityError, OperationalError, connection
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.urls import ResolverMatch
 
 from config import logs
@@ -44,9 +44,10 @@ def test_what_an_operator_needs_is_kept():
 
 def test_the_row_that_postgres_refused_is_removed(db):
     name = "Ada" + " Lovelace"
-    with connection.cursor() as cursor, pytest.raises(IntegrityError) as caught:  # noqa: PT012
+    with connection.cursor() as cursor:
         cursor.execute("CREATE TEMP TABLE names (name text UNIQUE)")
-        cursor.execute("INSERT INTO names VALUES (%s), (%s)", [name, name])
+        with pytest.raises(IntegrityError) as caught, transaction.atomic():
+            cursor.execute("INSERT INTO names VALUES (%s), (%s)", [name, name])
     logged = logs.Redacting().format(record("failed", error=caught.value))
     assert "names_name_key" in logged
     assert name not in logged
