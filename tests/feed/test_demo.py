@@ -1,0 +1,54 @@
+import io
+import re
+from datetime import timedelta
+
+from django.contrib.auth import authenticate
+from django.core.management import call_command
+from django.db.models import Count, F, Max
+from django.utils import timezone
+
+from engagement import counts
+from engagement.models import Like, View
+from feed import posts
+from feed.demo import community
+from feed.models import Post, User
+
+
+def demo():
+    output = io.StringIO()
+    call_command("demo", stdout=output)
+    return output.getvalue()
+
+
+def test_an_empty_site_gets_a_believable_week_and_a_sign_in(db):
+    username, password = re.search(r"Sign in as (\S+) with the password (\S+)", demo()).groups()
+
+    you = authenticate(username=username, password=password)
+    assert (you.is_staff, you.is_superuser) == (False, False)
+    assert all(rows.exists() for rows in (you.posts, you.likes, you.follows, you.followers))
+    assert list(User.objects.exclude(password__startswith="!")) == [you]
+    assert not User.objects.exclude(username__startswith="demo", display_name__startswith="Demo")
+
+    written = list(Post.objects.annotate(liked=Count("likes")).order_by("-liked"))
+    assert len({(post.title, post.body) for post in written}) >= 80
+    assert all(posts.clean(title=p.title, body=p.body) == (p.title, p.body) for p in written)
+    assert written[0].liked > 4 * written[1].liked > 20 * written[len(written) // 2].liked
+    stored = counts.stored([post.pk for post in written])
+    assert all(post.liked == stored[post.pk].likes < stored[post.pk].views for post in written)
+
+    for model in (Like, View):
+        assert not model.objects.filter(created_at__lt=F("post__created_at")).exists()
+        latest = model.objects.aggregate(at=Max("created_at"))["at"]
+        assert timedelta(0) < timezone.now() - latest < timedelta(minutes=10)
+
+
+def test_the_password_is_new_each_time(db, monkeypatch):
+    monkeypatch.setattr(community, "READERS", 20)
+    first = community.create()
+    User.objects.all().delete()
+    assert community.create() != first
+
+
+def test_a_site_in_use_is_left_alone(user):
+    assert "no demo was added" in demo()
+    assert (User.objects.count(), Post.objects.count()) == (1, 0)
