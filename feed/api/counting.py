@@ -1,0 +1,60 @@
+"""Likes and views going in, and counts coming out."""
+
+from django.http import HttpResponse
+from rest_framework.permissions import AllowAny
+from rest_framework.request import Request
+
+from engagement import likes, paging
+from feed import cards, relay, sightings
+from feed.api import codec, inputs
+from feed.api.authentication import BearerAuthentication, IsService
+from feed.api.base import Resource
+
+
+class LikeViewSet(Resource):
+    def create(self, request: Request, id: int) -> HttpResponse:
+        """Like the post. Repeating it changes nothing."""
+        self.spend("like")
+        return codec.response(likes.add(user_id=self.user_id, post_id=id)._asdict())
+
+    def destroy(self, request: Request, id: int) -> HttpResponse:
+        """Take your like back. Repeating it changes nothing."""
+        self.spend("like")
+        return codec.response(likes.remove(user_id=self.user_id, post_id=id)._asdict())
+
+
+class ViewViewSet(Resource):
+    permission_classes = [AllowAny]
+
+    def create(self, request: Request) -> HttpResponse:
+        """Report posts that were on screen for a second. Each counts once per reader and UTC day.
+
+        Not counted: the author, a post that is not visible, and a signed-out client whose
+        `User-Agent` is empty or a crawler's.
+        """
+        self.spend("view")
+        post_ids = inputs.ids(inputs.body(request), "posts", most=sightings.MAX_POSTS)
+        user = self.request.user if self.user_id else None
+        recorded = sightings.record(request._request, user=user, post_ids=post_ids)
+        return codec.response({"recorded": recorded})
+
+
+class CountViewSet(Resource):
+    def list(self, request: Request) -> HttpResponse:
+        """Display counts in the order asked for. Posts that are not visible are left out."""
+        post_ids = inputs.listed_ids(request.query_params, "posts", most=paging.MAX_PAGE_SIZE)
+        return self.page(cards.tallies(post_ids, reader_id=self.user_id), None)
+
+
+class EventViewSet(Resource):
+    authentication_classes = [BearerAuthentication]
+    permission_classes = [IsService]
+
+    def create(self, request: Request) -> HttpResponse:
+        """Apply likes, unlikes and views for any accounts, in order. Needs a service token.
+
+        A bad event is rejected by its index and the others apply. A batch is safe to send again.
+        """
+        self.spend("service")
+        events = inputs.items(inputs.body(request), "events", most=relay.MAX_EVENTS)
+        return codec.response(relay.apply(events))

@@ -1,0 +1,29 @@
+"""Following accounts."""
+
+from django.http import HttpResponse
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+
+from feed import accounts, follows
+from feed.api import codec
+from feed.api.base import Resource
+
+
+class FollowViewSet(Resource):
+    def create(self, request: Request, username: str) -> HttpResponse:
+        """Follow the account. Repeating it changes nothing."""
+        self.spend("write")
+        changed = follows.add(follower_id=self.user_id, followed_id=_account_id(username))
+        return codec.response({"following": True, "changed": changed})
+
+    def destroy(self, request: Request, username: str) -> HttpResponse:
+        """Stop following the account. Repeating it changes nothing."""
+        self.spend("write")
+        changed = follows.remove(follower_id=self.user_id, followed_id=_account_id(username))
+        return codec.response({"following": False, "changed": changed})
+
+
+def _account_id(username: str) -> int:
+    if account := accounts.find(username):
+        return account.pk
+    raise NotFound("There is no such account.")
