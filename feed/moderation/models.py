@@ -1,0 +1,162 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from engagement.keys import CascadeKey
+from feed.models import Post, User
+
+MAX_REASON = 500
+
+# The log. It names accounts and posts without foreign keys, so that it outlives them.
+
+
+class Decision(models.Model):
+    """One thing that a moderator did, to one or many posts or accounts."""
+
+    class Kind(models.TextChoices):
+        HIDE = "hide", "Hid"
+        RESTORE = "restore", "Restored"
+        BAR = "bar", "Kept out of trending"
+        UNBAR = "unbar", "Allowed to trend"
+        DISMISS = "dismiss", "Dismissed reports"
+        CLEAR = "clear", "Cleared of suspicion"
+        RECONCILE = "reconcile", "Reconciled"
+        DELETE_POST = "delete-post", "Deleted post"
+        SUSPEND = "suspend", "Suspended"
+        UNSUSPEND = "unsuspend", "Undid suspension"
+        DELETE_ACCOUNT = "delete-account", "Deleted account"
+        APPOINT = "appoint", "Made moderator"
+        DEMOTE = "demote", "Removed as moderator"
+        CREATE = "create", "Created"
+        EDIT = "edit", "Edited"
+
+    kind = models.CharField(choices=Kind)
+    moderator_id = models.BigIntegerField()
+    moderator_name = models.CharField()
+    reason = models.CharField(max_length=MAX_REASON)
+    size = models.IntegerField(help_text="How many posts or accounts it changed.")
+    created_at = models.DateTimeField(db_default=Now())
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} by {self.moderator_name}"
+
+
+class Entry(models.Model):
+    """A decision as it fell on one post or account."""
+
+    decision = CascadeKey(Decision, related_name="entries")
+    # Copied from the decision, so that each filter of the log has an index in the log's order.
+    kind = models.CharField(choices=Decision.Kind)
+    moderator_id = models.BigIntegerField()
+    post_id = models.BigIntegerField(null=True)
+    account_id = models.BigIntegerField(help_text="The account, or the post's author.")
+    label = models.CharField(help_text="What the post or account was called at the time.")
+
+    class Meta:
+        verbose_name = "log entry"
+        verbose_name_plural = "log"
+        indexes = [
+            models.Index(fields=[field, "id"], name=f"entry_by_{field.removesuffix('_id')}")
+            for field in ("decision", "kind", "moderator_id", "post_id", "account_id")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()}: {self.label}"
+
+
+# What asks for a moderator's attention
+
+
+class Case(models.Model):
+    """The reports of one post, from the first until a decision closes them all."""
+
+    post = CascadeKey(Post, related_name="cases", db_index=True)
+    report_count = models.IntegerField(db_default=0)
+    opened_at = models.DateTimeField(db_default=Now())
+    closed_by = models.ForeignKey(
+        Decision, models.DO_NOTHING, null=True, db_index=False, related_name="+"
+    )
+
+    class Meta:
+        verbose_name = "reported post"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["post"], condition=Q(closed_by=None), name="one_open_case"
+            )
+        ]
+        indexes = [
+            models.Index(
+                fields=["report_count", "id"], condition=Q(closed_by=None), name="case_queue"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Reports of post {self.post_id}"
+
+
+class Report(models.Model):
+    case = CascadeKey(Case, related_name="reports")
+    reporter = CascadeKey(User, related_name="+")
+    reason = models.CharField(max_length=MAX_REASON)
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["reporter", "case"], name="one_report_each")]
+        indexes = [models.Index(fields=["case", "id"], name="report_by_case")]
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class Burst(models.Model):
+    """The evidence against a suspicious post: its hour with the most likes from new accounts."""
+
+    post = CascadeKey(Post, related_name="bursts")
+    first_like_id = models.BigIntegerField()
+    last_like_id = models.BigIntegerField()
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField()
+    new_likes = models.IntegerField(help_text="From new accounts, and still counted.")
+    other_likes = models.IntegerField()
+    median_age = models.DurationField(help_text="Of the new accounts, when they liked.")
+    signup_span = models.DurationField(help_text="From the first of their sign-ups to the last.")
+    counted_at = models.DateTimeField(db_default=Now())
+    cleared = models.BooleanField(db_default=False)
+
+    class Meta:
+        verbose_name = "suspicious post"
+        constraints = [models.UniqueConstraint(fields=["post"], name="one_burst_each")]
+        indexes = [
+            models.Index(fields=["new_likes", "id"], condition=Q(cleared=False), name="burst_queue")
+        ]
+
+    def __str__(self) -> str:
+        return f"Burst of likes on post {self.post_id}"
+
+
+class Watermark(models.Model):
+    """The last like that the search for bursts has read. There is one row."""
+
+    like_id = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Read up to like {self.like_id}"
+
+
+# Work that a request began, and that `tasks.catch_up` finishes if the request could not
+
+
+class PendingAccount(models.Model):
+    """An account whose posts and likes may not yet follow its suspension, or the undoing of it."""
+
+    account = CascadeKey(User, related_name="+", db_index=True)
+
+    def __str__(self) -> str:
+        return f"Account {self.account_id}"
+
+
+class PendingRecount(models.Model):
+    post = CascadeKey(Post, related_name="+", db_index=True)
+
+    def __str__(self) -> str:
+        return f"Post {self.post_id}"

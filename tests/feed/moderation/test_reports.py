@@ -1,0 +1,41 @@
+from functools import partial
+
+import pytest
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+
+from engagement.likes import PostUnavailable
+from feed.moderation import reports
+from feed.moderation.models import Case, Report
+from tests import factories
+
+
+def test_a_second_report_by_one_reader_replaces_the_first(user, post):
+    reports.file(reporter_id=user.pk, post_id=post.pk, reason="Spam")
+    reports.file(reporter_id=user.pk, post_id=post.pk, reason=" A scam ")
+
+    assert Case.objects.get().report_count == 1
+    assert Report.objects.get().reason == "A scam"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_simultaneous_first_reports_share_one_case(post):
+    file = partial(reports.file, post_id=post.pk, reason="Spam")
+    factories.at_once(*(partial(file, reporter_id=user.pk) for user in factories.users(6) * 2))
+
+    assert Case.objects.get().report_count == Report.objects.count() == 6
+
+
+@pytest.mark.parametrize("reason", ["", " \n", "x" * (reports.MAX_REASON + 1), "a\0b"])
+def test_a_bad_reason_is_refused(user, post, reason):
+    with pytest.raises(ValidationError) as refusal:
+        reports.file(reporter_id=user.pk, post_id=post.pk, reason=reason)
+
+    assert list(refusal.value.message_dict) == ["reason"]
+    assert not Case.objects.exists()
+
+
+def test_a_post_out_of_sight_cannot_be_reported(user):
+    for post_id in (factories.post(hidden_at=timezone.now()).pk, 10**17):
+        with pytest.raises(PostUnavailable):
+            reports.file(reporter_id=user.pk, post_id=post_id, reason="Spam")
