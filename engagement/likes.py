@@ -1,6 +1,6 @@
 """Setting and clearing likes. Outside a transaction, each has committed when it returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.db import IntegrityError
@@ -120,36 +120,36 @@ def _change_many(statement: str, pairs: list[tuple[int, int]]) -> list[tuple[int
     return sql.rows(statement, {"users": sql.array(users), "posts": sql.array(posts)})
 
 
-PARK = """
-WITH taken AS (DELETE FROM engagement_like WHERE user_id = ANY(%(users)s::bigint[]) RETURNING *),
-parked AS (
+TAKE = """
+DELETE FROM {table} WHERE id = ANY(ARRAY(
+    SELECT id FROM {table} WHERE user_id = ANY(%(users)s::bigint[]) LIMIT %(limit)s
+)) RETURNING *
+"""
+PARK = f"""
+WITH taken AS ({TAKE.format(table="engagement_like")}), parked AS (
     INSERT INTO engagement_parkedlike (user_id, post_id, like_id, created_at)
     SELECT user_id, post_id, id, created_at FROM taken ON CONFLICT DO NOTHING
 )
-SELECT count(*) FROM taken
+SELECT post_id FROM taken
 """
-
-
-def park(user_ids: Iterable[int]) -> int:
-    """Take these accounts' likes out of every count, until `unpark`. Returns how many.
-
-    The caller has locked the accounts FOR UPDATE, and makes them inactive in this transaction.
-    """
-    return sql.rows(PARK, {"users": sql.array(user_ids)})[0][0]
-
-
-UNPARK = """
-WITH taken AS (
-    DELETE FROM engagement_parkedlike WHERE user_id = ANY(%(users)s::bigint[]) RETURNING *
-), restored AS (
+UNPARK = f"""
+WITH taken AS ({TAKE.format(table="engagement_parkedlike")}), restored AS (
     INSERT INTO engagement_like (id, user_id, post_id, created_at)
     SELECT coalesce(like_id, nextval('engagement_like_id_seq')), user_id, post_id, created_at
-    FROM taken ON CONFLICT DO NOTHING RETURNING id
+    FROM taken ON CONFLICT DO NOTHING
 )
-SELECT count(*) FROM restored
+SELECT post_id FROM taken
 """
 
 
-def unpark(user_ids: Iterable[int]) -> int:
-    """Give accounts that are active again their likes back, as they were. Returns how many."""
-    return sql.rows(UNPARK, {"users": sql.array(user_ids)})[0][0]
+def park(user_ids: Sequence[int], *, limit: int | None = None) -> list[int]:
+    """Take up to `limit` of these accounts' likes out of every count. Returns each one's post.
+
+    The accounts are inactive, and were locked FOR UPDATE to make them so.
+    """
+    return [row[0] for row in sql.rows(PARK, {"users": sql.array(user_ids), "limit": limit})]
+
+
+def unpark(user_ids: Sequence[int], *, limit: int | None = None) -> list[int]:
+    """The reverse of `park`, for accounts that are active again. Times and order come back too."""
+    return [row[0] for row in sql.rows(UNPARK, {"users": sql.array(user_ids), "limit": limit})]

@@ -27,6 +27,7 @@ class _Link(threading.local):
     """This thread's own connection. Borrowing from the pool costs more than the round trip."""
 
     retry_at = 0.0  # Set on the class: one thread's failure warns them all.
+    connected_after = None  # The `retry_at` that this thread last connected under.
 
     @functools.cached_property
     def connection(self) -> Any:
@@ -37,6 +38,12 @@ class _Link(threading.local):
         if time.monotonic() < _Link.retry_at:
             raise RedisUnavailable
         try:
+            # A connection from before the last failure is probably dead, or leads to a former
+            # master, and finding that out would start another back-off.
+            if self.connected_after != _Link.retry_at:
+                self.connection.disconnect()
+                self.connection.connect()
+                self.connected_after = _Link.retry_at
             self.connection.send_command(*command, check_health=False)
             return self.connection.read_response()
         except NoScriptError:

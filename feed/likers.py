@@ -17,9 +17,10 @@ def page(
     *, post_id: int, cursor: str | None = None, limit: int = paging.PAGE_SIZE
 ) -> tuple[list[Liker], str | None]:
     """The latest likers first, and the next page's cursor. All pages add up to the like count."""
+    # With `post_id = ...`, a post that holds most likes is planned as a walk back through them all.
     rows = list(
-        Like.objects.filter(post_id=post_id, id__lt=paging.before_id(cursor))
-        .order_by("-id")
+        Like.objects.filter(post__id__range=(post_id, post_id), id__lt=paging.before_id(cursor))
+        .order_by("-post_id", "-id")
         .values_list("id", "user__username", "user__display_name", "created_at")[: limit + 1]
     )
     likers = [

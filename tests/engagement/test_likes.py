@@ -91,9 +91,9 @@ def test_parked_likes_come_back_with_their_times_and_places(post):
     likers = factories.likes(post, 4)
     before = list(Like.objects.order_by("id").values())
     ring = [likers[0].pk, likers[2].pk]
-    assert likes.park(ring) == 2
+    assert likes.park(ring) == [post.pk, post.pk]
     assert counts.for_post(post.pk).likes == 2
-    assert likes.unpark(ring) == 2
+    assert likes.unpark(ring) == [post.pk, post.pk]
     assert list(Like.objects.order_by("id").values()) == before
     assert counts.for_post(post.pk).likes == 4
 
