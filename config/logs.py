@@ -86,7 +86,7 @@ class NoRepeats(logging.Filter):
             self.seen.clear()
         self.seen[kind] = (now + REPEAT_SECONDS, 0)
         if held:
-            record.msg = f"{record.msg} (and {held} more like it)"
+            record.msg = f"{str(record.msg).rstrip()} (and {held} more like it)"
         return True
 
 
