@@ -51,7 +51,7 @@ def client(name: str, *arguments: str | Path) -> list[str | Path]:
     site = connection.settings_dict
     options = {key: value for key, value in site["OPTIONS"].items() if key != "prepare_threshold"}
     where = {key: site[key.upper()] or None for key in ("user", "host", "port")}
-    target = make_conninfo(dbname=site["NAME"], **where, **options)
+    target = make_conninfo("", dbname=site["NAME"], **where, **options)
     return [programs.postgres_client(name), "--no-password", f"--dbname={target}", *arguments]
 
 

@@ -6,10 +6,11 @@ import sys
 from config.stack import StackError, paths, roles, up, web
 
 OWN_COMMANDS = f"""\
-Running a site (docs/operations.md):
+Tallyfeed's own commands (docs/operations.md):
     up        {up.HELP}
     web       {web.HELP}
     test      Run the tests, on a Postgres and a Redis of their own. Takes pytest's arguments.
+    bench     Run the benchmarks (docs/performance.md).
 """
 
 
@@ -22,8 +23,10 @@ def main() -> None:
             case ["web", *arguments]:
                 web.main(arguments)
             case ["test", *arguments]:
-                test(arguments)
-            case ["help", ("up" | "web" | "test") as name]:
+                develop("pytest", arguments)
+            case ["bench", *arguments]:
+                develop("tests.bench", arguments)
+            case ["help", ("up" | "web" | "test" | "bench") as name]:
                 sys.argv[1:] = [name, "--help"]
                 main()
             case arguments:
@@ -37,8 +40,8 @@ def main() -> None:
         sys.exit(str(error))
 
 
-def test(arguments: list[str]) -> None:
+def develop(module: str, arguments: list[str]) -> None:
     if not paths.IN_CHECKOUT:
-        raise StackError("The tests are not installed. Run `./run test` in a checkout.")
+        raise StackError("Tests and benchmarks are not installed. Use ./run in a checkout.")
     os.chdir(paths.ROOT)
-    os.execv(sys.executable, [sys.executable, "-m", "pytest", *arguments])
+    os.execv(sys.executable, [sys.executable, "-m", module, *arguments])

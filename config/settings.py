@@ -109,6 +109,8 @@ WHITENOISE_MAX_AGE = 0
 # Accounts. Sessions live in Postgres, so losing Redis signs nobody out.
 
 AUTH_USER_MODEL = "feed.User"
+AUTHENTICATION_BACKENDS = ["feed.sessions.Backend"]
+SESSION_ENGINE = "feed.sessions"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
@@ -178,6 +180,8 @@ JOB_SECONDS = {
     "ranking.tasks.trend": 60,
     "feed.tasks.purge": 5,
     "feed.tasks.tidy": 600,
+    "feed.moderation.tasks.catch_up": 5,
+    "feed.moderation.tasks.watch": 30,
 }
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expire_seconds": max(seconds, 10)}}

@@ -10,23 +10,27 @@ from config.stack.paths import ROOT
 
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
+TOOLS = {"test": programs.CHROMIUM, "bench": programs.WRK}
 
 
 def main(arguments: list[str]) -> None:
     command = arguments[0] if arguments else ""
-    servers = {"up": programs.embedded(), "test": [programs.POSTGRES, programs.REDIS]}
+    developing = command in TOOLS
+    servers = [programs.POSTGRES, programs.REDIS] if developing else []
+    if command == "up":
+        servers = programs.embedded()
     try:
         with (ROOT / "run").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (PYTHON.exists() and (VENV / "bin" / "pip").exists()):
                 # Together, so that a user who must ask an administrator asks once.
-                programs.require(programs.VENV, *servers.get(command, ()))
+                programs.require(programs.VENV, *servers)
                 make_environment()
             install("requirements.txt")
-            if command == "test":
+            if developing:
                 install("requirements-dev.txt")
-                programs.require(*servers[command])
-                programs.offer(programs.CHROMIUM)
+                programs.require(*servers)
+                programs.offer(TOOLS[command])
     except StackError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

@@ -118,6 +118,7 @@ PGBOUNCER = Program(
     dict.fromkeys(INSTALL_COMMANDS, "pgbouncer"),
     "pgbouncer",
 )
+WRK = Program("wrk", lambda: shutil.which("wrk"), dict.fromkeys(("apt-get", "brew"), "wrk"))
 VENV = Program(
     "Python's venv module",
     lambda: importlib.util.find_spec("ensurepip"),

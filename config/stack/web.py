@@ -40,7 +40,7 @@ def main(arguments: list[str]) -> None:
     serve(**vars(parser.parse_args(arguments)))
 
 
-def serve(*, host: str, port: int) -> None:
+def serve(*, host: str, port: int, application: str = "config.wsgi:application") -> None:
     # Imported here to stay out of `up`, which uses this module's checks.
     from granian import Granian
     from granian.constants import HTTPModes, Interfaces
@@ -61,7 +61,7 @@ def serve(*, host: str, port: int) -> None:
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(paths.private(metrics))
 
     Granian(
-        "config.wsgi:application",
+        application,
         address=host,
         port=port,
         interface=Interfaces.WSGI,
