@@ -48,6 +48,7 @@ INSTALLED_APPS = [
     "config",
     "feed",
     "feed.moderation",
+    "feed.importer",
     "ranking",
     "engagement",
     "feed.moderation.apps.ModerationAdminConfig",
