@@ -1,0 +1,131 @@
+"""Writing the whole site, as of one moment, in the files that an import reads.
+
+An `id` in these files is the row's id on this site, so sources that reuse ids stay apart. An
+imported row also has its `source` and `external_id`, and the next site knows it by those.
+"""
+
+from pathlib import Path
+
+import orjson
+from django.db import connection, transaction
+from django.utils import timezone
+
+from engagement import sql
+from feed.importer import layout, output, pairs, staging, views
+from feed.importer.errors import Refusal
+from feed.importer.folders import Manifest
+from feed.importer.formulas import guarded
+from feed.importer.models import Identity
+from feed.importer.plans import Progress
+from feed.models import Source
+
+# Deleted rows wait a moment for their purge. Neither they nor what hangs on them is exported.
+KEPT = "NOT EXISTS (SELECT FROM feed_{} gone WHERE gone.id = {} AND gone.deleted_at IS NOT NULL)"
+
+RETRACTED = """
+SELECT user_id AS "{one}", target_id AS {other} FROM importer_retraction
+WHERE kind = '{kind}'
+  AND user_id IN (SELECT id FROM feed_user WHERE deleted_at IS NULL)
+  AND target_id IN (SELECT id FROM feed_{target} WHERE deleted_at IS NULL)
+  AND NOT EXISTS (
+      SELECT FROM ({present}) here (one, other) WHERE (one, other) = (user_id, target_id)
+  )
+ORDER BY 1, 2
+"""
+
+# Each gives at least the columns that `layout` names for its file.
+QUERIES = {
+    "users": """
+        SELECT *, source_id AS source, suspended_at IS NOT NULL AS suspended
+        FROM feed_user WHERE deleted_at IS NULL ORDER BY id
+    """,
+    "posts": """
+        SELECT post.*, author_id AS author, source_id AS source, views,
+               hidden_at IS NOT NULL AS hidden
+        FROM feed_post post LEFT JOIN engagement_carriedviews ON post_id = post.id
+        WHERE deleted_at IS NULL ORDER BY post.id
+    """,
+    "likes": f"""
+        SELECT user_id AS "user", post_id AS post, created_at FROM (
+            SELECT id, user_id, post_id, created_at FROM engagement_like
+            UNION ALL SELECT like_id, user_id, post_id, created_at FROM engagement_parkedlike
+        ) likes
+        WHERE {KEPT.format("user", "user_id")} AND {KEPT.format("post", "post_id")} ORDER BY id
+    """,
+    # A viewer is only a number within its post and day, and a time only an hour: the minute would
+    # match a view with the like that followed it.
+    "views": f"""
+        SELECT post_id AS post, engagement_hour(created_at) AS created_at, signed_in,
+               CASE WHEN imported THEN '{staging.IMPORTED_VIEWER}' ELSE '' END
+                   || row_number() OVER (PARTITION BY post_id, day, imported ORDER BY created_at)
+                   AS viewer
+        FROM (SELECT *, {views.IS_IMPORTED} AS imported FROM engagement_view) seen
+        WHERE {KEPT.format("post", "post_id")}
+    """,
+    "follows": f"""
+        SELECT follower_id AS follower, followed_id AS followed FROM feed_follow
+        WHERE {KEPT.format("user", "follower_id")} AND {KEPT.format("user", "followed_id")}
+        ORDER BY 1, 2
+    """,
+    "deleted": """
+        SELECT kind, source_id AS source, external_id FROM (
+            SELECT kind, source_id, external_id FROM feed_tombstone
+            UNION SELECT 'user', source_id, external_id FROM feed_user WHERE deleted_at IS NOT NULL
+            UNION SELECT 'post', source_id, external_id FROM feed_post WHERE deleted_at IS NOT NULL
+        ) deleted WHERE source_id IS NOT NULL ORDER BY 1, 2, 3
+    """,
+    **{
+        f"un{kind}s": RETRACTED.format(kind=kind, present=pairs.PRESENT[kind], **sides)
+        for kind, sides in pairs.SIDES.items()
+    },
+}
+
+
+def run(folder: Path, *, progress: Progress = lambda label, done, total: None) -> Manifest:
+    """Export into a new or empty folder, or raise `Refusal` and leave no files in it."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise Refusal(f"{folder} is not empty. Export into a new or empty folder.")
+        try:
+            return _write(folder, progress)
+        except FileExistsError:
+            raise Refusal(f"Another program is writing to {folder}.") from None
+        except BaseException:
+            for name in (layout.MANIFEST, *(f"{stem}.csv" for stem in QUERIES)):
+                (folder / name).unlink(missing_ok=True)
+            raise
+    except OSError as error:
+        raise Refusal(f"Cannot write to {folder}: {error.strerror}.") from None
+
+
+def _write(folder: Path, progress: Progress) -> Manifest:
+    site = Identity.objects.get_or_create()[0].name
+    rows: dict[str, int] = {}
+    own_transaction = not connection.in_atomic_block
+    with transaction.atomic():
+        if own_transaction:
+            sql.rows("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        sources = list(Source.objects.order_by("name").values_list("name", flat=True))
+        exported_at = timezone.now().isoformat(timespec="seconds")
+        for stem, query in QUERIES.items():
+            columns = layout.ALL_FILES[stem]
+            rows[stem] = output.write_csv(
+                folder / f"{stem}.csv",
+                f"SELECT {', '.join(map(_cell, columns))} FROM ({query}) exported",
+                quoted=[column.name for column in columns if column.is_free_text],
+            )
+            progress("Exporting", len(rows), len(QUERIES))
+    manifest = Manifest(site, sources, rows, exported_at)
+    with output.create(folder / layout.MANIFEST) as file:
+        file.write(orjson.dumps(manifest._asdict(), option=orjson.OPT_INDENT_2) + b"\n")
+    return manifest
+
+
+def _cell(column: layout.Column) -> str:
+    name = f'"{column.name}"'
+    if column.is_free_text:
+        return f"{guarded(name)} AS {name}"
+    if column.type == "timestamp":
+        return f"""to_char({name}, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') AS {name}"""
+    return f"{name}::text" if column.type == "boolean" else name

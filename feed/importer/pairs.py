@@ -1,0 +1,122 @@
+"""Importing likes and follows, and an export's record of those that were taken back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from engagement import sql
+from feed.importer import plans
+from feed.importer.plans import Outcome, Planner
+
+PLAN = """
+SELECT line, user_id, target_id, created_at, parked, problem, detail,
+       CASE WHEN gone THEN 'its account or {target} was deleted here'
+            WHEN repeated THEN 'repeated in the file'
+            WHEN here.user_id IS NOT NULL THEN 'already here'
+            WHEN retracted.user_id IS NOT NULL THEN 'removed here' END AS skip
+FROM (
+    SELECT line, one.id AS user_id, other.id AS target_id, {created_at} AS created_at,
+           one.barred AS parked, one.gone OR other.gone AS gone,
+           row_number() OVER (PARTITION BY one.id, other.id ORDER BY line) > 1 AS repeated,
+           CASE WHEN problem IS NOT NULL THEN problem
+                WHEN one.key IS NULL THEN '{one} is not among the users'
+                WHEN other.key IS NULL THEN '{other} is not among the {target}s'
+                WHEN '{target}' = 'user' AND one.id = other.id THEN 'nobody can follow themselves'
+           END AS problem,
+           CASE WHEN problem IS NOT NULL THEN detail
+                WHEN one.key IS NULL THEN staged."{one}"
+                WHEN other.key IS NULL THEN staged."{other}" END AS detail
+    FROM staged_{name} staged
+    LEFT JOIN known_users one ON one.key = staged."{one}"
+    LEFT JOIN known_{target}s other ON other.key = staged."{other}"
+) resolved
+LEFT JOIN ({present}) here (user_id, target_id) USING (user_id, target_id)
+LEFT JOIN (SELECT * FROM importer_retraction WHERE kind = '{kind}') retracted
+    USING (user_id, target_id)
+"""
+PRESENT = {
+    "like": "SELECT user_id, post_id FROM engagement_like"
+    " UNION ALL SELECT user_id, post_id FROM engagement_parkedlike",
+    "follow": "SELECT follower_id, followed_id FROM feed_follow",
+}
+SIDES = {
+    "like": {"one": "user", "other": "post", "target": "post"},
+    "follow": {"one": "follower", "other": "followed", "target": "user"},
+}
+
+
+def _plan(name: str, kind: str, created_at: str = "NULL") -> str:
+    return PLAN.format(
+        name=name, kind=kind, created_at=created_at, present=PRESENT[kind], **SIDES[kind]
+    )
+
+
+# Likers are listed by id, so ids are drawn in order of time. The rows then go in sorted as
+# `likes.apply` sorts them, because two batches in different orders deadlock.
+BATCH_OF_LIKES = """
+WITH batch AS (
+    SELECT nextval('engagement_like_id_seq') AS id, user_id, target_id AS post_id, created_at
+    FROM plan_likes WHERE place BETWEEN %(first)s AND %(last)s ORDER BY place
+)"""
+WRITE_LIKES = f"""{BATCH_OF_LIKES}
+INSERT INTO engagement_like (id, user_id, post_id, created_at)
+SELECT * FROM batch ORDER BY user_id, post_id
+"""
+WRITE_LIKES_CAREFULLY = f"""{BATCH_OF_LIKES}, checked AS MATERIALIZED (
+    SELECT *, (
+        SELECT is_active FROM feed_user WHERE id = user_id AND deleted_at IS NULL FOR KEY SHARE
+    ) AS active
+    FROM batch WHERE (SELECT true FROM feed_post WHERE id = post_id FOR KEY SHARE)
+), counted AS (
+    INSERT INTO engagement_like (id, user_id, post_id, created_at)
+    SELECT id, user_id, post_id, created_at FROM checked WHERE active ORDER BY user_id, post_id
+    ON CONFLICT DO NOTHING RETURNING true
+), parked AS (
+    INSERT INTO engagement_parkedlike (like_id, user_id, post_id, created_at)
+    SELECT id, user_id, post_id, created_at FROM checked WHERE NOT active
+    ON CONFLICT DO NOTHING RETURNING true
+)
+SELECT (SELECT count(*) FROM counted) + (SELECT count(*) FROM parked)
+"""
+
+
+def load_likes(planner: Planner) -> Outcome:
+    # The likes of suspended accounts come last, so that they slow no other batch down.
+    order = "parked, created_at NULLS FIRST, line"
+    planned = planner.plan("likes", _plan("likes", "like", "created_at"), order=order)
+    write = plans.hastily(plans.statement(WRITE_LIKES), _write_likes_carefully)
+    return planner.carry_out("likes", planned, write, table="engagement_like")
+
+
+def _write_likes_carefully(batch: Mapping[str, Any]) -> int:
+    return sql.rows(WRITE_LIKES_CAREFULLY, batch)[0][0]
+
+
+WRITE_FOLLOWS = """
+INSERT INTO feed_follow (follower_id, followed_id)
+SELECT user_id, target_id FROM plan_follows WHERE place BETWEEN %(first)s AND %(last)s
+"""
+WRITE_FOLLOWS_CAREFULLY = f"""{WRITE_FOLLOWS}
+  AND (SELECT true FROM feed_user WHERE id = user_id FOR KEY SHARE)
+  AND (SELECT true FROM feed_user WHERE id = target_id FOR KEY SHARE)
+ON CONFLICT DO NOTHING
+"""
+
+
+def load_follows(planner: Planner) -> Outcome:
+    planned = planner.plan("follows", _plan("follows", "follow"), order="user_id, target_id")
+    write = plans.hastily(plans.statement(WRITE_FOLLOWS), plans.statement(WRITE_FOLLOWS_CAREFULLY))
+    return planner.carry_out("follows", planned, write, table="feed_follow")
+
+
+WRITE_RETRACTIONS = """
+INSERT INTO importer_retraction (user_id, target_id, kind)
+SELECT user_id, target_id, '{kind}' FROM plan_un{kind}s WHERE place BETWEEN %(first)s AND %(last)s
+ON CONFLICT DO NOTHING
+"""
+
+
+def load_retractions(planner: Planner, kind: str) -> Outcome:
+    name = f"un{kind}s"
+    write = plans.statement(WRITE_RETRACTIONS.format(kind=kind))
+    planned = planner.plan(name, _plan(name, kind))
+    return planner.carry_out(name, planned, write, table="importer_retraction")

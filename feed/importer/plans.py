@@ -1,0 +1,159 @@
+"""Deciding what becomes of each staged row, and then writing the new ones in short transactions.
+
+A plan is a temporary table, `plan_NAME`. A row of it has a `problem` if it is rejected, a `skip`
+if it is passed over, and else is new. Making a plan only reads the site, so a dry run stops there.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from django.db import IntegrityError, OperationalError, connection, transaction
+from psycopg import errors
+
+from engagement import counts, ledger, sql
+from feed.importer.errors import Refusal
+
+# A reader who needs one of a batch's rows waits for that batch alone: about a tenth of a second.
+BATCH = 5_000
+FOLD_EVERY = 25_000
+# Below Postgres's `deadlock_timeout`, so that it is the import that gives way.
+LOCK_TIMEOUT = "200ms"
+PATIENCE_SECONDS = 600
+
+Progress = Callable[[str, int, int], None]
+Write = Callable[[Mapping[str, Any]], int]
+
+
+class Outcome(NamedTuple):
+    created: int
+    skipped: Counter[str]  # By reason.
+    rejected: Counter[str]
+
+    @property
+    def read(self) -> int:
+        return self.created + self.skipped.total() + self.rejected.total()
+
+
+NUMBERED = """
+SELECT *, row_number() OVER (ORDER BY coalesce(problem, skip) IS NOT NULL, {order}) AS place
+FROM ({query}) planned
+"""
+TALLY = "SELECT problem, skip, count(*) FROM plan_{name} GROUP BY 1, 2"
+
+
+class Planner:
+    """Binds `source` and `dry_run` in every statement, and `first` and `last` in a write."""
+
+    def __init__(self, *, source: str, dry_run: bool, progress: Progress) -> None:
+        self.dry_run = dry_run
+        self.progress = progress
+        self.parameters = {"source": source, "dry_run": dry_run}
+        self._folder = ThreadPoolExecutor(1)
+        self._folding: Future[None] | None = None
+        self._unfolded = 0
+
+    def run(self, statement: str) -> list[Any]:
+        with transaction.atomic():
+            sql.rows("SET LOCAL work_mem = '64MB'; SET LOCAL default_statistics_target = 10")
+            return sql.rows(statement, self.parameters)
+
+    def keep(self, table: str, query: str) -> None:
+        """Store a query's rows in a temporary table."""
+        self.run(f"CREATE TEMPORARY TABLE {table} AS {query}; ANALYZE {table}")
+
+    def plan(self, name: str, query: str, *, order: str = "line") -> Outcome:
+        """Make `plan_NAME`, in which the new rows have the places 1, 2, ... in this order."""
+        self.progress(f"Checking {name}", 0, 1)
+        self.run(f"ANALYZE staged_{name}")
+        self.keep(f"plan_{name}", NUMBERED.format(query=query, order=order))
+        new, skipped, rejected = 0, Counter[str](), Counter[str]()
+        for problem, skip, rows in self.run(TALLY.format(name=name)):
+            if problem:
+                rejected[problem] += rows
+            elif skip:
+                skipped[skip] += rows
+            else:
+                new = rows
+        self.progress(f"Checking {name}", 1, 1)
+        return Outcome(new, skipped, rejected)
+
+    def carry_out(self, name: str, planned: Outcome, write: Write, *, table: str) -> Outcome:
+        """Write a plan's new rows. `write` takes a range of places, and says how many it made."""
+        if self.dry_run or not planned.created:
+            return planned
+        self.run(f"CREATE INDEX ON plan_{name} USING brin (place) WITH (pages_per_range = 8)")
+        created = 0
+        for first in range(1, planned.created + 1, BATCH):
+            last = min(first + BATCH - 1, planned.created)
+            created += _patiently(write, self.parameters | {"first": first, "last": last})
+            self._fold_meanwhile(last - first + 1)
+            self.progress(f"Writing {name}", last, planned.created)
+        if created >= BATCH:
+            sql.rows(f"ANALYZE (SKIP_LOCKED) {table}")
+        overtaken = Counter({"changed here during the import": planned.created - created})
+        return Outcome(created, planned.skipped + overtaken, planned.rejected)
+
+    def close(self) -> None:
+        self._folder.shutdown()
+
+    def _fold_meanwhile(self, rows: int) -> None:
+        """Keep the ledger short, on a second connection. Writing waits if folding falls behind."""
+        self._unfolded += rows
+        if self._unfolded >= FOLD_EVERY:
+            if self._folding:
+                self._folding.result()
+            self._folding = self._folder.submit(_fold)
+            self._unfolded = 0
+
+
+def statement(text: str) -> Write:
+    """A write that is one statement, whose row count is the number of rows that it made."""
+
+    def write(parameters: Mapping[str, Any]) -> int:
+        with connection.cursor() as cursor:
+            cursor.execute(text, parameters)
+            return cursor.rowcount
+
+    return write
+
+
+def hastily(hasty: Write, careful: Write) -> Write:
+    """Trust the plan, and only if the database objects pay for locks and conflict checks."""
+
+    def write(parameters: Mapping[str, Any]) -> int:
+        try:
+            with transaction.atomic():
+                return hasty(parameters)
+        except IntegrityError:
+            return careful(parameters)
+
+    return write
+
+
+def _patiently(write: Write, parameters: Mapping[str, Any]) -> int:
+    """Commit one batch. Held up by a lock, it lets go of its own and starts again."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            with transaction.atomic():
+                sql.rows(f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'")
+                return write(parameters)
+        except OperationalError as error:
+            if not isinstance(error.__cause__, errors.LockNotAvailable | errors.DeadlockDetected):
+                raise
+        time.sleep(0.2)
+    raise Refusal(
+        f"Another transaction has held rows that the import needs for {PATIENCE_SECONDS} seconds. "
+        "Run the import again once it has ended: what was loaded is kept."
+    )
+
+
+def _fold() -> None:
+    try:
+        counts.refresh()
+        ledger.vacuum()
+    finally:
+        connection.close()

@@ -1,0 +1,80 @@
+"""Importing posts, and the view totals that they carry."""
+
+from feed.importer import identities, plans
+from feed.importer.plans import Outcome, Planner
+
+# A data frame writes a column of whole numbers that has a gap in it as 7.0, 8.0, ...
+MEND_AUTHORS = r"""
+UPDATE staged_posts SET author = left(author, -2)
+WHERE author ~ '^\d+\.0$' AND NOT EXISTS (SELECT FROM known_users WHERE key = author)
+"""
+
+CONTENT = "author, title, body, created_at, views, hidden"
+PLAN = f"""
+SELECT line, staged.id, origin, origin_id, repeated, author.id AS author_id, title, body,
+       created_at, edited_at, views, coalesce(may_trend, true) AS may_trend,
+       CASE WHEN hidden THEN coalesce(hidden_at, now())
+            WHEN hidden IS NULL THEN hidden_at END AS hidden_at,
+       CASE WHEN problem IS NOT NULL THEN problem
+            WHEN contradicts THEN 'an earlier, different row has this id'
+            WHEN author.key IS NULL AND staged.gone IS NULL THEN 'author is not among the users'
+       END AS problem,
+       coalesce(detail, CASE WHEN contradicts THEN staged.id ELSE staged.author END) AS detail,
+       CASE WHEN repeated THEN 'repeated in the file'
+            WHEN staged.gone THEN 'deleted here'
+            WHEN hidden AND NOT staged.barred THEN 'hidden in the file, but left as it is here'
+            WHEN NOT staged.gone THEN 'already here'
+            WHEN author.gone THEN 'its author was deleted here' END AS skip
+FROM {identities.identified("post", content=CONTENT)} staged
+LEFT JOIN known_users author ON author.key = staged.author
+"""
+
+# The lock makes a suspension or deletion of the author either come first, or see these posts.
+WRITE = """
+WITH batch AS (SELECT * FROM plan_posts WHERE place BETWEEN %(first)s AND %(last)s),
+authors AS (
+    SELECT id, suspended_at IS NOT NULL AS suspended FROM feed_user
+    WHERE id = ANY(ARRAY(SELECT author_id FROM batch)) AND deleted_at IS NULL FOR KEY SHARE
+)
+INSERT INTO feed_post (
+    source_id, external_id, author_id, title, body, created_at, edited_at, hidden_at, may_trend,
+    author_suspended
+)
+SELECT origin, origin_id, author_id, title, body, created_at, edited_at, hidden_at, may_trend,
+       suspended
+FROM batch JOIN authors ON authors.id = author_id ORDER BY place
+"""
+
+
+def load(planner: Planner) -> Outcome:
+    planner.run(MEND_AUTHORS)
+    planned = planner.plan("posts", PLAN, order="created_at, line")
+    identities.add_sources(planner, "posts")
+    return planner.carry_out("posts", planned, plans.statement(WRITE), table="feed_post")
+
+
+STAGE_CARRIED = """
+SELECT line, known.id AS post_id, views
+FROM plan_posts JOIN known_posts known ON key = plan_posts.id
+WHERE views IS NOT NULL AND problem IS NULL AND NOT repeated AND NOT gone
+"""
+PLAN_CARRIED = """
+SELECT line, post_id, staged.views, NULL AS problem, NULL AS skip
+FROM staged_carried staged LEFT JOIN engagement_carriedviews here USING (post_id)
+WHERE staged.views <> coalesce(here.views, 0)
+"""
+WRITE_CARRIED = """
+INSERT INTO engagement_carriedviews (post_id, views)
+SELECT post_id, views FROM plan_carried
+WHERE place BETWEEN %(first)s AND %(last)s
+  AND (SELECT true FROM feed_post WHERE id = post_id FOR KEY SHARE)
+ON CONFLICT (post_id) DO UPDATE SET views = excluded.views
+"""
+
+
+def carry_views(planner: Planner) -> int:
+    """Replace the carried views of new and old posts alike. Returns how many totals changed."""
+    planner.keep("staged_carried", STAGE_CARRIED)
+    planned = planner.plan("carried", PLAN_CARRIED, order="post_id")
+    write = plans.statement(WRITE_CARRIED)
+    return planner.carry_out("carried", planned, write, table="engagement_carriedviews").created

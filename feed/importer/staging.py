@@ -1,0 +1,148 @@
+"""Copying a file, checked and typed, into a temporary table named `staged_STEM`.
+
+Each row of the file becomes one row there. One that cannot be used has only its `line`, its
+`problem`, and in `detail` the value at fault.
+"""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import connection
+
+from engagement import sql, viewers
+from feed import posts
+from feed.importer import dates, formulas, layout
+from feed.importer.errors import Ambiguous, BadValue, Refusal
+from feed.importer.folders import Folder
+from feed.importer.plans import Progress
+from feed.importer.tables import Table
+from feed.models import MAX_DISPLAY_NAME, MAX_USERNAME, USERNAME_PATTERN
+
+MAX_DETAIL = 80
+PROGRESS_EVERY = 20_000
+IMPORTED_VIEWER = "imported-"
+
+# Columns that are worked out from a row's others.
+DERIVED = {"users": {"valid_name": "text"}, "views": {"key": "uuid", "moved": "boolean"}}
+
+
+class Stager:
+    def __init__(self, folder: Folder, *, order: dates.Order | None, encoding: str) -> None:
+        self.folder = folder
+        self.dates = dates.Reader(order)
+        self.encoding = encoding
+
+    def create_table(self, stem: str) -> list[str]:
+        """Returns the types of its columns."""
+        columns = layout.ALL_FILES[stem]
+        types = {"line": "bigint", "problem": "text", "detail": "text"}
+        types |= {column.name: column.type for column in columns} | DERIVED.get(stem, {})
+        definitions = ", ".join(f'"{name}" {kind}' for name, kind in types.items())
+        sql.rows(f"CREATE TEMPORARY TABLE staged_{stem} ({definitions})")
+        return list(types.values())
+
+    def stage(self, stem: str, progress: Progress) -> list[str]:
+        """Returns the names of the columns that it ignored."""
+        types = self.create_table(stem)
+        columns = layout.ALL_FILES[stem]
+        honoured = [column for column in columns if self.folder.manifest or not column.exported]
+        table = Table(self.folder.files[stem], honoured, self.encoding)
+        rows = self._rows(stem, table, len(types))
+        statement = f"COPY staged_{stem} FROM STDIN (FORMAT binary)"
+        with connection.cursor() as cursor, cursor.copy(statement) as copy:
+            copy.set_types(types)
+            for first in rows:
+                copy.write_row(first)
+                for row in itertools.islice(rows, PROGRESS_EVERY):
+                    copy.write_row(row)
+                progress(f"Reading {stem}", table.bytes_read, table.size)
+        progress(f"Reading {stem}", 1, 1)
+        if list(table.ignored) == [column.name for column in layout.ORIGIN]:
+            raise Refusal(
+                f"{table.path.name} has the columns of an export, but {layout.MANIFEST} is missing "
+                "or damaged. Copy the whole folder, or export it again."
+            )
+        return list(table.ignored)
+
+    def _rows(self, stem: str, table: Table, width: int) -> Iterator[Sequence[Any]]:
+        readers = [self._reader(column) for column in table.columns]
+        needed = [place for place, column in enumerate(table.columns) if not column.may_be_empty]
+        unread = [""] * (len(layout.ALL_FILES[stem]) - len(table.columns))
+        finish = {
+            "users": _finish_user,
+            "posts": self._finish_post,
+            "views": self._finish_view,
+        }.get(stem)
+        blank = [None] * (width - 3)
+        for line, cells in table:
+            if isinstance(cells, str):
+                yield line, cells, None, *blank
+                continue
+            row: list[Any] = []
+            try:
+                for read, cell in zip(readers, cells, strict=False):
+                    row.append(read(cell))
+            except (BadValue, Ambiguous) as error:
+                name, cell = table.columns[len(row)].name, cells[len(row)]
+                if isinstance(error, Ambiguous):
+                    raise table.refusal(line, f"{name} {cell!r} {error}") from None
+                yield line, f"{name} {error}", cell[:MAX_DETAIL].replace("\0", "\ufffd"), *blank
+                continue
+            try:
+                for place in needed:
+                    if not row[place]:
+                        raise BadValue(f"{table.columns[place].name} is empty")
+                if finish:
+                    row += unread
+                    finish(row)
+            except BadValue as error:
+                yield line, str(error), None, *blank
+            else:
+                yield line, None, None, *row
+
+    def _reader(self, column: layout.Column) -> Callable[[str], Any]:
+        read = column.read or self.dates.read
+        if self.folder.manifest and column.is_free_text:
+            return lambda text: read(formulas.unguarded(text))
+        return read
+
+    def _finish_post(self, row: list[Any]) -> None:
+        try:
+            cleaned = posts.clean(title=row[2], body=row[3])
+        except ValidationError as error:
+            field, [message, *_] = next(iter(error.update_error_dict({}).items()))
+            # Without the length that follows the semicolon, all such rows have one reason.
+            reason = message.message.partition(";")[0].rstrip(".")
+            raise BadValue(
+                f"{field}: {reason}" if field != "__all__" else "it has no text"
+            ) from None
+        if not self.folder.manifest:
+            row[2:4] = cleaned
+
+    def _finish_view(self, row: list[Any]) -> None:
+        name = row[1]
+        moved = bool(self.folder.manifest) and name.startswith(IMPORTED_VIEWER)
+        # Views that were counted on the exporting site stay apart from those that it had imported.
+        kind = viewers.Kind.RELAYED if self.folder.manifest else viewers.Kind.IMPORTED
+        row += viewers.hashed(kind, f"{self.folder.source}/{name}"), moved
+
+
+def _finish_user(row: list[Any]) -> None:
+    """Add a name that this site allows. The one that it replaces lives on as the display name."""
+    username = row[1]
+    name = valid_name(username)
+    if name != username and not row[2]:
+        row[2] = username[:MAX_DISPLAY_NAME]
+    row.append(name)
+
+
+def valid_name(username: str) -> str:
+    if not re.fullmatch(USERNAME_PATTERN, username):
+        letters = unicodedata.normalize("NFKD", username)
+        unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
+        username = re.sub(r"[^A-Za-z0-9_.-]+", "_", unaccented).strip("_.-") or "user"
+    return username[:MAX_USERNAME]

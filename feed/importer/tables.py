@@ -1,0 +1,185 @@
+"""Reading a CSV or JSON Lines file as rows of text, one at a time."""
+
+import csv
+import functools
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from feed.importer.errors import Refusal
+from feed.importer.layout import Column
+
+CSV_SUFFIXES = {".csv", ".tsv"}
+SUFFIXES = {*CSV_SUFFIXES, ".jsonl", ".ndjson"}
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 30
+MAX_LINE = 1_000_000
+MAX_NAMES = 100
+
+# A row's first line, and either its cells in the order of the columns or why it has none.
+Row = tuple[int, Sequence[str] | str]
+
+
+class Table:
+    """The rows of one file, but for blank ones. A file that cannot be read raises `Refusal`."""
+
+    def __init__(self, path: Path, columns: list[Column], encoding: str) -> None:
+        self.path = path
+        self.columns = columns
+        self.encoding = encoding
+        self.ignored: dict[str, None] = {}  # The names of unknown columns, in order.
+        self.bytes_read = self.size = 0
+        self._places = {
+            _plain(name): place
+            for place, column in enumerate(columns)
+            for name in (column.name, column.alias)
+            if name
+        }
+
+    def __iter__(self) -> Iterator[Row]:
+        read = self._csv if self.path.suffix.lower() in CSV_SUFFIXES else self._json_lines
+        return read(self._lines())
+
+    def refusal(self, line: int, cause: str) -> Refusal:
+        return Refusal(f"{self.path.name}, line {line}: {cause}.")
+
+    def _lines(self) -> Iterator[str]:
+        number = 0
+        try:
+            with self.path.open(encoding=self.encoding, newline="") as file:
+                self.size = self.path.stat().st_size
+                lines = iter(functools.partial(file.readline, MAX_LINE + 1), "")
+                for number, line in enumerate(lines, 1):
+                    if len(line) > MAX_LINE:
+                        raise self.refusal(number, f"it has more than {MAX_LINE:,} characters")
+                    if not number % 1024:
+                        self.bytes_read = file.buffer.tell()
+                    yield line
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                number += error.object[: error.start].count(b"\n")
+            name = self.encoding.upper().removesuffix("-SIG")
+            advice = "Save it as UTF-8, or name its encoding, as in --encoding cp1252 or utf-16"
+            raise self.refusal(number + 1, f"the text is not {name}. {advice}") from None
+        except OSError as error:
+            raise Refusal(f"Cannot read {self.path}: {error.strerror}.") from None
+
+    def _csv(self, lines: Iterator[str]) -> Iterator[Row]:
+        csv.field_size_limit(MAX_LINE)
+        found = self._header(lines)
+        if not found:
+            return
+        above, separator, header = found
+        width = len(header)
+        matched = self._match(header, above)
+        # An absent column reads the empty cell that is added to each row.
+        places = [matched.get(place, width) for place in range(len(self.columns))]
+        # Not strict, the reader would take a stray quote and all the rows after it for one cell.
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        line = above + 1
+        try:
+            for cells in reader:
+                if cells != header and "".join(cells).strip():
+                    if len(cells) < width or (len(cells) > width and _filled(cells[width:])):
+                        yield line, f"the row does not have the {width} cells of the header"
+                    else:
+                        cells.insert(width, "")
+                        yield line, [cells[place] for place in places]
+                line = above + reader.line_num + 1
+        except csv.Error:
+            advice = 'A cell that starts with " must end with one, and have "" for each inside it'
+            raise self.refusal(line, f"a quoted cell is not closed. {advice}") from None
+
+    def _header(self, lines: Iterator[str]) -> tuple[int, str, list[str]] | None:
+        """The line, separator and cells of the first row that names every required column."""
+        nearest: tuple[int, list[str]] | None = None
+        for number, line in enumerate(itertools.islice(lines, HEADER_WITHIN), 1):
+            for separator in SEPARATORS if line.strip() else "":
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                missing = self._missing(self._places.get(_plain(cell)) for cell in cells)
+                if not missing:
+                    while not cells[-1].strip():
+                        cells.pop()
+                    return number, separator, cells
+                if nearest is None or len(missing) < len(nearest[1]):
+                    nearest = number, missing
+        if nearest is None and not any(map(str.strip, lines)):
+            return None
+        number, missing = nearest or (1, self._missing([]))
+        raise self.refusal(number, f"the header has no column named {' or '.join(missing)}")
+
+    def _json_lines(self, lines: Iterator[str]) -> Iterator[Row]:
+        match = functools.lru_cache(maxsize=64)(lambda names: self._match(names, number))
+        seen: set[int] = set()
+        first = 0
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            first = first or number
+            try:
+                record = orjson.loads(line)
+            except orjson.JSONDecodeError:
+                record = None
+            if not isinstance(record, dict):
+                if number == first and line.lstrip()[0] in "[{" and "}" not in line[-4:]:
+                    raise self.refusal(number, "JSON Lines needs one whole object on each line")
+                yield number, "the line is not a JSON object"
+                continue
+            matched = match(tuple(record))
+            seen.update(matched)
+            found = list(record.values())
+            cells = [""] * len(self.columns)
+            for place, index in matched.items():
+                value = found[index]
+                if isinstance(value, dict | list):
+                    yield number, f"{self.columns[place].name} is a list or an object"
+                    break
+                cells[place] = value if type(value) is str else _text(value)
+            else:
+                yield number, cells
+        # Writers of JSON leave out a key whose value is empty.
+        optional = [place for place, column in enumerate(self.columns) if column.may_be_empty]
+        if first and (missing := self._missing([*seen, *optional])):
+            raise self.refusal(first, f"no line is a JSON object with {' or '.join(missing)}")
+
+    def _match(self, names: Sequence[str], line: int) -> dict[int, int]:
+        """For the place of each column that is among `names`, its index there."""
+        plain = [_plain(name) for name in names]
+        matched: dict[int, int] = {}
+        for index, name in enumerate(plain):
+            place = self._places.get(name)
+            own_name = None if place is None else _plain(self.columns[place].name)
+            if place is None or (name != own_name and own_name in plain):
+                if name and len(self.ignored) < MAX_NAMES:
+                    self.ignored[names[index].strip()[:80]] = None
+            elif matched.setdefault(place, index) != index:
+                raise self.refusal(line, f"two columns are named {self.columns[place].name}")
+        return matched
+
+    def _missing(self, places: Iterable[int | None]) -> list[str]:
+        present = set(places)
+        return [
+            column.name
+            for place, column in enumerate(self.columns)
+            if column.required and place not in present
+        ]
+
+
+def _plain(name: str) -> str:
+    """One spelling for `created_at`, `Created At` and `createdAt`."""
+    return re.sub(r"[\s_.\ufeff-]+", "", unicodedata.normalize("NFKC", name)).lower()
+
+
+def _filled(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return "" if value is None else str(value)

@@ -1,0 +1,68 @@
+"""Importing views, once per post, viewer and UTC day.
+
+An export does not say who its viewers were. So views that were imported into one site and then
+*moved* to this one can only be matched with the source's own files by number: the nth such viewer
+of a post and day has the key `NUMBERED`, and stands for the nth viewer of that day in any file.
+"""
+
+from engagement.viewers import Kind
+from feed.importer import plans
+from feed.importer.plans import Outcome, Planner
+
+NUMBERED = f"('{Kind.IMPORTED:02x}000000-0000-8000-0000-' || lpad(to_hex(nth), 12, '0'))::uuid"
+IS_IMPORTED = f"viewer::text ^@ '{Kind.IMPORTED:02x}' AND substr(viewer::text, 15, 1) = '8'"
+
+PLAN = f"""
+WITH resolved AS (
+    SELECT line, post.id AS post_id, gone, created_at, created_at::date AS day, staged.key, moved,
+           coalesce(signed_in, false) AS signed_in,
+           row_number() OVER (
+               PARTITION BY post.id, created_at::date, staged.key ORDER BY created_at, line
+           ) > 1 AS repeated,
+           coalesce(problem, CASE WHEN post.key IS NULL THEN 'post is not among the posts' END)
+               AS problem,
+           CASE WHEN post.key IS NULL THEN coalesce(detail, staged.post) END AS detail
+    FROM staged_views staged LEFT JOIN known_posts post ON post.key = staged.post
+), counted AS (
+    SELECT *, row_number() OVER (
+        PARTITION BY post_id, day, moved, repeated ORDER BY created_at, line
+    ) AS nth
+    FROM resolved
+), imported AS (
+    SELECT post_id, day, count(*) AS imported FROM engagement_view
+    WHERE post_id IN (
+        SELECT id FROM known_posts JOIN staged_views ON known_posts.key = post WHERE moved
+    ) AND {IS_IMPORTED}
+    GROUP BY 1, 2
+)
+SELECT line, counted.post_id, counted.day, counted.created_at, counted.signed_in, problem, detail,
+       CASE WHEN moved THEN {NUMBERED} ELSE key END AS viewer,
+       CASE WHEN gone THEN 'its post was deleted here'
+            WHEN repeated THEN 'the same viewer earlier that day'
+            WHEN named.viewer IS NOT NULL OR numbered.viewer IS NOT NULL THEN 'already here'
+            WHEN moved AND nth <= imported THEN 'already here' END AS skip
+FROM counted
+LEFT JOIN imported USING (post_id, day)
+LEFT JOIN engagement_view named
+    ON (named.post_id, named.day, named.viewer) = (counted.post_id, counted.day, key)
+LEFT JOIN engagement_view numbered
+    ON (numbered.post_id, numbered.day) = (counted.post_id, counted.day)
+    AND numbered.viewer = CASE WHEN key::text ^@ '{Kind.IMPORTED:02x}' THEN {NUMBERED} END
+"""
+
+# No request can make one of these keys, so these rows hold nobody up, in any order.
+WRITE = """
+INSERT INTO engagement_view (post_id, day, viewer, created_at, signed_in)
+SELECT post_id, day, viewer, created_at, signed_in
+FROM plan_views WHERE place BETWEEN %(first)s AND %(last)s
+"""
+WRITE_CAREFULLY = f"""{WRITE}
+  AND (SELECT true FROM feed_post WHERE id = post_id FOR KEY SHARE)
+ON CONFLICT DO NOTHING
+"""
+
+
+def load(planner: Planner) -> Outcome:
+    planned = planner.plan("views", PLAN, order="post_id, day, viewer")
+    write = plans.hastily(plans.statement(WRITE), plans.statement(WRITE_CAREFULLY))
+    return planner.carry_out("views", planned, write, table="engagement_view")

@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from feed.importer import bars, exporting
+from feed.importer.errors import Refusal
+
+
+class Command(BaseCommand):
+    help = "Write the site, as of one moment, as CSV files that import_data reads."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+
+    def handle(self, **options: Any) -> None:
+        try:
+            with bars.shown() as progress:
+                manifest = exporting.run(options["folder"], progress=progress)
+        except Refusal as refusal:
+            raise CommandError(refusal) from None
+        except KeyboardInterrupt:
+            raise CommandError("Interrupted. No files were kept.", returncode=130) from None
+        for stem, rows in manifest.rows.items():
+            self.stdout.write(f"{stem:10}{rows:12,}")
+        self.stdout.write(f"Exported to {options['folder']}. It holds emails and hidden posts.")

@@ -1,0 +1,93 @@
+import codecs
+import json
+from pathlib import Path
+from typing import Any, get_args
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from feed.importer import bars, dates, loading
+from feed.importer.errors import Refusal
+
+
+def encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+class Command(BaseCommand):
+    help = "Load users, posts, likes, views and follows from a folder of CSV or JSON Lines files."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="DIR")
+        parser.add_argument(
+            "--source", metavar="NAME", help="whose ids these are (default: the folder's name)"
+        )
+        parser.add_argument("--dry-run", action="store_true", help="report, and change nothing")
+        parser.add_argument("--json", action="store_true", help="print the report as JSON")
+        parser.add_argument("--dates", choices=get_args(dates.Order), help="how to read 03/04/2024")
+        parser.add_argument(
+            "--encoding", type=encoding, default="utf-8", help="of the files (default: utf-8)"
+        )
+
+    def handle(self, **options: Any) -> None:
+        try:
+            with bars.shown() as progress:
+                report = loading.run(
+                    options["folder"],
+                    source=options["source"],
+                    dry_run=options["dry_run"],
+                    date_order=options["dates"],
+                    encoding=options["encoding"],
+                    progress=progress,
+                )
+        except Refusal as refusal:
+            raise CommandError(refusal) from None
+        except KeyboardInterrupt:
+            message = "Interrupted. Run the same command again to load the rest."
+            raise CommandError(message, returncode=130) from None
+        if options["json"]:
+            self.print_json(report)
+        else:
+            self.print_table(report)
+        # With --json, standard output is nothing but the files' counts.
+        for note in self.notes(report):
+            (self.stderr if options["json"] else self.stdout).write(note)
+
+    def print_json(self, report: loading.Report) -> None:
+        counted = {
+            stem: {
+                "read": outcome.read,
+                "created": outcome.created,
+                "skipped": outcome.skipped.total(),
+                "rejected": outcome.rejected.total(),
+            }
+            for stem, outcome in report.files.items()
+        }
+        self.stdout.write(json.dumps(counted))
+
+    def print_table(self, report: loading.Report) -> None:
+        self.stdout.write(f"Source: {report.source}")
+        self.stdout.write(f"{'':10}{'Read':>12}{'Created':>12}{'Skipped':>12}{'Rejected':>12}")
+        for stem, outcome in report.files.items():
+            created, skipped, rejected = outcome
+            numbers = (outcome.read, created, skipped.total(), rejected.total())
+            self.stdout.write(f"{stem:10}" + "".join(f"{number:12,}" for number in numbers))
+        for stem, (_, skipped, rejected) in report.files.items():
+            for verb, reasons in (("skipped", skipped), ("rejected", rejected)):
+                for reason, rows in sorted(reasons.items()):
+                    self.stdout.write(f"{stem}: {rows:,} {verb}: {reason}")
+
+    def notes(self, report: loading.Report) -> list[str]:
+        notes = list(report.notes)
+        if report.carried_views:
+            notes.append(f"Posts with a new total of carried views: {report.carried_views:,}")
+        if report.renamed:
+            notes.append(f"Accounts under another username: {report.renamed:,}")
+        if report.details:
+            notes.append(f"Each rejected or renamed row, with line and reason: {report.details}")
+        if report.dry_run:
+            notes.append("This was a dry run: nothing was changed.")
+        return notes
