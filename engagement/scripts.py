@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import hiredis
 from django.core.cache import cache
 from django_redis import get_redis_connection
 from redis.exceptions import NoScriptError, RedisError
@@ -44,7 +45,7 @@ class _Link(threading.local):
                 self.connection.disconnect()
                 self.connection.connect()
                 self.connected_after = _Link.retry_at
-            self.connection.send_command(*command, check_health=False)
+            self.connection.send_packed_command([hiredis.pack_command(command)], check_health=False)
             return self.connection.read_response()
         except NoScriptError:
             raise

@@ -5,8 +5,12 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.postgresql.base import ServerBindingCursor
+from psycopg import adapters, pq
 
 MAX_ID = 2**63 - 1
+KEPT_CURSORS = 100
+
+_NATIVE_TIMES: Any = adapters.get_loader(adapters.types["timestamptz"].oid, pq.Format.TEXT)
 
 Parameters = Mapping[str, Any] | None
 
@@ -21,10 +25,23 @@ def prepared(statement: str, parameters: Parameters = None) -> list[Any]:
     database.close_if_health_check_failed()
     database.ensure_connection()
     with database.wrap_database_errors:
-        cursor = ServerBindingCursor(database.connection)
-    with database._prepare_cursor(cursor) as logged:
-        logged.execute(statement, parameters)
+        statement, cursor = _kept_cursor(database.connection, statement)
+        # Django's wrapper logs the query for tests and tools, and guards a broken transaction.
+        database._prepare_cursor(cursor).execute(statement, parameters)
         return cursor.fetchall()
+
+
+def _kept_cursor(connection: Any, statement: str) -> tuple[str, ServerBindingCursor]:
+    """A cursor keeps its adapters, a third of its work, while it runs the same string object."""
+    kept = vars(connection).setdefault("kept_cursors", {})
+    if statement not in kept:
+        if len(kept) >= KEPT_CURSORS:
+            kept.clear()
+        cursor = ServerBindingCursor(connection)
+        # The session's zone is UTC already, which Django's loader would set again in Python.
+        cursor.adapters.register_loader("timestamptz", _NATIVE_TIMES)
+        kept[statement] = statement, cursor
+    return kept[statement]
 
 
 def rows(statement: str, parameters: Parameters = None) -> list[Any]:

@@ -38,7 +38,7 @@ def redis_down(monkeypatch):
     def refuse(*args, **kwargs):
         raise ConnectionError
 
-    monkeypatch.setattr(type(scripts._link.connection), "send_command", refuse)
+    monkeypatch.setattr(type(scripts._link.connection), "send_packed_command", refuse)
 
 
 @pytest.fixture
