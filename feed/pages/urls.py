@@ -1,3 +1,62 @@
-from django.urls import URLPattern
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.templatetags.static import static
+from django.urls import path, re_path
+from django.views.generic import TemplateView
 
-urlpatterns: list[URLPattern] = []
+from feed.pages import atom, entrance, guards, lists, preferences, reading, writing
+
+
+def _template(name: str, content_type: str | None = None) -> guards.View:
+    return TemplateView.as_view(template_name=name, content_type=content_type)
+
+
+def _favicon(request: HttpRequest) -> HttpResponse:
+    return redirect(static("feed/favicon.svg"))
+
+
+# Patterns are tried in order, so the busiest come first.
+urlpatterns = [
+    path("", lists.latest, name="latest"),
+    path("posts/<id:post_id>/", reading.post, name="post"),
+    path("following/", lists.following, name="following"),
+    path("trending/", lists.latest, name="trending"),
+    path("search/", lists.latest, name="search"),
+    path("users/<username:username>/", lists.profile, name="profile"),
+    path("liked/", lists.liked, name="liked"),
+    path("following/people/", reading.followed, name="followed"),
+    path("users/<username:username>/follow/", writing.follow, name="follow"),
+    path("posts/new/", writing.create, name="write"),
+    path("posts/<id:post_id>/like/", writing.like, name="like"),
+    path("posts/<id:post_id>/edit/", writing.edit, name="edit_post"),
+    path("posts/<id:post_id>/delete/", writing.delete, name="delete_post"),
+    path("posts/<id:post_id>/report/", writing.report, name="report_post"),
+    path("posts/<id:post_id>/stats/", reading.stats, name="post_stats"),
+    path("posts/<id:post_id>/likes/", reading.likes, name="post_likes"),
+    re_path(
+        r"^from/(?P<source>[^/\x00]+)/posts/(?P<external_id>[^\x00]+)/$",
+        reading.imported_post,
+        name="imported_post",
+    ),
+    path("feed.atom", atom.Posts(), name="atom"),
+    path("users/<username:username>/feed.atom", atom.Posts(), name="profile_atom"),
+    path("signup/", entrance.sign_up, name="signup"),
+    path("login/", guards.page(entrance.SignIn.as_view()), name="login"),
+    path("logout/", entrance.sign_out, name="logout"),
+    path("reset/", guards.page(entrance.Reset.as_view()), name="password_reset"),
+    path("reset/sent/", _template("accounts/reset_sent.html"), name="password_reset_done"),
+    path(
+        "reset/<slug:uidb64>/<slug:token>/",
+        guards.page(entrance.ChoosePassword.as_view()),
+        name="password_reset_confirm",
+    ),
+    path("settings/", preferences.profile, name="settings"),
+    path("settings/email/", preferences.email, name="email"),
+    path("settings/password/", preferences.password, name="password_change"),
+    path("settings/tokens/", preferences.api_tokens, name="tokens"),
+    path("settings/tokens/<id:token_id>/revoke/", preferences.revoke_token, name="revoke_token"),
+    path("settings/delete/", preferences.delete_account, name="delete_account"),
+    path("how-we-count/", _template("counting.html"), name="counting"),
+    path("robots.txt", _template("robots.txt", "text/plain; charset=utf-8")),
+    path("favicon.ico", _favicon),
+]

@@ -1,0 +1,141 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.contrib.auth import forms as auth
+from django.contrib.auth import password_validation
+from django.core.exceptions import ValidationError
+from django.forms import Form
+
+from engagement.likes import AccountInactive
+from feed.models import MAX_BIO, MAX_BODY, MAX_DISPLAY_NAME, MAX_TITLE, MAX_USERNAME, User
+from feed.moderation import reports
+
+PASSWORD_HELP = "At least 8 characters, and not a common password."
+
+
+class Text(forms.CharField):
+    """Text in any direction. Its limit is no `maxlength`, which would silently cut a paste."""
+
+    def __init__(self, *, limit: int, rows: int = 0, **options: Any) -> None:
+        attributes = {"dir": "auto", "data-limit": limit}
+        if rows:
+            options["widget"] = forms.Textarea(attributes | {"rows": rows})
+        options.setdefault("widget", forms.TextInput(attributes))
+        options.setdefault("required", False)
+        super().__init__(max_length=limit, **options)
+        del self.widget.attrs["maxlength"]
+        self.error_messages["max_length"] = f"Use at most {limit:,} characters."
+
+    def to_python(self, value: Any) -> str | None:
+        # A browser sends each line break as two characters.
+        return super().to_python(value and value.replace("\r\n", "\n"))
+
+
+def _password(label: str, autocomplete: str = "current-password", **options: Any) -> forms.Field:
+    widget = forms.PasswordInput({"autocomplete": autocomplete})
+    return forms.CharField(label=label, strip=False, widget=widget, **options)
+
+
+def _email(**options: Any) -> forms.Field:
+    widget = forms.EmailInput({"autocomplete": "email"})
+    return forms.EmailField(max_length=254, required=False, widget=widget, **options)
+
+
+def update_account(user: User, **fields: str) -> None:
+    """Write these fields alone, and none to an account that was suspended or deleted meanwhile."""
+    if not User.objects.filter(pk=user.pk, is_active=True).update(**fields):
+        raise AccountInactive
+
+
+class PostForm(Form):
+    title = Text(limit=MAX_TITLE, label="Title (optional)")
+    body = Text(
+        limit=MAX_BODY, rows=12, label="Text", help_text="Plain text. Web addresses become links."
+    )
+
+
+class ReportForm(Form):
+    reason = Text(
+        limit=reports.MAX_REASON,
+        rows=4,
+        required=True,
+        label="What is wrong with it?",
+        help_text="Only moderators see your report. The author is not told who sent it.",
+    )
+
+
+class SignUpForm(Form):
+    username = auth.UsernameField(
+        max_length=MAX_USERNAME,
+        help_text="Letters a to z, digits and _ . -",
+        widget=forms.TextInput({"autofocus": True}),
+    )
+    email = _email(label="Email (optional)", help_text="Never shown. Only for a password reset.")
+    password = _password("Password", "new-password", help_text=PASSWORD_HELP)
+
+    def clean_password(self) -> str:
+        data = self.cleaned_data
+        person = User(username=data.get("username", ""), email=data.get("email", ""))
+        password_validation.validate_password(data["password"], person)
+        return data["password"]
+
+
+class SignInForm(auth.AuthenticationForm):
+    error_messages = {
+        **auth.AuthenticationForm.error_messages,
+        "invalid_login": "That username and password do not match an active account.",
+    }
+
+
+class ProfileForm(Form):
+    display_name = Text(
+        limit=MAX_DISPLAY_NAME, label="Name", help_text="Shown beside your username, in any script."
+    )
+    bio = Text(limit=MAX_BIO, rows=4, label="About you")
+
+
+class ConfirmedForm(Form):
+    """For a change that someone who finds an open session must not be able to make."""
+
+    password = _password("Your password")
+
+    def __init__(self, user: User, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.user = user
+
+    def clean_password(self) -> None:
+        if not self.user.check_password(self.cleaned_data["password"]):
+            raise ValidationError("That is not your password.")
+
+
+class EmailForm(ConfirmedForm):
+    email = _email(help_text="Never shown. Without one, you cannot reset a forgotten password.")
+
+    field_order = ["email", "password"]
+
+
+class NewPasswordForm(auth.SetPasswordForm):
+    new_password1 = _password("New password", "new-password", help_text=PASSWORD_HELP)
+    new_password2 = _password("New password again", "new-password")
+
+    def save(self, commit: bool = True) -> Any:
+        user = super().save(commit=False)
+        update_account(user, password=user.password)
+        return user
+
+
+class ChangePasswordForm(NewPasswordForm, auth.PasswordChangeForm):
+    old_password = _password("Current password")
+
+
+class ResetForm(auth.PasswordResetForm):
+    def get_users(self, email: str) -> Iterator[User]:
+        # Django passes over accounts without a password, which is how imported ones arrive.
+        return (
+            User.objects.filter(email__iexact=email, is_active=True).order_by("pk")[:10].iterator()
+        )
+
+
+class TokenForm(Form):
+    name = Text(limit=80, required=True, label="What is it for?")

@@ -1,0 +1,281 @@
+// Likes that answer at once, counts that keep themselves current, and views.
+// Every page works without this file, but for those last two.
+
+const POLL_MS = 5000;
+const SLOWEST_POLL_MS = 60000;
+const TIMEOUT_MS = 15000;
+const SEEN_MS = 1000; // How long a post must be on screen to be a view.
+const EDGE_PX = 80; // A post that only peeps in at the window's edge is not on screen.
+const BATCH_MS = 500;
+
+const API = document.querySelector("script[data-api]").dataset.api;
+const visible = () => document.visibilityState === "visible";
+
+// The API
+
+/** The answer's JSON. A refusal throws an error that has its `status`. */
+async function call(method, path, data) {
+  // Signing in again in another tab replaces the token, so the cookie is newer than the page.
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "";
+  const response = await fetch(API + path, {
+    method,
+    headers: { "X-CSRFToken": token, ...(data && { "Content-Type": "application/json" }) },
+    body: data && JSON.stringify(data),
+    cache: "no-store",
+    keepalive: method !== "GET", // A write outlives the page.
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  });
+  if (!response.ok) throw Object.assign(new Error(response.statusText), { status: response.status });
+  return response.json();
+}
+
+// Words and numbers
+
+const exact = (number) => number.toLocaleString("en-US");
+const noun = (number, singular) => (number === 1 ? singular : `${singular}s`);
+const counted = (number, singular) => `${exact(number)} ${noun(number, singular)}`;
+
+/** As `feed.pages.text.short_number` writes it. */
+function short(number) {
+  for (const [size, letter] of [[1e9, "B"], [1e6, "M"], [1e3, "K"]]) {
+    if (number >= size * 100) return Math.floor(number / size) + letter;
+    if (number >= size) return Math.floor((number * 10) / size) / 10 + letter;
+  }
+  return String(number);
+}
+
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+let toastTimer;
+function toast(message) {
+  const element = document.getElementById("toast");
+  element.textContent = message;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (element.textContent = ""), 7000);
+}
+
+const LIKE_FAILURES = {
+  401: "You are signed out, so that was not saved. Sign in and try again.",
+  403: "That was not saved. Reload the page and try again.",
+  404: "That post is no longer available.",
+  429: "That was too fast, and was not saved. Try again in a minute.",
+};
+
+// Cards
+
+class Card {
+  constructor(element) {
+    this.element = element;
+    this.id = Number(element.dataset.post);
+    this.button = element.querySelector(".like");
+    this.format = element.classList.contains("whole") ? exact : short;
+    // `liked` and `likes` are the server's last word, and `wanted` is the reader's.
+    this.liked = this.wanted = this.button.getAttribute("aria-pressed") === "true";
+    this.likes = Number(this.button.dataset.likes);
+    this.sending = null; // The state that a request in flight asks for.
+    this.settledAt = 0;
+    // A guest's button has no name, and leads to signing in.
+    if (this.button.name) this.button.addEventListener("click", (event) => this.press(event));
+  }
+
+  press(event) {
+    event.preventDefault();
+    this.wanted = !this.wanted;
+    this.showLikes();
+    if (this.sending === null) this.save();
+  }
+
+  /** One request at a time, so that they cannot overtake each other, until the server agrees. */
+  async save() {
+    try {
+      while (this.wanted !== this.liked) {
+        const answer = await this.send();
+        this.liked = answer.liked;
+        this.likes = answer.like_count;
+        this.showLikes();
+      }
+      const state = this.liked ? "Liked" : "Like removed";
+      setText(document.getElementById("spoken"), `${state}. ${counted(this.likes, "like")}.`);
+    } catch (error) {
+      this.wanted = this.liked;
+      this.showLikes();
+      toast(LIKE_FAILURES[error.status] ?? "That was not saved. Check your connection and try again.");
+    }
+    this.sending = null;
+    this.settledAt = performance.now();
+  }
+
+  send() {
+    this.sending = this.wanted;
+    return call(this.wanted ? "POST" : "DELETE", `posts/${this.id}/like/`);
+  }
+
+  /** The page is going, so a change of mind cannot wait for its turn. */
+  flush() {
+    if (this.sending !== null && this.sending !== this.wanted) this.send().catch(() => {});
+  }
+
+  /** Take polled counts, unless a like has been sent or answered since they were asked for. */
+  update(tally, askedAt) {
+    this.element.classList.toggle("gone", !tally);
+    if (!tally) return;
+    this.show(this.element.querySelector(".views"), tally.view_count, "view");
+    if (this.sending !== null || this.settledAt >= askedAt) return;
+    this.liked = this.wanted = tally.liked;
+    this.likes = tally.like_count;
+    this.showLikes();
+  }
+
+  showLikes() {
+    this.button.setAttribute("aria-pressed", this.wanted);
+    this.show(this.button, Math.max(this.likes + this.wanted - this.liked, 0), "like");
+  }
+
+  show(element, number, singular) {
+    element.title = counted(number, singular);
+    setText(element.querySelector("b"), this.format(number));
+    setText(element.querySelector(".noun"), noun(number, singular));
+  }
+}
+
+const cards = [...document.querySelectorAll("[data-post]")].map((element) => new Card(element));
+addEventListener("pagehide", () => cards.forEach((card) => card.flush()));
+
+// Counts
+
+let pollTimer;
+let pollDelay = POLL_MS;
+let latestPoll = 0;
+
+function pollLater() {
+  clearTimeout(pollTimer);
+  pollTimer = setTimeout(poll, pollDelay);
+}
+
+async function poll() {
+  clearTimeout(pollTimer);
+  if (!visible() || !cards.length) return;
+  const askedAt = (latestPoll = performance.now());
+  try {
+    const { results } = await call("GET", `counts/?posts=${cards.map((card) => card.id)}`);
+    if (askedAt !== latestPoll) return;
+    const tallies = new Map(results.map((tally) => [tally.id, tally]));
+    for (const card of cards) card.update(tallies.get(card.id), askedAt);
+    pollDelay = POLL_MS;
+  } catch {
+    pollDelay = Math.min(pollDelay * 2, SLOWEST_POLL_MS);
+  }
+  showAges();
+  pollLater();
+}
+
+// Back shows the page as it was left, or as it was first sent, and a hidden tab has not polled.
+addEventListener("pageshow", (event) => event.persisted && poll());
+addEventListener("online", poll);
+document.addEventListener("visibilitychange", poll);
+if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") poll();
+else pollLater();
+
+// Views
+
+const unseen = new Set(cards.map((card) => card.element));
+const clocks = new Map(); // The timer of each post that is on screen now.
+const unreported = new Set();
+let reportTimer = null;
+
+const watcher = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      clearTimeout(clocks.get(target));
+      if (isIntersecting && visible()) clocks.set(target, setTimeout(see, SEEN_MS, target));
+    }
+  },
+  { rootMargin: `-${EDGE_PX}px 0px` },
+);
+
+function see(element) {
+  watcher.unobserve(element);
+  unseen.delete(element);
+  unreported.add(Number(element.dataset.post));
+  reportTimer ??= setTimeout(report, BATCH_MS);
+}
+
+async function report() {
+  clearTimeout(reportTimer);
+  reportTimer = null;
+  const posts = [...unreported];
+  if (!posts.length) return;
+  unreported.clear();
+  try {
+    await call("POST", "views/", { posts });
+  } catch (error) {
+    if (error.status < 500 && error.status !== 429) return;
+    // The server counts a view once, however often it is sent.
+    for (const id of posts) unreported.add(id);
+    reportTimer ??= setTimeout(report, pollDelay);
+  }
+}
+
+/** Start every post's second afresh, if the tab can be seen. */
+function watch() {
+  watcher.disconnect();
+  clocks.forEach((timer) => clearTimeout(timer));
+  if (visible()) unseen.forEach((element) => watcher.observe(element));
+  else report();
+}
+
+document.addEventListener("visibilitychange", watch);
+addEventListener("pagehide", report);
+watch();
+
+// Times: the server writes a UTC date, which any reader may be sent at any time.
+
+function showAges() {
+  for (const element of document.querySelectorAll("time[datetime]")) {
+    const time = new Date(element.dateTime);
+    const minutes = Math.floor((Date.now() - time) / 60000);
+    element.title ||= time.toLocaleString(undefined, { dateStyle: "long", timeStyle: "short" });
+    if (minutes < 1) setText(element, "just now");
+    else if (minutes < 60) setText(element, `${minutes} min ago`);
+    else if (minutes < 24 * 60) setText(element, `${Math.floor(minutes / 60)} h ago`);
+    else if (minutes < 7 * 24 * 60) setText(element, `${counted(Math.floor(minutes / 1440), "day")} ago`);
+  }
+}
+
+showAges();
+
+// Forms
+
+for (const field of document.querySelectorAll("[data-limit]")) {
+  const limit = Number(field.dataset.limit);
+  const note = field.parentNode.appendChild(document.createElement("p"));
+  field.addEventListener("input", () => {
+    const left = limit - [...field.value].length;
+    note.className = left < 0 ? "hint over" : "hint";
+    const amount = counted(Math.abs(left), "character");
+    setText(note, left > limit / 10 ? "" : `${amount} ${left < 0 ? "too many" : "left"}`);
+  });
+  note.className = "hint";
+}
+
+// A double click must not post twice. The pause ends by itself, in case the request is stopped.
+for (const form of document.querySelectorAll("main form[method=post]")) {
+  let submittedAt = -Infinity;
+  addEventListener("pageshow", () => (submittedAt = -Infinity));
+  form.addEventListener("submit", (event) => {
+    if (event.timeStamp - submittedAt < TIMEOUT_MS) event.preventDefault();
+    else submittedAt = event.timeStamp;
+  });
+}
+
+const menu = document.querySelector(".menu");
+if (menu) {
+  addEventListener("click", (event) => (menu.open &&= menu.contains(event.target)));
+  menu.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  });
+}

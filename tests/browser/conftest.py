@@ -1,0 +1,67 @@
+"""Chromium, against Django's live server on the tests' own database.
+
+def test_something(visit):
+    page = visit("/", user=factories.user())   # A browser of its own, signed in.
+    expect(page.get_by_role("heading", name="Latest")).to_be_visible()
+
+A script error, or anything that the Content-Security-Policy blocks, fails the test.
+"""
+
+import shutil
+
+import pytest
+from django.conf import settings
+from django.test import Client
+from playwright.sync_api import expect, sync_playwright
+
+from tests import factories
+
+# Generous, since it only ends the wait for something that is not coming.
+PATIENCE_MS = 30_000
+
+
+@pytest.fixture(scope="package")
+def browser(django_db_setup):
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    assert program, "The browser tests need Chromium on PATH (Debian: apt install chromium)."
+    expect.set_options(timeout=PATIENCE_MS)
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright keeps an event loop in this thread, which Django would take for async code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser, live_server, transactional_db):
+    """Open a path in a new browser, and return its page. Options go to `new_context`."""
+    contexts, problems = [], []
+
+    def note(message):
+        if "Content Security Policy" in message.text:
+            problems.append(message.text)
+
+    def visit(path=None, *, user=None, **options):
+        # Chromium's own agent says that it is headless, and crawlers' views are not counted.
+        options.setdefault("user_agent", factories.BROWSER)
+        context = browser.new_context(base_url=live_server.url, **options)
+        contexts.append(context)
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("weberror", lambda error: problems.append(error.error))
+        context.on("console", note)
+        if user:
+            client = Client()
+            client.force_login(user)
+            name = settings.SESSION_COOKIE_NAME
+            cookie = {"name": name, "value": client.cookies[name].value, "url": live_server.url}
+            context.add_cookies([cookie])
+        page = context.new_page()
+        if path:
+            page.goto(path)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert not problems
