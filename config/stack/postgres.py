@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +93,7 @@ class Postgres(Process):
         if not self.folder.exists():
             self._create()
         program = self.program("postgres")
+        self._forget_reused_pid()
         with as_server_user(self.folder) as (folder, options):
             settings = {"unix_socket_directories": folder, **self.settings}
             flags = [f"--{name}={value}" for name, value in settings.items()]
@@ -109,6 +110,17 @@ class Postgres(Process):
     def is_listening(self) -> bool:
         """Whether anyone, not only this object, is running the cluster."""
         return accepts_connections(f"{self.socket_dir}/.s.PGSQL.{self.settings['port']}")
+
+    def _forget_reused_pid(self) -> None:
+        """After a power cut, or in a new container, another program may have the old server's pid.
+
+        Postgres would take it for a running server and refuse to start.
+        """
+        for lock in (self.folder / "postmaster.pid", *self.folder.glob(".s.PGSQL.*.lock")):
+            with suppress(OSError):
+                pid = lock.read_text().partition("\n")[0]
+                if not Path(f"/proc/{pid}/comm").read_text().startswith("post"):
+                    lock.unlink()
 
     def _create(self) -> None:
         # Built aside and renamed, so that an interrupted first start leaves no half a cluster.

@@ -12,7 +12,7 @@ import pytest
 import redis
 
 from config.stack import StackError, paths
-from config.stack.postgres import Postgres
+from config.stack.postgres import Postgres, as_server_user
 from config.stack.process import Process
 from config.stack.redis import Redis
 from tests.stack import descendants, process_table, wait_for
@@ -65,6 +65,19 @@ def test_servers_run_from_a_long_odd_path_under_a_closed_folder_and_keep_their_d
         assert redis.Redis.from_url(r.url).config_get("port") == {"port": "0"}
     for private in (folder, server.folder, r.folder):
         assert stat.S_IMODE(private.stat().st_mode) == 0o700
+
+
+def test_postgres_starts_after_a_crash_although_another_program_has_its_old_pid(tmp_path):
+    with Postgres(tmp_path, durable=False) as server:
+        old_pid, lock = server.pid, server.folder / "postmaster.pid"
+        record = lock.read_text()
+    with (
+        as_server_user(server.folder) as (_, same_user),
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE, **same_user) as other,
+    ):
+        lock.write_text(record.replace(str(old_pid), str(other.pid), 1))
+        with server:
+            assert server.is_listening()
 
 
 def test_a_database_of_another_major_version_is_named_and_left_alone(tmp_path):
