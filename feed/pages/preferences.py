@@ -18,7 +18,7 @@ TABS = {
     "settings": "Profile",
     "email": "Email",
     "password_change": "Password",
-    "tokens": "API tokens",
+    "tokens": "Tokens",
     "delete_account": "Delete",
 }
 

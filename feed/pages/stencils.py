@@ -36,7 +36,11 @@ def _cut(template: str, names: tuple[str, ...], **shape: Hashable) -> str:
     return _GAP.sub(r"{\1}", page.replace("{", "{{").replace("}", "}}"))
 
 
-@functools.lru_cache(maxsize=4096)
-def url(name: str, *arguments: int | str) -> str:
-    """`reverse`, remembered."""
-    return reverse(name, args=arguments)
+def url(name: str, argument: int | str) -> str:
+    """`reverse` for a path that takes one id or username, neither of which ever needs quoting."""
+    return _path(name).replace("0", str(argument))
+
+
+@functools.cache
+def _path(name: str) -> str:
+    return reverse(name, args=[0])

@@ -19,6 +19,7 @@ _LINK = re.compile(
     r"\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]+",
     re.IGNORECASE,
 )
+_INITIAL = re.compile(r"(?:^|[\s_])[^\w\s]*+([^\W_])")
 _BRACKETS = {")": "(", "]": "[", "}": "{"}
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n)++")
 
@@ -90,6 +91,9 @@ def noun(number: int, singular: str) -> str:
 
 
 def avatar(username: str, display_name: str = "") -> dict[str, object]:
-    """The letter and the colour that stand for an account."""
-    letter = next(filter(str.isalnum, display_name + username), "_")
-    return {"initial": letter.upper()[0], "colour": zlib.crc32(username.encode()) % AVATAR_COLOURS}
+    """The initials and the colour that stand for an account."""
+    letters = _INITIAL.findall(display_name) or _INITIAL.findall(username) or ["_"]
+    # Two letters of a joined or wide script would spell something else, or not fit.
+    initials = "".join(letters[:2]) if "".join(letters[:2]).isascii() else letters[0]
+    colour = zlib.crc32(username.encode()) % AVATAR_COLOURS
+    return {"initials": initials.upper(), "colour": colour}

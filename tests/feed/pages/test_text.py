@@ -1,8 +1,10 @@
 import pytest
 from django.template.loader import render_to_string
+from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
+from feed.models import USERNAME_PATTERN
 from feed.pages import stencils, text
 from tests.feed.pages.markup import Document
 
@@ -69,8 +71,29 @@ def test_short_numbers_round_down(number, expected):
 
 
 @given(st.text(alphabet="<>&\"'{}0a\0"), st.text(alphabet="<>&\"'{}0a\0"))
-def test_a_stencil_gives_what_the_template_would(initial, colour):
-    values = {"initial": initial, "colour": colour}
+def test_a_stencil_gives_what_the_template_would(initials, colour):
+    values = {"initials": initials, "colour": colour}
     assert stencils.fill("parts/avatar.html", values) == render_to_string(
         "parts/avatar.html", values
     )
+
+
+@given(st.integers(0, 10**17), st.from_regex(USERNAME_PATTERN, fullmatch=True))
+def test_a_stencilled_address_is_what_reverse_gives(post_id, username):
+    for name in ("post", "post_stats", "post_likes", "edit_post", "delete_post", "report_post"):
+        assert stencils.url(name, post_id) == reverse(name, args=[post_id])
+    for name in ("profile", "profile_atom", "follow"):
+        assert stencils.url(name, username) == reverse(name, args=[username])
+
+
+@pytest.mark.parametrize(
+    ("username", "name", "expected"),
+    [
+        ("ada_l", "", "AL"),
+        ("x", "Grace (B.) Hopper", "GB"),
+        ("x", "نور الدين", "ن"),
+        ("_", "🙂", "_"),
+    ],
+)
+def test_an_avatar_has_initials_in_any_script(username, name, expected):
+    assert text.avatar(username, name)["initials"] == expected
