@@ -1,0 +1,69 @@
+"""What search and trending derive from posts and counts. All of it can be rebuilt.
+
+The triggers that keep the search tables in step with posts are in migrations/indexing.sql.
+"""
+
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+
+from engagement.keys import CascadeKey
+
+
+class Wording(models.Model):
+    """The words of a post, written in the same transaction as its text."""
+
+    post_id = models.BigIntegerField(primary_key=True)
+    words = SearchVectorField()
+
+    class Meta:
+        # Every search reads the index's unsorted pending list, so it is kept short (kilobytes).
+        indexes = [GinIndex(fields=["words"], name="wording_words", gin_pending_list_limit=1024)]
+
+    def __str__(self) -> str:
+        return f"Words of post {self.post_id}"
+
+
+class QueuedPost(models.Model):
+    """A post to embed. Each edit adds a row, so it never waits for a job that holds an older."""
+
+    post_id = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Post {self.post_id}, waiting to be embedded"
+
+
+class Embedding(models.Model):
+    """The meaning of a post's passages. Rows are never updated, and commit in order of id."""
+
+    post = CascadeKey("feed.Post", related_name="+")
+    model = models.CharField()
+    signatures = models.BinaryField(help_text="For each passage, the sign of each dimension.")
+    vectors = models.BinaryField(help_text="For each passage, a signed byte for each dimension.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["post"], name="one_embedding_each")]
+        indexes = [models.Index(fields=["model"], name="embedding_by_model")]
+
+    def __str__(self) -> str:
+        return f"Embedding of post {self.post_id}"
+
+
+class Ranking(models.Model):
+    """Trending at one moment. It never changes, so a reader can page through it."""
+
+    computed_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Trending at {self.computed_at:%Y-%m-%d %H:%M:%S}"
+
+
+class Place(models.Model):
+    pk = models.CompositePrimaryKey("ranking", "position")
+    ranking = CascadeKey(Ranking, related_name="places")
+    position = models.IntegerField()
+    post_id = models.BigIntegerField()
+    reason = models.CharField()
+
+    def __str__(self) -> str:
+        return f"{self.position}. Post {self.post_id}: {self.reason}"

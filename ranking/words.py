@@ -1,0 +1,138 @@
+"""The word side of search: a query's terms and phrases, and the posts that hold them."""
+
+import functools
+import re
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from engagement import sql
+
+# How many of the latest posts with every term are candidates.
+LATEST = 100
+# How many of the latest posts with a phrase's words are read to see if they have the phrase.
+PHRASE_READS = 5_000
+# A term in at most this many posts is rare: each of them is a candidate, and the term counts as
+# much as several common ones.
+RARE_POSTS = 20
+RARE_WEIGHT = 3
+STATISTICS_SECONDS = 30
+
+QUOTED = re.compile(r'["“”„«»「」]([^"“”„«»「」]*)["“”„«»「」]')
+HAS_PHRASES = "ranking_fold(title || ' ' || body) ~ ALL(%(phrases)s::text[])"
+
+
+class Words(NamedTuple):
+    terms: list[str]
+    phrases: list[str]  # As patterns for HAS_PHRASES. A match must have them all.
+    rare_terms: int
+    rare_held: Counter[int]  # By post, how many of the rare terms it has.
+
+    def coverage(self, post_id: int, held: int) -> float:
+        """How much of the query, from 0 to 1, is in a post that has `held` of its terms."""
+        extra = RARE_WEIGHT - 1
+        whole = len(self.terms) + extra * self.rare_terms
+        return (held + extra * self.rare_held[post_id]) / whole if whole else 0
+
+
+PARSE = """
+SELECT tsvector_to_array(
+           ranking_words(%(query)s, 'english', false)
+           || ranking_words(%(quoted)s, 'ranking_every_word', false)
+       ),
+       tsvector_to_array(ranking_words(%(query)s, 'ranking_every_word', false)),
+       ARRAY(
+           SELECT ranking_unpunctuated(ranking_fold(phrase))
+           FROM string_to_table(%(quoted)s, '"') phrase
+       )
+"""
+# MATERIALIZED hides the limit from the planner, which would otherwise read the table from its
+# start in the hope of meeting enough posts early.
+HOLDERS = f"""
+SELECT ARRAY(
+    WITH holders AS MATERIALIZED (
+        SELECT post_id FROM ranking_wording WHERE words @@ quote_literal(term)::tsquery
+    )
+    TABLE holders LIMIT {RARE_POSTS + 1}
+) FROM unnest(%(terms)s::text[]) term
+"""
+
+
+def parse(query: str) -> Words:
+    """Stop words are terms only inside quotes, or when the query has no other words."""
+    quoted = '"'.join(QUOTED.findall(query))
+    [(telling, every, phrases)] = sql.prepared(PARSE, {"query": query, "quoted": quoted})
+    terms = telling or every
+    common = _common_terms(int(time.monotonic() / STATISTICS_SECONDS))
+    uncommon = [term for term in terms if term not in common]
+    holders = sql.rows(HOLDERS, {"terms": uncommon}) if uncommon else []
+    rare = [posts for (posts,) in holders if len(posts) <= RARE_POSTS]
+    return Words(
+        terms,
+        [_pattern(phrase) for phrase in map(str.strip, phrases) if phrase],
+        len(rare),
+        Counter(post_id for posts in rare for post_id in posts),
+    )
+
+
+# Planned for its terms: common ones are best found by reading back from the latest post, and
+# others through the index.
+WITH_TERMS = """
+SELECT post_id FROM ranking_wording
+WHERE words @@ %(terms)s::tsquery AND (SELECT visible FROM feed_post WHERE id = post_id)
+ORDER BY post_id DESC LIMIT %(count)s
+"""
+WITH_PHRASES = f"""
+SELECT post_id FROM ({WITH_TERMS}) holders
+WHERE (SELECT {HAS_PHRASES} FROM feed_post WHERE id = post_id) LIMIT {LATEST}
+"""
+
+
+def with_every_term(words: Words) -> list[int]:
+    """The latest visible posts that have all the terms and phrases."""
+    return _latest(_all_of(words.terms), words.phrases)
+
+
+def with_most_terms(words: Words) -> list[int]:
+    """The same for posts that may lack one term. It stands in for the search by meaning."""
+    terms = words.terms
+    if not 3 <= len(terms) <= 12:
+        return []
+    choices = (_all_of(terms[:index] + terms[index + 1 :]) for index in range(len(terms)))
+    return _latest(" | ".join(choices), words.phrases)
+
+
+def _latest(terms: str, phrases: list[str]) -> list[int]:
+    if not terms:
+        return []
+    statement, count = (WITH_PHRASES, PHRASE_READS) if phrases else (WITH_TERMS, LATEST)
+    rows = sql.rows(statement, {"terms": terms, "phrases": phrases, "count": count})
+    return [post_id for (post_id,) in rows]
+
+
+def _all_of(terms: list[str]) -> str:
+    # A term holds no punctuation, so none can end its quotes.
+    return " & ".join(f"'{term}'" for term in terms)
+
+
+def _pattern(phrase: str) -> str:
+    """Matches a phrase that has no punctuation, with any punctuation between its words."""
+    # Scripts without spaces have no word boundary to ask for.
+    start = "(^|[^a-z0-9])" if phrase[0].isascii() else ""
+    end = "($|[^a-z0-9])" if phrase[-1].isascii() else ""
+    return start + phrase.replace(" ", "[^[:alnum:]]+") + end
+
+
+COMMON = f"""
+SELECT term
+FROM pg_stats, unnest(most_common_elems::text::text[], most_common_elem_freqs) _(term, share)
+WHERE schemaname = current_schema() AND tablename = 'ranking_wording' AND attname = 'words'
+  AND share * (SELECT reltuples FROM pg_class WHERE oid = 'ranking_wording'::regclass)
+      > {5 * RARE_POSTS}
+"""
+
+
+@functools.lru_cache(maxsize=1)
+def _common_terms(period: int) -> frozenset[str]:
+    """Terms that Postgres's statistics put far beyond rare. Looking those up is the slow case."""
+    return frozenset(term for (term,) in sql.rows(COMMON))
