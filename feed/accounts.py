@@ -3,7 +3,7 @@
 import re
 
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
+from django.db import DEFAULT_DB_ALIAS, IntegrityError, transaction
 
 from engagement import sql
 from engagement.likes import AccountInactive
@@ -27,11 +27,26 @@ def create(
     return user
 
 
+FIELDS = [field.attname for field in User._meta.concrete_fields]
+ACTIVE = f"SELECT {', '.join(FIELDS)} FROM feed_user WHERE is_active AND "
+
+
+def get(user_id: int) -> User | None:
+    """The active account with this id."""
+    return _active("id = %(key)s::bigint", user_id)
+
+
 def find(username: str) -> User | None:
     """The active account with this name, in any letter case."""
     if not re.fullmatch(USERNAME_PATTERN, username):
         return None
-    return User.objects.filter(username__iexact=username, is_active=True).first()
+    return _active("upper(username) = upper(%(key)s)", username)
+
+
+def _active(condition: str, key: int | str) -> User | None:
+    for values in sql.prepared(ACTIVE + condition, {"key": key}):
+        return User.from_db(DEFAULT_DB_ALIAS, FIELDS, values)
+    return None
 
 
 def hold_active(user_id: int) -> None:

@@ -21,5 +21,10 @@ def remove(*, follower_id: int, followed_id: int) -> bool:
     return Follow.objects.filter(pk=(follower_id, followed_id)).delete()[0] > 0
 
 
+FIND = (
+    "SELECT true FROM feed_follow WHERE (follower_id, followed_id) = (%(follower)s, %(followed)s)"
+)
+
+
 def exists(*, follower_id: int, followed_id: int) -> bool:
-    return Follow.objects.filter(pk=(follower_id, followed_id)).exists()
+    return bool(sql.prepared(FIND, {"follower": follower_id, "followed": followed_id}))

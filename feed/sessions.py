@@ -7,9 +7,9 @@ from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
 from django.contrib.sessions.backends import db
-from django.db import DEFAULT_DB_ALIAS
 
 from engagement import sql
+from feed import accounts
 from feed.models import User
 
 SESSION = (
@@ -27,12 +27,6 @@ class SessionStore(db.SessionStore):
         return {}
 
 
-FIELDS = [field.attname for field in User._meta.concrete_fields]
-ACCOUNT = f"SELECT {', '.join(FIELDS)} FROM feed_user WHERE id = %(id)s::bigint AND is_active"
-
-
 class Backend(ModelBackend):
     def get_user(self, user_id: int) -> User | None:
-        for values in sql.prepared(ACCOUNT, {"id": user_id}):
-            return User.from_db(DEFAULT_DB_ALIAS, FIELDS, values)
-        return None
+        return accounts.get(user_id)
