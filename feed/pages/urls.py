@@ -4,7 +4,7 @@ from django.templatetags.static import static
 from django.urls import path, re_path
 from django.views.generic import TemplateView
 
-from feed.pages import atom, entrance, guards, lists, preferences, reading, writing
+from feed.pages import atom, entrance, guards, lists, preferences, ranked, reading, writing
 
 
 def _template(name: str, content_type: str | None = None) -> guards.View:
@@ -20,8 +20,8 @@ urlpatterns = [
     path("", lists.latest, name="latest"),
     path("posts/<id:post_id>/", reading.post, name="post"),
     path("following/", lists.following, name="following"),
-    path("trending/", lists.latest, name="trending"),
-    path("search/", lists.latest, name="search"),
+    path("trending/", ranked.trending, name="trending"),
+    path("search/", ranked.search, name="search"),
     path("users/<username:username>/", lists.profile, name="profile"),
     path("liked/", lists.liked, name="liked"),
     path("following/people/", reading.followed, name="followed"),
@@ -42,6 +42,7 @@ urlpatterns = [
     path("users/<username:username>/feed.atom", atom.Posts(), name="profile_atom"),
     path("signup/", entrance.sign_up, name="signup"),
     path("login/", guards.page(entrance.SignIn.as_view()), name="login"),
+    path("admin/login/", entrance.admin_sign_in),
     path("logout/", entrance.sign_out, name="logout"),
     path("reset/", guards.page(entrance.Reset.as_view()), name="password_reset"),
     path("reset/sent/", _template("accounts/reset_sent.html"), name="password_reset_done"),

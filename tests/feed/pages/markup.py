@@ -2,6 +2,9 @@
 
 from html.parser import HTMLParser
 
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
 
 class Document(HTMLParser):
     def __init__(self, source):
@@ -46,3 +49,9 @@ def pages(client, path):
         assert response.status_code == 200
         yield (document := Document(response))
         query = document.next_page
+
+
+def queries(client, path):
+    with CaptureQueriesContext(connection) as captured:
+        assert client.get(path).status_code == 200
+    return len(captured)

@@ -3,9 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 from django.contrib.auth.models import Permission
-from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from engagement import counts, likes, sql
@@ -13,17 +11,11 @@ from engagement.models import CarriedViews, Like, View
 from feed import follows
 from feed.models import Post, Source, User
 from tests import factories
-from tests.feed.pages.markup import Document, pages
+from tests.feed.pages.markup import Document, pages, queries
 
 pytestmark = pytest.mark.django_db
 
 ATOM = "{http://www.w3.org/2005/Atom}"
-
-
-def queries(client, path):
-    with CaptureQueriesContext(connection) as captured:
-        assert client.get(path).status_code == 200
-    return len(captured)
 
 
 @pytest.mark.parametrize("path", ["/", "/following/", "/liked/", "/users/ada/", "/feed.atom"])

@@ -1,0 +1,96 @@
+"""Every page, filled with awkward text: accessible, inert, and no wider than a phone."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from engagement import counts, likes
+from feed import follows, tokens
+from ranking import trending
+from tests import factories
+
+MARKUP = "\"'></title></textarea><img src=x onerror=alert(1)><script>alert(1)</script>{0}"
+LINKS = 'javascript:alert(1) [a](javascript:alert(1)) https://example.com/"onclick="alert(1)'
+
+GUEST_PATHS = ["/", "/login/", "/signup/", "/reset/", "/how-we-count/", "/nothing/"]
+MEMBER_PATHS = [
+    "/following/",
+    "/following/people/",
+    "/liked/",
+    "/trending/",
+    "/search/?q={markup}",
+    "/users/other/",
+    "/posts/new/",
+    "/posts/{own}/",
+    "/posts/{own}/edit/",
+    "/posts/{own}/delete/",
+    "/posts/{own}/stats/",
+    "/posts/{own}/likes/",
+    "/posts/{other}/report/",
+    "/settings/",
+    "/settings/email/",
+    "/settings/password/",
+    "/settings/tokens/",
+    "/settings/delete/",
+]
+
+
+@pytest.fixture
+def site(transactional_db):
+    me, other = (
+        factories.user(name, display_name=MARKUP, bio=f"{MARKUP} {LINKS}")
+        for name in ("w" * 40, "other")
+    )
+    body = f"{MARKUP}\n\n{LINKS}\n\n{'W' * 200}\n\nبيت جميل"
+    own, theirs = (factories.post(author, title=MARKUP, body=body) for author in (me, other))
+    follows.add(follower_id=me.pk, followed_id=other.pk)
+    likes.add(user_id=me.pk, post_id=theirs.pk)
+    likes.add(user_id=other.pk, post_id=own.pk)
+    factories.likes(own, 3)
+    tokens.issue(user_id=me.pk, name=MARKUP)
+    counts.refresh()
+    trending.recompute()
+    return me, {"own": own.pk, "other": theirs.pk, "markup": MARKUP}
+
+
+def serious_violations(page, **options):
+    return [
+        (violation["id"], [node["target"] for node in violation["nodes"]])
+        for violation in Axe().run(page, options=options).response["violations"]
+        if violation["impact"] in ("serious", "critical")
+    ]
+
+
+@pytest.mark.parametrize("signed_in", [False, True])
+def test_pages_are_accessible_and_keep_text_as_text(visit, site, signed_in):
+    me, names = site
+    page = visit(user=me if signed_in else None, viewport={"width": 375, "height": 700})
+    for path in MEMBER_PATHS if signed_in else GUEST_PATHS:
+        response = page.goto(path.format(**names))
+        assert response.status == (404 if path == "/nothing/" else 200), path
+        policy = response.headers["content-security-policy"]
+        assert "default-src 'self'" in policy
+        assert "unsafe" not in policy
+        injected = "img, script:not([src]), [onclick], [onerror], [style], [href^='javascript' i]"
+        assert page.locator(injected).count() == 0, path
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        assert not serious_violations(page), path
+
+
+def test_the_dark_colours_have_enough_contrast(visit, site):
+    me, _ = site
+    page = visit(user=me, color_scheme="dark")
+    for path in ("/", "/trending/", "/settings/delete/"):
+        page.goto(path)
+        assert not serious_violations(page, runOnly=["color-contrast"]), path
+
+
+def test_markup_is_shown_as_typed_and_each_paragraph_has_its_own_direction(visit, site):
+    _, names = site
+    page = visit(f"/posts/{names['own']}/")
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(page.locator(".name")).to_have_text(MARKUP)
+    assert page.title().startswith(MARKUP)
+    expect(page.locator(".prose a")).to_have_attribute("href", "https://example.com/")
+    expect(page.locator(".prose p").first).to_have_css("direction", "ltr")
+    expect(page.locator(".prose p").last).to_have_css("direction", "rtl")
