@@ -1,22 +1,34 @@
 """Likes and views going in, and counts coming out."""
 
 from django.http import HttpResponse
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 
 from engagement import likes, paging
 from feed import cards, relay, sightings
-from feed.api import codec, inputs
+from feed.api import codec, inputs, shapes
 from feed.api.authentication import BearerAuthentication, IsService
 from feed.api.base import Resource
+from feed.api.schema import ID, operation
+
+POSTS = OpenApiParameter(
+    "posts",
+    {"type": "array", "items": ID, "maxItems": paging.MAX_PAGE_SIZE},
+    required=True,
+    style="form",
+    explode=False,
+)
 
 
 class LikeViewSet(Resource):
+    @operation("like_post", shapes.Like)
     def create(self, request: Request, id: int) -> HttpResponse:
         """Like the post. Repeating it changes nothing."""
         self.spend("like")
         return codec.response(likes.add(user_id=self.user_id, post_id=id)._asdict())
 
+    @operation("unlike_post", shapes.Like)
     def destroy(self, request: Request, id: int) -> HttpResponse:
         """Take your like back. Repeating it changes nothing."""
         self.spend("like")
@@ -26,6 +38,7 @@ class LikeViewSet(Resource):
 class ViewViewSet(Resource):
     permission_classes = [AllowAny]
 
+    @operation("record_views", shapes.Recorded, body=shapes.Views)
     def create(self, request: Request) -> HttpResponse:
         """Report posts that were on screen for a second. Each counts once per reader and UTC day.
 
@@ -40,6 +53,7 @@ class ViewViewSet(Resource):
 
 
 class CountViewSet(Resource):
+    @operation("read_counts", shapes.TallyPage, parameters=[POSTS])
     def list(self, request: Request) -> HttpResponse:
         """Display counts in the order asked for. Posts that are not visible are left out."""
         post_ids = inputs.listed_ids(request.query_params, "posts", most=paging.MAX_PAGE_SIZE)
@@ -50,6 +64,7 @@ class EventViewSet(Resource):
     authentication_classes = [BearerAuthentication]
     permission_classes = [IsService]
 
+    @operation("relay_events", shapes.Outcome, body=shapes.Events)
     def create(self, request: Request) -> HttpResponse:
         """Apply likes, unlikes and views for any accounts, in order. Needs a service token.
 

@@ -3,17 +3,33 @@
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.urls import reverse
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 
 from engagement import counts, history
 from engagement.likes import PostUnavailable
 from feed import accounts, cards, idempotency, likers, posts, timelines
-from feed.api import codec, errors, inputs
+from feed.api import codec, errors, inputs, shapes
 from feed.api.base import Resource
+from feed.api.schema import PAGING, operation
+from feed.moderation import reports
+
+FILTERS = [
+    OpenApiParameter("author", description="A username, in any letter case."),
+    OpenApiParameter("external_id", description="The id that an imported post had at its source."),
+    OpenApiParameter("source", description="The name that a community was imported under."),
+]
+KEY = OpenApiParameter(
+    "Idempotency-Key",
+    {"type": "string", "minLength": 1, "maxLength": idempotency.MAX_KEY},
+    OpenApiParameter.HEADER,
+    description="For 24 hours, a retry with the same key and text answers with the same post.",
+)
 
 
 class PostViewSet(Resource):
+    @operation("list_posts", shapes.CardPage, parameters=[*FILTERS, *PAGING])
     def list(self, request: Request) -> HttpResponse:
         """Every visible post, newest first, or those that match the filters."""
         query = request.query_params
@@ -30,6 +46,14 @@ class PostViewSet(Resource):
         )
         return self.page(cards.for_list(ids, reader_id=self.user_id), cursor)
 
+    @operation(
+        "create_post",
+        shapes.Card,
+        status=201,
+        body=shapes.Text,
+        parameters=[KEY],
+        errors=(410, 422),
+    )
     def create(self, request: Request) -> HttpResponse:
         """Publish plain text: a title, a body or both."""
         self.spend("write")
@@ -53,10 +77,12 @@ class PostViewSet(Resource):
             response["Idempotent-Replayed"] = "true"
         return response
 
+    @operation("read_post", shapes.Card)
     def retrieve(self, request: Request, id: int) -> HttpResponse:
         """One post with its live counts. Reading it records no view."""
         return codec.response(cards.for_post(id, reader_id=self.user_id))
 
+    @operation("edit_post", shapes.Card, body=shapes.Text)
     def partial_update(self, request: Request, id: int) -> HttpResponse:
         """Change the title or the body of your own post. What you leave out stays as it is."""
         self.spend("write")
@@ -67,21 +93,32 @@ class PostViewSet(Resource):
         posts.edit(user_id=self.user_id, post_id=id, title=title, body=body)
         return self.retrieve(request, id)
 
+    @operation("delete_post", None, status=204)
     def destroy(self, request: Request, id: int) -> HttpResponse:
         """Delete your own post, with its likes and views, for good."""
         self.spend("write")
         posts.delete(user_id=self.user_id, post_id=id)
         return HttpResponse(status=204)
 
+    @operation("report_post", shapes.Reported, status=201, body=shapes.Report)
+    def report(self, request: Request, id: int) -> HttpResponse:
+        """Ask the moderators to look at the post."""
+        self.spend("write")
+        reason = inputs.text(inputs.body(request), "reason") or ""
+        reports.file(reporter_id=self.user_id, post_id=id, reason=reason)
+        return codec.response({"reported": True}, 201)
+
 
 class InsightViewSet(Resource):
     permission_classes = [IsAuthenticated]
 
+    @operation("list_likers", shapes.LikerPage, parameters=PAGING, errors=(403,))
     def likes(self, request: Request, id: int) -> HttpResponse:
         """Who likes the post, the latest first. For its author and moderators."""
         posts.check_insight(user=self.request.user, post_id=id)
         return self.page(*likers.page(post_id=id, **inputs.position(request.query_params)))
 
+    @operation("read_stats", shapes.Stats, errors=(403,))
     def stats(self, request: Request, id: int) -> HttpResponse:
         """Likes and views in the last 48 hours and 30 days. For the author and moderators."""
         posts.check_insight(user=self.request.user, post_id=id)

@@ -1,5 +1,98 @@
+"""The OpenAPI document. An action declares what is its own, and what all share is added here."""
+
+import functools
+from http import HTTPStatus
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+
+from engagement import paging, sql
+from feed.api import codec, shapes
+from feed.api.authentication import BearerAuthentication
+from feed.models import USERNAME_PATTERN
+
+ID = {"type": "integer", "format": "int64", "minimum": 1, "maximum": sql.MAX_ID}
+IN_PATH = {"id": ID, "username": {"type": "string", "pattern": f"^{USERNAME_PATTERN}$"}}
+PAGING = [
+    OpenApiParameter("cursor", description="Where the page starts. `next` has it filled in."),
+    OpenApiParameter(
+        "limit",
+        {"type": "integer", "minimum": 1, "default": paging.PAGE_SIZE},
+        description=f"The page size. No page has more than {paging.MAX_PAGE_SIZE}.",
+    ),
+]
+
+
+def operation(
+    name: str,
+    answer: Any,
+    *,
+    status: int = 200,
+    body: Any = None,
+    parameters: list[OpenApiParameter] | None = None,
+    errors: tuple[int, ...] = (),
+) -> Any:
+    """Describe an action. `errors` are those that do not follow from its method and its input."""
+    return extend_schema(
+        operation_id=name,
+        summary=name.replace("_", " ").capitalize(),
+        request=body,
+        parameters=parameters,
+        responses={status: answer} | dict.fromkeys(errors, shapes.Error),
+    )
 
 
 class Schema(AutoSchema):
-    pass
+    def get_operation(self, *args: Any, **kwargs: Any) -> Any:
+        described: Any = super().get_operation(*args, **kwargs)
+        places = {parameter["in"] for parameter in described.get("parameters", [])}
+        statuses = {401, 503}
+        for applies, more in (
+            ("query" in places, {400}),
+            ("path" in places, {404}),
+            (self.method != "GET", {403, 429}),
+            ("requestBody" in described, {400, 411, 413, 415}),
+        ):
+            statuses |= more if applies else set()
+        responses = described["responses"]
+        for status in statuses:
+            responses[str(status)] = self._get_response_for_code(shapes.Error, str(status))
+        for status, response in responses.items():
+            response["description"] = HTTPStatus(int(status)).phrase
+        described["responses"] = dict(sorted(responses.items()))
+        return described
+
+    def _resolve_path_parameters(self, variables: Any) -> list[dict[str, Any]]:
+        return [
+            {"name": name, "in": "path", "required": True, "schema": IN_PATH[name]}
+            for name in variables
+        ]
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        return False  # A list's shape is its whole page, which needs no array around it.
+
+    def get_tags(self) -> list[str]:
+        return [type(self.view).__module__.rpartition(".")[2].capitalize()]
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = BearerAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+@functools.cache
+def document() -> dict[str, Any]:
+    return SchemaGenerator().get_schema(public=True)
+
+
+@require_safe
+def serve(request: HttpRequest) -> HttpResponse:
+    return codec.response(document())
