@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from celery import shared_task
+from django.conf import settings
+from django.db.models import F
 from django.db.models.functions import Now
 
 from engagement.models import Heartbeat
@@ -35,3 +37,17 @@ def periodic(job: Callable[[], None]) -> Any:
             running.release()
 
     return shared_task(name=name)(run)
+
+
+def ages() -> dict[str, float | None]:
+    """Seconds since each scheduled job last finished, or None if it never has."""
+    found = dict(Heartbeat.objects.values_list("name", Now() - F("finished_at")))
+    return {
+        job: round(found[job].total_seconds(), 1) if job in found else None
+        for job in settings.JOB_SECONDS
+    }
+
+
+def is_stale(job: str, age: float | None) -> bool:
+    """One missed turn, or a restart of the worker, is not yet news."""
+    return age is None or age > 2 * settings.JOB_SECONDS[job] + 15

@@ -88,5 +88,12 @@ def scan(key_prefix: str) -> Iterator[str]:
             return
 
 
+def redis_answers() -> bool:
+    try:
+        return bool(_link.call("PING"))
+    except RedisUnavailable:
+        return False
+
+
 def stop_backing_off() -> None:
     _Link.retry_at = 0.0

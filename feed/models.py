@@ -160,6 +160,7 @@ class Post(Importable):
                 fields=["author", "created_at", "id"], include=["visible"], name="post_by_author"
             ),
             models.Index(fields=["id"], condition=Q(deleted_at__isnull=False), name="post_deleted"),
+            models.Index(fields=["id"], condition=Q(hidden_at__isnull=False), name="post_hidden"),
             models.Index(fields=["id"], condition=Q(visible=False), name="post_out_of_sight"),
             models.Index(fields=["id"], condition=Q(may_trend=False), name="post_may_not_trend"),
         ]
