@@ -11,7 +11,9 @@ Tallyfeed's own commands (docs/operations.md):
     web       {web.HELP}
     test      Run the tests, on a Postgres and a Redis of their own. Takes pytest's arguments.
     bench     Run the benchmarks (docs/performance.md).
+    drill     Run the long fault drill (docs/faults.md).
 """
+DEVELOPERS_MODULES = {"test": "pytest", "bench": "tests.bench", "drill": "tests.faults"}
 
 
 def main() -> None:
@@ -22,11 +24,9 @@ def main() -> None:
                 up.main(arguments)
             case ["web", *arguments]:
                 web.main(arguments)
-            case ["test", *arguments]:
-                develop("pytest", arguments)
-            case ["bench", *arguments]:
-                develop("tests.bench", arguments)
-            case ["help", ("up" | "web" | "test" | "bench") as name]:
+            case [name, *arguments] if name in DEVELOPERS_MODULES:
+                develop(DEVELOPERS_MODULES[name], arguments)
+            case ["help", name] if name in ("up", "web", *DEVELOPERS_MODULES):
                 sys.argv[1:] = [name, "--help"]
                 main()
             case arguments:

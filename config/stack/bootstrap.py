@@ -10,7 +10,11 @@ from config.stack.paths import ROOT
 
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
-TOOLS = {"test": programs.CHROMIUM, "bench": programs.WRK}
+TOOLS = {
+    "test": [programs.CHROMIUM],
+    "bench": [programs.WRK],
+    "drill": [programs.WRK, programs.PGBOUNCER],
+}
 
 
 def main(arguments: list[str]) -> None:
@@ -30,7 +34,7 @@ def main(arguments: list[str]) -> None:
             if developing:
                 install("requirements-dev.txt")
                 programs.require(*servers)
-                programs.offer(TOOLS[command])
+                programs.offer(*TOOLS[command])
     except StackError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
