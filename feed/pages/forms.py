@@ -68,7 +68,7 @@ class ReportForm(Form):
 class SignUpForm(Form):
     username = auth.UsernameField(
         max_length=MAX_USERNAME,
-        help_text="Letters a to z, digits and _ . -",
+        help_text="Letters a to z, digits, underscores, dots and hyphens.",
         widget=forms.TextInput({"autofocus": True}),
     )
     email = _email(label="Email (optional)", help_text="Never shown. Only for a password reset.")

@@ -28,12 +28,13 @@ def post_chart(post_id: int) -> dict[str, Any]:
 def _span(title: str, unit: str, periods: list[history.Period], when: str) -> dict[str, Any]:
     labels = [period.start.strftime(when) for period in periods]
     likes, views = [period.likes for period in periods], [period.views for period in periods]
+    rows = [row for row in zip(labels, likes, views, strict=True) if row[1] or row[2]]
     return {
         "title": title,
         "unit": unit,
         "labels": {"first": labels[0], "middle": labels[len(labels) // 2], "last": labels[-1]},
-        "charts": [_chart("like", labels, likes), _chart("view", labels, views)],
-        "rows": [row for row in zip(labels, likes, views, strict=True) if row[1] or row[2]][::-1],
+        "charts": [_chart("like", labels, likes), _chart("view", labels, views)] if rows else [],
+        "rows": rows[::-1],
     }
 
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from engagement import counts
-from feed import deletion, ratelimits
+from engagement import counts, likes
+from feed import deletion, follows, ratelimits
 from ranking import embeddings, search, trending
 from ranking.models import Ranking
 from tests import factories
@@ -70,6 +70,18 @@ def test_a_ranked_list_makes_no_more_queries_for_100_posts_than_for_1(member, pa
         assert Document(member.get(path)).post_ids
         made.append(queries(member, path))
     assert made[0] == made[1]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_every_page_agrees_on_a_count_that_has_just_risen(member, user):
+    [post] = hot_posts(1)
+    follows.add(follower_id=user.pk, followed_id=post.author_id)
+    paths = ["/", "/following/", "/trending/", "/search/?q=citra"]
+    paths += [post.get_absolute_url(), post.author.get_absolute_url()]
+    assert [Document(member.get(path)).likes for path in paths] == [[(2, False)]] * 6
+    for liker in [user, *factories.users(3)]:
+        likes.add(user_id=liker.pk, post_id=post.pk)
+    assert [Document(member.get(path)).likes for path in [*paths, "/liked/"]] == [[(6, True)]] * 7
 
 
 def test_search_keeps_its_query_and_order_from_page_to_page(client):
