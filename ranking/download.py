@@ -3,6 +3,7 @@
 The hub's client runs in a process of its own, so that no long-lived one carries its memory.
 """
 
+import contextlib
 import fcntl
 import logging
 import subprocess
@@ -100,14 +101,14 @@ def _run_and_log() -> None:
 
 
 def _fetch(name: str, place: str) -> None:
-    from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub import errors, hf_hub_download
 
-    offered = list_repo_files(name)
-    networks = [network for network in NETWORKS if network in offered]
-    if not networks:
-        raise DownloadFailed(f"it has neither {' nor '.join(NETWORKS)}.")
-    for file in (TOKENIZER, networks[0]):
-        hf_hub_download(name, file, local_dir=place)
+    hf_hub_download(name, TOKENIZER, local_dir=place)
+    for network in NETWORKS:
+        with contextlib.suppress(errors.RemoteEntryNotFoundError):
+            hf_hub_download(name, network, local_dir=place)
+            return
+    raise DownloadFailed(f"it has neither {' nor '.join(NETWORKS)}.")
 
 
 if __name__ == "__main__":
