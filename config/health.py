@@ -2,46 +2,25 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.db import Error as DatabaseError
-from django.db.models import F
-from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from config import proxies
-from engagement.models import Heartbeat
-from engagement.scripts import RedisUnavailable, Script
-
-PING = Script("return 1")
+from engagement import jobs, scripts
+from ranking import embeddings
 
 
 def job_ages() -> dict[str, float | None] | None:
-    """Seconds since each job last finished, or None if it never has. None without Postgres."""
+    """None without Postgres."""
     try:
-        ages = dict(Heartbeat.objects.values_list("name", Now() - F("finished_at")))
+        return jobs.ages()
     except DatabaseError:
         return None
-    return {
-        job: round(ages[job].total_seconds(), 1) if job in ages else None
-        for job in settings.JOB_SECONDS
-    }
-
-
-def is_stale(job: str, age: float | None) -> bool:
-    """One missed turn, or a restart of the worker, is not yet news."""
-    return age is None or age > 2 * settings.JOB_SECONDS[job] + 15
-
-
-def redis_answers() -> bool:
-    try:
-        return bool(PING([]))
-    except RedisUnavailable:
-        return False
 
 
 def report() -> dict[str, Any]:
-    ages, redis = job_ages(), redis_answers()
-    stale = [job for job, age in (ages or {}).items() if is_stale(job, age)]
+    ages, redis = job_ages(), scripts.redis_answers()
+    stale = [job for job, age in (ages or {}).items() if jobs.is_stale(job, age)]
     findings = {
         "Postgres is not answering, or has not been migrated.": ages is None,
         "Redis is not answering. Counts come from Postgres, and no job runs.": not redis,
@@ -56,6 +35,7 @@ def report() -> dict[str, Any]:
         "redis": "ok" if redis else "down",
         "job_age_seconds": ages or {},
         "stale_jobs": stale,
+        "search_model": embeddings.status(),
     }
 
 

@@ -16,7 +16,9 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from config import health
+from engagement import scripts
 from engagement.models import LedgerEntry, Repair
+from ranking import indexing
 
 LATENCY = Histogram(
     "tallyfeed_request_seconds",
@@ -44,7 +46,7 @@ class SiteState(Collector):
 
     def collect(self) -> Iterator[Metric]:
         ages = health.job_ages()
-        up: dict[str, float] = {"postgres": ages is not None, "redis": health.redis_answers()}
+        up: dict[str, float] = {"postgres": ages is not None, "redis": scripts.redis_answers()}
         yield labelled("tallyfeed_up", "Whether a server answers.", "server", up)
         if ages is None:
             return
@@ -56,6 +58,7 @@ class SiteState(Collector):
         )
         backlog = LedgerEntry.objects.count()
         yield Gauge("tallyfeed_ledger_backlog", "Ledger rows not yet folded.", backlog)
+        yield Gauge("tallyfeed_search_backlog", "Posts waiting to be embedded.", indexing.waiting())
         recent = Repair.objects.filter(run__started_at__gt=timezone.now() - timedelta(days=1))
         drifted = dict(recent.values_list("place").annotate(Count("post_id", distinct=True)))
         yield labelled(

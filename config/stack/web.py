@@ -1,9 +1,12 @@
 """`web`: the web server alone. Only its workers load Django."""
 
 import argparse
+import atexit
 import os
+import pkgutil
 import shutil
 import socket
+from typing import Any
 
 from config.stack import StackError, paths, roles
 
@@ -38,6 +41,13 @@ def main(arguments: list[str]) -> None:
     parser = parser_with_port("web", HELP)
     parser.add_argument("--host", default=roles.HOST, help="an IP address; default: %(default)s")
     serve(**vars(parser.parse_args(arguments)))
+
+
+def load(application: str) -> Any:
+    """Runs in each worker. Skips Python's teardown, at which Granian's idle threads would abort."""
+    # Registered first, so it runs after every other exit handler.
+    atexit.register(os._exit, 0)
+    return pkgutil.resolve_name(application)
 
 
 def serve(*, host: str, port: int, application: str = "config.wsgi:application") -> None:
@@ -75,5 +85,5 @@ def serve(*, host: str, port: int, application: str = "config.wsgi:application")
         respawn_failed_workers=True,
         workers_kill_timeout=5,
         log_level=LogLevels.error,
-    ).serve()
+    ).serve(target_loader=load)
     shutil.rmtree(metrics, ignore_errors=True)

@@ -21,6 +21,7 @@ def test_a_healthy_site_reports_each_part_whatever_host_is_asked(client, setting
     state = client.get("/healthz", HTTP_HOST="10.0.0.7").json()
     assert (state["status"], state["postgres"], state["redis"]) == ("ok", "ok", "ok")
     assert state["job_age_seconds"].keys() == settings.JOB_SECONDS.keys()
+    assert state["search_model"] in ("ready", "downloading", "missing")
 
 
 def test_a_job_that_is_late_or_has_never_run_is_named_and_the_site_still_serves(client):
