@@ -1,49 +1,69 @@
 """Deleting posts and accounts of any size.
 
-Access ends in the request. The rows go in batches that each commit, and `deleted_at` is the only
-record of what is left to do, so a killed worker loses nothing.
+Access ends, and the posts leave, in the request. The rows go in batches that each commit, and
+`deleted_at` is the only record of what is left to do, so a killed worker loses nothing.
 """
 
 import time
-import uuid
 from collections.abc import Sequence
 
 from django.contrib.auth.hashers import make_password
-from django.db import transaction
+from django.contrib.postgres.functions import RandomUUID
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from engagement import counts, sql
+from engagement import counts, ledger, sql
+from feed import batches
 from feed.models import ApiToken, Post, User
 
-BATCH = 5_000
-POSTS_AT_ONCE = 200
+# How many deleted accounts, and how many deleted posts, a batch of `purge` works on.
+OWNERS_AT_ONCE = 200
 
 
 def delete_posts(post_ids: Sequence[int]) -> int:
     """Take posts out of sight for good. Returns how many were not deleted already."""
-    return Post.objects.filter(pk__in=post_ids, deleted_at=None).update(deleted_at=Now())
+    with batches.by_index():
+        posts = Post.objects.filter(pk__in=post_ids, deleted_at=None)
+        return Post.objects.filter(pk__in=lock_posts(posts)).update(deleted_at=Now())
+
+
+def lock_posts(posts: QuerySet[Post]) -> list[int]:
+    """Lock posts in the order that every bulk change uses, without holding up their likes."""
+    return list(posts.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
 
 
 def delete_account(*, user_id: int) -> None:
     """End an account's access, remove its posts, and cut the link between it and its views."""
-    with transaction.atomic():
-        # FOR UPDATE waits for its likes and posts in flight, and turns later ones away.
-        accounts = User.objects.filter(pk=user_id, deleted_at=None)
-        if not accounts.select_for_update().values_list("pk"):
-            return
-        accounts.update(
-            deleted_at=Now(),
-            viewer_key=uuid.uuid4(),
-            password=make_password(None),
-            email="",
-            display_name="",
-            bio="",
-        )
-        ApiToken.objects.filter(user_id=user_id).delete()
-        Post.objects.filter(author_id=user_id, deleted_at=None).update(deleted_at=Now())
-        # For all but the heaviest accounts, this is every like.
-        unliked = _delete_some("engagement_like", "user_id", [user_id], returning="post_id")
-    counts.publish(unliked)
+    close_accounts([user_id])
+    clear_out([user_id])
+
+
+@batches.by_index()
+def close_accounts(user_ids: Sequence[int]) -> None:
+    """The first half of `delete_account`. After the commit, call `clear_out`."""
+    accounts = User.objects.filter(pk__in=user_ids, deleted_at=None)
+    # FOR UPDATE waits for their likes and posts in flight, and turns later ones away.
+    list(accounts.select_for_update().order_by("pk").values_list("pk"))
+    accounts.update(
+        deleted_at=Now(),
+        viewer_key=RandomUUID(),
+        password=make_password(None),
+        email="",
+        display_name="",
+        bio="",
+    )
+    ApiToken.objects.filter(user_id__in=user_ids).delete()
+
+
+def clear_out(user_ids: Sequence[int]) -> None:
+    """Remove closed accounts' posts, and all the likes of any but the heaviest."""
+    with batches.by_index():
+        post_ids = _standing_posts(user_ids)
+    for some in batches.split(post_ids, batches.ROWS):
+        delete_posts(some)
+    with batches.by_index():
+        unliked = _delete_some("engagement_like", "user_id", user_ids, returning="post_id")
+    counts.publish(sorted(set(unliked)))
 
 
 def purge(seconds: float = 4) -> None:
@@ -53,40 +73,71 @@ def purge(seconds: float = 4) -> None:
         pass
 
 
-@transaction.atomic
 def purge_batch() -> bool:
     """Remove one batch of rows. False if there was nothing to do, or another worker is at it."""
-    if not sql.lock("purge", wait=False):
-        return False
-    users = User.objects.filter(deleted_at__isnull=False).values_list("pk", flat=True)
-    posts = Post.objects.filter(deleted_at__isnull=False).values_list("pk", flat=True)
-    user_ids, post_ids = list(users[:BATCH]), list(posts[:POSTS_AT_ONCE])
-    # Deleted accounts' likes go first, since they still stand in the counts of visible posts.
-    for table, column, ids in (
-        ("engagement_like", "user_id", user_ids),
-        ("engagement_like", "post_id", post_ids),
-        ("engagement_view", "post_id", post_ids),
-        ("engagement_parkedlike", "post_id", post_ids),
-        ("feed_post", "id", post_ids),
-        ("engagement_parkedlike", "user_id", user_ids),
-        ("feed_follow", "follower_id", user_ids),
-        ("feed_follow", "followed_id", user_ids),
-    ):
-        if ids and _delete_some(table, column, ids, returning=column):
+    with batches.by_index():
+        if not sql.lock("purge", wait=False):
+            return False
+        # Accounts go first, since their likes still stand in the counts of visible posts.
+        if _purge_accounts():
             return True
+        post_ids = _deleted(Post)
+        for table in ("engagement_like", "engagement_view", "engagement_parkedlike"):
+            if _delete_some(table, "post_id", post_ids):
+                return True
+        gone = _delete_some("feed_post", "id", post_ids)
+    for post_id in gone:
+        ledger.sweep(range(post_id, post_id + 1))
+    return bool(gone)
+
+
+def _purge_accounts() -> bool:
+    user_ids = _deleted(User)
+    if not user_ids:
+        return False
+    # Only a request that died in `clear_out` leaves any.
+    if post_ids := _standing_posts(user_ids, limit=batches.ROWS):
+        return delete_posts(post_ids) > 0
+    for table, column in (
+        ("engagement_like", "user_id"),
+        ("engagement_parkedlike", "user_id"),
+        ("feed_follow", "follower_id"),
+        ("feed_follow", "followed_id"),
+    ):
+        if _delete_some(table, column, user_ids):
+            return True
+    emptied = [pk for (pk,) in sql.rows(WITHOUT_POSTS, {"ids": sql.array(user_ids)})]
     # Through the ORM, which also clears their groups and admin history.
-    return User.objects.filter(pk__in=user_ids[:POSTS_AT_ONCE], posts=None).delete()[0] > 0
+    return User.objects.filter(pk__in=emptied).delete()[0] > 0
+
+
+WITHOUT_POSTS = """
+SELECT id FROM unnest(%(ids)s::bigint[]) account (id)
+WHERE (SELECT true FROM feed_post WHERE author_id = account.id LIMIT 1) IS NULL
+"""
+
+
+def _deleted(model: type[User] | type[Post]) -> list[int]:
+    rows = model.objects.filter(deleted_at__isnull=False).order_by("pk")
+    return list(rows.values_list("pk", flat=True)[:OWNERS_AT_ONCE])
+
+
+def _standing_posts(user_ids: Sequence[int], limit: int | None = None) -> list[int]:
+    posts = Post.objects.filter(author_id__in=user_ids, deleted_at=None)
+    return list(posts.values_list("pk", flat=True)[:limit])
 
 
 DELETE_SOME = """
 DELETE FROM {table} WHERE ctid = ANY(ARRAY(
     SELECT ctid FROM {table} WHERE {column} = ANY(%(ids)s::bigint[])
-    LIMIT %(batch)s FOR UPDATE SKIP LOCKED
+    LIMIT %(rows)s FOR UPDATE SKIP LOCKED
 ))
 RETURNING {returning}
 """
 
 
-def _delete_some(table: str, column: str, ids: list[int], *, returning: str) -> list[int]:
-    statement = DELETE_SOME.format(table=table, column=column, returning=returning)
-    return [row[0] for row in sql.rows(statement, {"ids": sql.array(ids), "batch": BATCH})]
+def _delete_some(table: str, column: str, ids: Sequence[int], *, returning: str = "") -> list[int]:
+    if not ids:
+        return []
+    statement = DELETE_SOME.format(table=table, column=column, returning=returning or column)
+    return [row[0] for row in sql.rows(statement, {"ids": sql.array(ids), "rows": batches.ROWS})]

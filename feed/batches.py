@@ -1,0 +1,43 @@
+"""Work on any number of rows, in steps that each finish well inside a statement timeout."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from engagement import sql
+
+ROWS = 5_000
+
+T = TypeVar("T")
+
+# When one post or account holds much of a table, Postgres expects to meet its rows at once and
+# reads the table from the start, for every batch. A bitmap scan collects all of them first.
+INDEXES_ONLY = """
+SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+       set_config('jit', 'off', true)
+"""
+
+
+@contextlib.contextmanager
+def by_index() -> Iterator[None]:
+    """A transaction in which a statement with a LIMIT reads no further than it must."""
+    with transaction.atomic():
+        sql.rows(INDEXES_ONLY)
+        yield
+
+
+def under(rows: QuerySet[Any], column: str, value: int) -> QuerySet[Any]:
+    """The rows, in their falling order, where `column` has this value.
+
+    Given `=`, Postgres may walk another index in that order, past everyone else's rows. A range
+    that also leads the order leaves it only the index that starts with the column.
+    """
+    matching = rows.filter(**{f"{column}__gte": value, f"{column}__lte": value})
+    return matching.order_by(f"-{column}", *rows.query.order_by)
+
+
+def split(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
