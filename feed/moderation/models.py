@@ -1,5 +1,7 @@
+from datetime import timedelta
+
 from django.db import models
-from django.db.models import Q
+from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Now
 
 from engagement.keys import CascadeKey
@@ -33,7 +35,7 @@ class Decision(models.Model):
     kind = models.CharField(choices=Kind)
     moderator_id = models.BigIntegerField()
     moderator_name = models.CharField()
-    reason = models.CharField(max_length=MAX_REASON)
+    reason = models.TextField()
     size = models.IntegerField(help_text="How many posts or accounts it changed.")
     created_at = models.DateTimeField(db_default=Now())
 
@@ -65,6 +67,11 @@ class Entry(models.Model):
 
 
 # What asks for a moderator's attention
+
+# A subquery looks up each row's post. A join might read every post.
+POST_IS_VISIBLE = Subquery(
+    Post.objects.filter(pk=OuterRef("post_id")).values("visible"), models.BooleanField()
+)
 
 
 class Case(models.Model):
@@ -102,7 +109,10 @@ class Report(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["reporter", "case"], name="one_report_each")]
-        indexes = [models.Index(fields=["case", "id"], name="report_by_case")]
+        indexes = [
+            models.Index(fields=["case", "id"], name="report_by_case"),
+            models.Index(fields=["reporter", "id"], name="report_by_reporter"),
+        ]
 
     def __str__(self) -> str:
         return self.reason
@@ -133,6 +143,10 @@ class Burst(models.Model):
     def __str__(self) -> str:
         return f"Burst of likes on post {self.post_id}"
 
+    @property
+    def length(self) -> timedelta:
+        return self.ended_at - self.started_at
+
 
 class Watermark(models.Model):
     """The last like that the search for bursts has read. There is one row."""
@@ -155,8 +169,18 @@ class PendingAccount(models.Model):
         return f"Account {self.account_id}"
 
 
-class PendingRecount(models.Model):
-    post = CascadeKey(Post, related_name="+", db_index=True)
+class Recount(models.Model):
+    """The last reconcile that a moderator asked for on a post, and the rows that it counted."""
+
+    post = CascadeKey(Post, related_name="+")
+    pending = models.BooleanField(default=True)
+    counted_at = models.DateTimeField(null=True)
+    likes = models.BigIntegerField(null=True)
+    views = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["post"], name="one_recount_each")]
+        indexes = [models.Index(fields=["id"], condition=Q(pending=True), name="recount_pending")]
 
     def __str__(self) -> str:
-        return f"Post {self.post_id}"
+        return f"Recount of post {self.post_id}"

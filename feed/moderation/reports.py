@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 
 from engagement import sql
 from engagement.likes import PostUnavailable
-from feed import accounts
-from feed.moderation.models import MAX_REASON, Case, Decision
+from feed import accounts, batches
+from feed.moderation.models import MAX_REASON, POST_IS_VISIBLE, Case, Decision, Report
 
 # The update changes nothing. It returns the open case, and keeps it open until the commit.
 OPEN_CASE = """
@@ -42,6 +43,29 @@ def file(*, reporter_id: int, post_id: int, reason: str) -> None:
     if not cases:
         raise PostUnavailable
     sql.rows(ADD, {"case": cases[0][0], "reporter": reporter_id, "reason": reason})
+
+
+def queue() -> QuerySet[Case]:
+    """The open cases whose post readers can see. Undoing a suspension brings a case back."""
+    return Case.objects.filter(POST_IS_VISIBLE, closed_by=None)
+
+
+LATEST = """
+SELECT report.* FROM unnest(%(cases)s::bigint[]) wanted (id), LATERAL (
+    SELECT * FROM moderation_report WHERE case_id BETWEEN wanted.id AND wanted.id
+    ORDER BY case_id DESC, id DESC LIMIT %(each)s
+) report
+"""
+
+
+@batches.by_index()
+def latest(case_ids: Sequence[int], each: int) -> dict[int, list[Report]]:
+    """The newest few reports of each case, with their reporters."""
+    rows = Report.objects.raw(LATEST, {"cases": sql.array(case_ids), "each": each})
+    found: dict[int, list[Report]] = {case_id: [] for case_id in case_ids}
+    for report in rows.prefetch_related("reporter"):
+        found[report.case_id].append(report)
+    return found
 
 
 def close(post_ids: Sequence[int], decision: Decision) -> None:

@@ -48,7 +48,7 @@ class Migration(migrations.Migration):
                 ),
                 ("moderator_id", models.BigIntegerField()),
                 ("moderator_name", models.CharField()),
-                ("reason", models.CharField(max_length=500)),
+                ("reason", models.TextField()),
                 ("size", models.IntegerField(help_text="How many posts or accounts it changed.")),
                 (
                     "created_at",
@@ -172,7 +172,7 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="PendingRecount",
+            name="Recount",
             fields=[
                 (
                     "id",
@@ -180,9 +180,13 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("pending", models.BooleanField(default=True)),
+                ("counted_at", models.DateTimeField(null=True)),
+                ("likes", models.BigIntegerField(null=True)),
+                ("views", models.BigIntegerField(null=True)),
                 (
                     "post",
-                    engagement.keys.CascadeKey(db_index=True, related_name="+", to="feed.post"),
+                    engagement.keys.CascadeKey(db_index=False, related_name="+", to="feed.post"),
                 ),
             ],
         ),
@@ -299,8 +303,22 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["account_id", "id"], name="entry_by_account"),
         ),
         migrations.AddIndex(
+            model_name="recount",
+            index=models.Index(
+                condition=models.Q(("pending", True)), fields=["id"], name="recount_pending"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="recount",
+            constraint=models.UniqueConstraint(fields=("post",), name="one_recount_each"),
+        ),
+        migrations.AddIndex(
             model_name="report",
             index=models.Index(fields=["case", "id"], name="report_by_case"),
+        ),
+        migrations.AddIndex(
+            model_name="report",
+            index=models.Index(fields=["reporter", "id"], name="report_by_reporter"),
         ),
         migrations.AddConstraint(
             model_name="report",
@@ -312,5 +330,5 @@ class Migration(migrations.Migration):
         engagement.keys.cascade("moderation_report", "reporter_id", "feed_user"),
         engagement.keys.cascade("moderation_burst", "post_id", "feed_post"),
         engagement.keys.cascade("moderation_pendingaccount", "account_id", "feed_user"),
-        engagement.keys.cascade("moderation_pendingrecount", "post_id", "feed_post"),
+        engagement.keys.cascade("moderation_recount", "post_id", "feed_post"),
     ]

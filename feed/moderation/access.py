@@ -1,0 +1,48 @@
+"""Who may open which part of the admin. Django's per-model permissions play no part."""
+
+from typing import Any, cast
+
+from django.http import HttpRequest
+
+from feed.models import User
+
+
+def user(request: HttpRequest) -> User:
+    """Whoever is behind a request that the admin has let in."""
+    return cast(User, request.user)
+
+
+class ForModerators:
+    """Read-only, unless a subclass says otherwise. Changes are made by measures."""
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return user(request).is_moderator
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return user(request).is_moderator
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ForSuperusers:
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return user(request).is_superuser
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return user(request).is_superuser
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return user(request).is_superuser
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return user(request).is_superuser
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return user(request).is_superuser

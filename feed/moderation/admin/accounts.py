@@ -1,0 +1,124 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.forms import UserCreationForm
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from engagement.models import Like, ParkedLike
+from feed import batches
+from feed.models import Post, User
+from feed.moderation import access, cells, lookup, sizes
+from feed.moderation.admin.base import EditForm, SubjectAdmin
+from feed.moderation.admin.lists import Choices
+from feed.moderation.measures import Kind
+
+RECENT = 10
+
+
+class State(Choices):
+    title = "Show"
+    parameter_name = "state"
+    options = {
+        "suspended": ("Suspended", Q(is_active=False)),
+        "staff": ("Staff", Q(is_staff=True)),
+    }
+
+
+class NewAccountForm(UserCreationForm):
+    class Meta:
+        model = User
+        fields = ["username", "email"]
+
+
+@admin.register(User)
+class AccountAdmin(SubjectAdmin):
+    heading = "Accounts"
+    change_form_template = "admin/moderation/account.html"
+    add_form_template = "admin/change_form.html"
+    list_display = ["account", "name", "joined", "age", "post_total", "like_total"]
+    list_filter = [State]
+    search_fields = ["username"]
+    search_help_text = (
+        f"The start of a username, or an account's number. Shows the first {lookup.MATCHES}."
+    )
+    bulk = [
+        (Kind.SUSPEND, "Suspend", "pk"),
+        (Kind.UNSUSPEND, "Undo suspension", "pk"),
+        (Kind.DELETE_ACCOUNT, "Delete", "pk"),
+        (Kind.APPOINT, "Make moderator", "pk"),
+        (Kind.DEMOTE, "Remove as moderator", "pk"),
+    ]
+    offered = [Kind.SUSPEND, Kind.UNSUSPEND, Kind.APPOINT, Kind.DEMOTE]
+    deletion = Kind.DELETE_ACCOUNT
+    log_filter = "account"
+
+    def find(self, request: HttpRequest, term: str) -> list[int]:
+        return lookup.accounts(term, by_email=access.user(request).is_superuser)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return access.user(request).is_superuser
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj is None:
+            return ["username", "email", "password1", "password2"]
+        rights = ["email", "is_staff", "is_superuser", "groups"]
+        return [
+            "display_name",
+            "bio",
+            *(rights if access.user(request).is_superuser else []),
+            "reason",
+        ]
+
+    def get_form(
+        self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any
+    ) -> Any:
+        kwargs["form"] = EditForm if obj else NewAccountForm
+        kwargs["widgets"] = {"groups": forms.CheckboxSelectMultiple}
+        return super().get_form(request, obj, change, **kwargs)
+
+    def decorate(self, request: HttpRequest, rows: list[User]) -> None:
+        sizes.add_activity(rows)
+
+    def evidence(self, request: HttpRequest, subject: User) -> dict[str, Any]:
+        sizes.add_activity([subject], most=10_000)
+        posts = Post.objects.filter(deleted_at=None).order_by("-created_at", "-pk")
+        likes: QuerySet[Any] = Like.objects.order_by("-pk")
+        if subject.suspended_at:
+            likes = ParkedLike.objects.order_by("-post_id")
+        with batches.by_index():
+            recent_posts = list(batches.under(posts, "author_id", subject.pk)[:RECENT])
+            theirs = batches.under(likes, "user_id", subject.pk)
+            recent_likes = list(theirs.prefetch_related("post")[:RECENT])
+        sizes.add_counts(recent_posts)
+        return {
+            "age": timezone.now() - subject.created_at,
+            "posts": recent_posts,
+            "likes": [
+                (like, like.created_at and like.created_at - subject.created_at)
+                for like in recent_likes
+            ],
+        }
+
+    def account(self, user: User) -> str:
+        return cells.account(user)
+
+    def name(self, user: User) -> str:
+        return user.display_name
+
+    @admin.display(description="Joined (UTC)")
+    def joined(self, user: User) -> str:
+        return cells.moment(user.created_at)
+
+    def age(self, user: User) -> str:
+        return cells.age(timezone.now() - user.created_at)
+
+    @admin.display(description="Posts")
+    def post_total(self, user: Any) -> str:
+        return cells.link(cells.url("feed_post_changelist", author=user.pk), user.post_total)
+
+    @admin.display(description="Likes")
+    def like_total(self, user: Any) -> str:
+        return cells.likes_given(user)

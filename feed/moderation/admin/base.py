@@ -1,0 +1,211 @@
+"""What the moderation admins share: bounded lists, measures as actions, and careful forms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from feed import batches
+from feed.moderation import access, cells, confirming, decisions, roles
+from feed.moderation.admin.lists import KeysetList
+from feed.moderation.measures import MEASURES, Kind, Measure
+from feed.moderation.models import Entry
+from ranking.search import MAX_QUERY
+
+
+class ListAdmin(access.ForModerators, admin.ModelAdmin):
+    """A list whose rows lead to posts and accounts, and have no page of their own."""
+
+    change_list_template = "admin/moderation/list.html"
+    list_display_links = None
+    list_per_page = 50
+    show_facets = admin.ShowFacets.NEVER
+    sortable_by = ()
+
+    heading = ""
+    introduction = ""
+    when_empty = "Nothing here."
+    # Each bulk action: its measure, its label, and the column that holds the ids to act on.
+    bulk: Sequence[tuple[Kind, str, str]] = ()
+
+    def listed(self, request: HttpRequest) -> QuerySet[Any]:
+        return self.get_queryset(request)
+
+    def sort_key(self, request: HttpRequest) -> Sequence[str]:
+        """The fields, ending in a unique one, that the list falls by."""
+        return ["id"]
+
+    def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
+        """Fetch, for the whole page at once, what the columns need."""
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> Any:
+        return KeysetList
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        # Django would let an address filter by any column, indexed or not, secret or not.
+        filters: Any = self.list_filter
+        return any(lookup == spec.parameter_name for spec in filters)
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        return {
+            str(kind): (_bulk_action(MEASURES[kind], column), str(kind), label)
+            for kind, label, column in self.bulk
+            if decisions.may_take(MEASURES[kind], access.user(request))
+        }
+
+    def get_urls(self) -> list[Any]:
+        return [url for url in super().get_urls() if str(url.name).endswith("_changelist")]
+
+
+def _bulk_action(measure: Measure, column: str) -> Any:
+    def ask(model_admin: ListAdmin, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse:
+        most = decisions.MAX_ITEMS
+        with batches.by_index():
+            ids = list(rows.values_list(column, flat=True)[: most + 1])
+        if len(ids) > most:
+            messages.warning(request, f"Only the first {most:,} are taken at a time.")
+        back = request.get_full_path()
+        return confirming.respond(request, measure, ids[:most], back=back, submitted=False)
+
+    return ask
+
+
+class EditForm(forms.ModelForm):
+    """Knows what it showed, so a field that was left alone cannot undo a change made since."""
+
+    reason = confirming.reason_field()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, field in self.fields.items():
+            field.show_hidden_initial = name != "reason"
+
+    @property
+    def edited(self) -> list[str]:
+        return [name for name in self.changed_data if name != "reason"]
+
+
+class SubjectAdmin(ListAdmin):
+    """Posts or accounts: each has a page with its evidence, its measures and its log."""
+
+    form = EditForm
+    view_on_site = False
+    deletion: Kind
+    # The measures offered on its page, where they apply.
+    offered: Sequence[Kind]
+    log_filter: str
+
+    def evidence(self, request: HttpRequest, subject: Any) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def find(self, request: HttpRequest, term: str) -> list[int]:
+        raise NotImplementedError
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        term = search_term.strip()
+        if len(term) > MAX_QUERY:
+            messages.error(request, f"Search for at most {MAX_QUERY} characters.")
+            return queryset.none(), False
+        return queryset.filter(pk__in=self.find(request, term)) if term else queryset, False
+
+    def get_urls(self) -> list[Any]:
+        return admin.ModelAdmin.get_urls(self)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).filter(deleted_at=None)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        moderator = access.user(request)
+        if not moderator.is_moderator:
+            return False
+        if obj is None or moderator.is_superuser:
+            return True
+        barred = roles.out_of_reach(moderator, self.model)
+        return not self.model.objects.filter(barred, pk=obj.pk).exists()
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        if subject := kwargs.get("obj"):
+            entries = batches.under(
+                Entry.objects.order_by("-pk"), f"{self.log_filter}_id", subject.pk
+            )
+            with batches.by_index():
+                log = list(entries.prefetch_related("decision")[:10])
+            context |= self.evidence(request, subject) | {
+                "title": str(subject),
+                "subtitle": None,
+                "measures": self._buttons(request, subject.pk),
+                "log": log,
+                "log_url": self._log_url(subject.pk),
+            }
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        columns = {field.name for field in self.opts.concrete_fields}
+        obj.save(update_fields=columns.intersection(form.edited) if change else None)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        for field in self.opts.many_to_many:
+            if change and field.name in form.edited:
+                field.save_form_data(form.instance, form.cleaned_data[field.name])
+
+    def construct_change_message(
+        self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
+    ) -> Any:
+        if add or not form.edited:
+            return ""
+        return f"{form.cleaned_data['reason']} (changed: {', '.join(form.edited)})"
+
+    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        self._log(request, Kind.CREATE, obj, "Made in the admin.")
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        if message:
+            self._log(request, Kind.EDIT, obj, message)
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
+        return redirect(self._log_url(self._find(request, object_id).pk))
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
+        # Django's own page would load every like and view to list them.
+        return confirming.respond(
+            request,
+            MEASURES[self.deletion],
+            [self._find(request, object_id).pk],
+            back=self._list_url(),
+            submitted=request.method == "POST",
+        )
+
+    def _find(self, request: HttpRequest, object_id: str) -> Any:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if not (subject := self.get_object(request, object_id)):
+            raise Http404
+        return subject
+
+    def _buttons(self, request: HttpRequest, pk: int) -> list[tuple[Measure, str]]:
+        moderator = access.user(request)
+        backs = dict.fromkeys(self.offered, request.path) | {self.deletion: self._list_url()}
+        return [
+            (MEASURES[kind], confirming.url(kind, pk, back=back))
+            for kind, back in backs.items()
+            if decisions.may_take(MEASURES[kind], moderator)
+            and decisions.targets(MEASURES[kind], moderator, [pk]).exists()
+        ]
+
+    def _log(self, request: HttpRequest, kind: Kind, subject: Any, reason: str) -> None:
+        decisions.log(kind, self.model, [subject.pk], moderator=access.user(request), reason=reason)
+
+    def _list_url(self) -> str:
+        return cells.url(f"feed_{self.opts.model_name}_changelist")
+
+    def _log_url(self, pk: int) -> str:
+        return cells.url("moderation_entry_changelist", **{self.log_filter: pk})

@@ -1,0 +1,150 @@
+"""Change lists for tables of any size: paged by key, counted up to a bound, sorted by an index."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.contrib.admin.views.main import ChangeList
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models import F, Func, Q, QuerySet, Value
+from django.db.models.lookups import LessThan
+from django.http import HttpRequest
+from django.utils.text import capfirst
+
+from engagement import paging
+from engagement.sql import MAX_ID
+from feed import batches
+from feed.moderation import cells
+from feed.moderation.decisions import MAX_ITEMS
+from feed.timelines import EPOCH, MAX_TIME
+
+CURSOR = "after"
+MICROSECOND = timedelta(microseconds=1)
+
+
+class Row(Func):
+    function = "ROW"
+    output_field = models.Field()
+
+
+class KeysetList(ChangeList):
+    """Falls by the admin's `sort_key`, and goes on from the last row shown instead of an offset."""
+
+    model_admin: Any
+    stretch = f"{MAX_ITEMS:,}"
+
+    def __init__(self, request: HttpRequest, *args: Any, **kwargs: Any) -> None:
+        self.cursor = request.GET.get(CURSOR)
+        super().__init__(request, *args, **kwargs)
+        self.params.pop(CURSOR, None)
+        scopes = [spec for spec in self.filter_specs if isinstance(spec, Scope)]
+        self.scopes = [scope.describe() for scope in scopes if scope.value()]
+        self.choices = [spec for spec in self.filter_specs if spec not in scopes]
+        self.title = capfirst(self.model_admin.heading or self.opts.verbose_name_plural)
+
+    def get_filters_params(self, params: Any = None) -> dict[str, Any]:
+        found = super().get_filters_params(params)
+        return {name: values for name, values in found.items() if name != CURSOR}
+
+    def get_query_string(self, new_params: Any = None, remove: Any = None) -> str:
+        return super().get_query_string({CURSOR: None, **(new_params or {})}, remove)
+
+    def get_ordering(self, request: HttpRequest, queryset: QuerySet[Any]) -> list[Any]:
+        return list(queryset.query.order_by)
+
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[Any]:
+        self.key = self.model_admin.sort_key(request)
+        rows = self.model_admin.listed(request).order_by(*(f"-{name}" for name in self.key))
+        self.root_queryset = rows.filter(self._after(self.cursor)) if self.cursor else rows
+        return super().get_queryset(request, exclude_parameters)
+
+    def get_results(self, request: HttpRequest) -> None:
+        size = self.list_per_page
+        with batches.by_index():
+            rows = list(self.queryset[: size + 1])
+            found = (
+                self.queryset.values("pk")[: MAX_ITEMS + 1].count() if rows[size:] else len(rows)
+            )
+        self.result_list = rows[:size]
+        self.model_admin.decorate(request, self.result_list)
+
+        self.result_count = min(found, MAX_ITEMS)
+        self.found = cells.at_most(found, MAX_ITEMS)
+        self.full_result_count = None
+        self.show_full_result_count = self.can_show_all = self.multi_page = False
+        self.show_admin_actions = bool(rows)
+
+        floors = (getattr(spec, "floor", None) for spec in self.filter_specs)
+        self.floor = next(filter(None, floors), None)
+        after = paging.next_cursor([self._position(row) for row in rows], size) or self.floor
+        self.next_url = after and self.get_query_string({CURSOR: after})
+        self.first_url = self.cursor and self.get_query_string()
+
+    def _position(self, row: models.Model) -> list[int]:
+        values = (getattr(row, name) for name in self.key)
+        return [(v - EPOCH) // MICROSECOND if isinstance(v, datetime) else v for v in values]
+
+    def _after(self, cursor: str) -> Any:
+        times = [isinstance(self.opts.get_field(name), models.DateTimeField) for name in self.key]
+        try:
+            numbers = paging.position(cursor, *(MAX_TIME if time else MAX_ID for time in times))
+        except ValidationError as error:
+            raise IncorrectLookupParameters from error
+        values = [
+            Value(EPOCH + number * MICROSECOND if time else number)
+            for number, time in zip(numbers, times, strict=True)
+        ]
+        if len(values) == 1:
+            return LessThan(F(self.key[0]), values[0])
+        return LessThan(Row(*self.key), Row(*values))
+
+
+class Scope(admin.SimpleListFilter):
+    """Narrows a list to one post, account or the like. A link sets it: there is no drop-down."""
+
+    column: str
+    model: type[models.Model]
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return []
+
+    def has_output(self) -> bool:
+        return True
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return batches.under(queryset, self.column, self.number) if self.value() else queryset
+
+    @property
+    def number(self) -> int:
+        try:
+            return paging.before_id(self.value())
+        except ValidationError as error:
+            raise IncorrectLookupParameters from error
+
+    def describe(self) -> tuple[Any, Any]:
+        subject = self.model._default_manager.filter(pk=self.number).first()
+        return self.title, cells.subject(subject) if subject else f"number {self.number}"
+
+
+def scope(title: str, parameter: str, column: str, model: type[models.Model]) -> type[Scope]:
+    attributes = {"title": title, "parameter_name": parameter, "column": column, "model": model}
+    return type(Scope.__name__, (Scope,), attributes)
+
+
+class Choices(admin.SimpleListFilter):
+    """A filter with fixed choices, each served by an index."""
+
+    template = "admin/moderation/parts/choices.html"
+    options: dict[str, tuple[str, Q]]
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(value, label) for value, (label, _) in self.options.items()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if not (value := self.value()):
+            return queryset
+        if value not in self.options:
+            raise IncorrectLookupParameters
+        return queryset.filter(self.options[value][1])

@@ -1,0 +1,134 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.db.models import Q, prefetch_related_objects
+from django.http import HttpRequest
+from django.utils import timezone
+
+from engagement.models import ParkedLike, Repair
+from feed import batches, posts
+from feed.models import Post, User
+from feed.moderation import (
+    access,
+    bursts,
+    cells,
+    confirming,
+    decisions,
+    lookup,
+    recounts,
+    reports,
+    sizes,
+)
+from feed.moderation.admin.base import EditForm, SubjectAdmin
+from feed.moderation.admin.lists import Choices, scope
+from feed.moderation.measures import MEASURES, Kind
+from feed.moderation.models import Case, Recount
+from ranking import trending
+
+
+class State(Choices):
+    title = "Show"
+    parameter_name = "state"
+    options = {
+        "hidden": ("Hidden", Q(hidden_at__isnull=False)),
+        "suspended": ("Author suspended", Q(visible=False, author_suspended=True)),
+        "barred": ("Kept out of trending", Q(may_trend=False)),
+    }
+
+
+class PostForm(EditForm):
+    def clean(self) -> dict[str, Any]:
+        cleaned = self.cleaned_data
+        if "title" in cleaned and "body" in cleaned:
+            try:
+                text = posts.clean(title=cleaned["title"], body=cleaned["body"])
+                cleaned["title"], cleaned["body"] = text
+            except ValidationError as error:
+                self.add_error("body", error.messages)
+        return cleaned
+
+
+@admin.register(Post)
+class PostAdmin(SubjectAdmin):
+    change_form_template = "admin/moderation/post.html"
+    form = PostForm
+    fields = ["title", "body", "reason"]
+    list_display = ["post", "by", "posted", "like_count", "view_count"]
+    list_filter = [scope("By", "author", "author_id", User), State]
+    search_fields = ["body"]
+    search_help_text = (
+        f"Words, @username, or a post's link or number. Shows the latest {lookup.MATCHES}."
+    )
+    bulk = [
+        (Kind.HIDE, "Hide", "pk"),
+        (Kind.RESTORE, "Restore", "pk"),
+        (Kind.BAR, "Keep out of trending", "pk"),
+        (Kind.UNBAR, "Allow to trend", "pk"),
+        (Kind.RECONCILE, "Reconcile", "pk"),
+        (Kind.SUSPEND, "Suspend the authors", "author_id"),
+        (Kind.DELETE_POST, "Delete", "pk"),
+    ]
+    offered = [Kind.HIDE, Kind.RESTORE, Kind.BAR, Kind.UNBAR, Kind.DISMISS, Kind.CLEAR]
+    deletion = Kind.DELETE_POST
+    log_filter = "post"
+
+    def sort_key(self, request: HttpRequest) -> Sequence[str]:
+        return ["created_at", "id"] if request.GET.get("author") else ["id"]
+
+    def find(self, request: HttpRequest, term: str) -> list[int]:
+        return lookup.posts(term)
+
+    def save_model(self, request: HttpRequest, obj: Post, form: Any, change: bool) -> None:
+        if form.edited:
+            obj.edited_at = timezone.now()
+            obj.save(update_fields=[*form.edited, "edited_at"])
+
+    def decorate(self, request: HttpRequest, rows: list[Post]) -> None:
+        prefetch_related_objects(rows, "author")
+        sizes.add_counts(rows)
+
+    def evidence(self, request: HttpRequest, subject: Post) -> dict[str, Any]:
+        pk, here = subject.pk, request.path
+        case = Case.objects.filter(post=subject, closed_by=None).first()
+        parked = batches.under(ParkedLike.objects.all(), "post_id", pk)
+        suspend = decisions.targets(
+            MEASURES[Kind.SUSPEND], access.user(request), [subject.author_id]
+        )
+        with batches.by_index():
+            repairs = list(
+                Repair.objects.filter(post_id=pk).select_related("run").order_by("-run")[:5]
+            )
+        return {
+            "case": case,
+            "reports": reports.latest([case.pk], 5)[case.pk] if case else [],
+            "burst": bursts.listed().filter(post=subject).first(),
+            "counts": recounts.compare(pk),
+            "rows_counted": recounts.ROWS_IN_A_REQUEST,
+            "recount": Recount.objects.filter(post=subject).first(),
+            "repairs": repairs,
+            "trending": trending.explain(pk),
+            "parked": sizes.count(parked, 10_000),
+            "reconcile_url": confirming.url(Kind.RECONCILE, pk, back=here),
+            "suspend_url": suspend.exists()
+            and confirming.url(Kind.SUSPEND, subject.author_id, back=here),
+        }
+
+    def post(self, post: Post) -> str:
+        return cells.post(post)
+
+    @admin.display(description="Author")
+    def by(self, post: Post) -> str:
+        return cells.account(post.author)
+
+    def posted(self, post: Post) -> str:
+        return cells.ago(post.created_at)
+
+    @admin.display(description="Likes")
+    def like_count(self, post: Post) -> str:
+        return cells.likes_received(post)
+
+    @admin.display(description="Views")
+    def view_count(self, post: Any) -> str:
+        return f"{post.numbers.views:,}"

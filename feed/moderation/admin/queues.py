@@ -1,0 +1,136 @@
+"""What waits for a moderator: reported posts, their reports, and suspicious posts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet, prefetch_related_objects
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+
+from feed.models import User
+from feed.moderation import access, bursts, cells, confirming, decisions, reports, sizes
+from feed.moderation.admin.base import ListAdmin
+from feed.moderation.admin.lists import scope
+from feed.moderation.measures import MEASURES, Kind
+from feed.moderation.models import Burst, Case, Report
+
+
+class QueueAdmin(ListAdmin):
+    """One row per post, with the usual decisions as buttons."""
+
+    usual: Sequence[Kind]
+
+    def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
+        prefetch_related_objects(rows, "post__author")
+        sizes.add_counts([row.post for row in rows])
+        post_ids, back = [row.post_id for row in rows], request.get_full_path()
+        for row in rows:
+            row.buttons = []
+        for measure in (MEASURES[kind] for kind in self.usual):
+            targets = decisions.targets(measure, access.user(request), post_ids)
+            open_to = set(targets.values_list("pk", flat=True))
+            for row in rows:
+                if row.post_id in open_to:
+                    url = confirming.url(measure.kind, row.post_id, back=back)
+                    row.buttons.append((measure.button, url))
+
+    @admin.display(description="Post")
+    def summary(self, row: Any) -> str:
+        return render_to_string("admin/moderation/parts/post_summary.html", {"post": row.post})
+
+    def decide(self, row: Any) -> str:
+        return cells.buttons(row.buttons) if row.buttons else "For a superuser"
+
+
+@admin.register(Case)
+class CaseAdmin(QueueAdmin):
+    introduction = "The most reported come first. Open a post to see its likers, chart and author."
+    when_empty = "No reports are waiting."
+    list_display = ["summary", "latest", "decide"]
+    usual = [Kind.HIDE, Kind.DISMISS]
+    bulk = [
+        (Kind.HIDE, "Hide", "post_id"),
+        (Kind.DISMISS, "Dismiss reports", "post_id"),
+        (Kind.BAR, "Keep out of trending", "post_id"),
+        (Kind.SUSPEND, "Suspend the authors", "post__author_id"),
+        (Kind.DELETE_POST, "Delete", "post_id"),
+    ]
+
+    def listed(self, request: HttpRequest) -> QuerySet[Case]:
+        return reports.queue()
+
+    def sort_key(self, request: HttpRequest) -> Sequence[str]:
+        return ["report_count", "id"]
+
+    def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
+        super().decorate(request, rows)
+        latest = reports.latest([case.pk for case in rows], 3)
+        for case in rows:
+            case.latest = latest[case.pk]
+
+    @admin.display(description="Reports")
+    def latest(self, case: Any) -> str:
+        context = {"case": case, "reports": case.latest}
+        return render_to_string("admin/moderation/parts/reports.html", context)
+
+
+@admin.register(Report)
+class ReportAdmin(ListAdmin):
+    introduction = "Every report, open or closed, the latest first."
+    list_display = ["why", "about", "by", "age", "filed", "outcome"]
+    list_filter = [
+        scope("Only", "case", "case_id", Case),
+        scope("By", "account", "reporter_id", User),
+    ]
+    bulk = [(Kind.SUSPEND, "Suspend the reporters", "reporter_id")]
+
+    def decorate(self, request: HttpRequest, rows: list[Report]) -> None:
+        prefetch_related_objects(rows, "reporter", "case__post", "case__closed_by")
+
+    @admin.display(description="Reason")
+    def why(self, report: Report) -> str:
+        return report.reason
+
+    @admin.display(description="Post")
+    def about(self, report: Report) -> str:
+        return cells.post(report.case.post)
+
+    def by(self, report: Report) -> str:
+        return cells.account(report.reporter)
+
+    @admin.display(description="Account's age then")
+    def age(self, report: Report) -> str:
+        return cells.age(report.created_at - report.reporter.created_at)
+
+    def filed(self, report: Report) -> str:
+        return cells.ago(report.created_at)
+
+    def outcome(self, report: Report) -> str:
+        return str(report.case.closed_by or "Open")
+
+
+@admin.register(Burst)
+class BurstAdmin(QueueAdmin):
+    introduction = (
+        f"Posts that got {bursts.MIN_LIKES} or more likes within {cells.duration(bursts.WINDOW)}"
+        f" from accounts under {cells.duration(bursts.NEW_ACCOUNT)} old, and no more from everyone"
+        " else. A crowd of real newcomers looks the same, so nothing happens until you decide."
+    )
+    when_empty = "No post looks suspicious."
+    list_display = ["summary", "evidence", "decide"]
+    usual = [Kind.BAR, Kind.CLEAR]
+    bulk = [
+        (Kind.BAR, "Keep out of trending", "post_id"),
+        (Kind.CLEAR, "Not suspicious", "post_id"),
+        (Kind.HIDE, "Hide", "post_id"),
+    ]
+
+    def listed(self, request: HttpRequest) -> QuerySet[Burst]:
+        return bursts.listed()
+
+    def sort_key(self, request: HttpRequest) -> Sequence[str]:
+        return ["new_likes", "id"]
+
+    def evidence(self, burst: Burst) -> str:
+        return render_to_string("admin/moderation/parts/burst.html", {"burst": burst})

@@ -1,0 +1,146 @@
+"""Finding suspicious posts: those with a burst of likes from new accounts. It only suggests."""
+
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from engagement import sql
+from engagement.models import Like, Total
+from feed import batches
+from feed.moderation.models import POST_IS_VISIBLE, Burst, Watermark
+
+# A burst is at least this many likes within the window from accounts that were this new, and at
+# least as many as all other accounts gave the post in the same time.
+MIN_LIKES = 10
+WINDOW = timedelta(hours=1)
+NEW_ACCOUNT = timedelta(days=3)
+
+# Older likes, such as imported ones, start no search.
+RECENT = timedelta(days=7)
+# What bounds a search: the likes that it reads in all, and the latest that it reads of one post.
+LIKES_PER_SEARCH = 100_000
+LIKES_PER_POST = 5_000
+
+
+class Sample(NamedTuple):
+    like_id: int
+    liked_at: datetime
+    joined_at: datetime
+
+    @property
+    def is_new(self) -> bool:
+        return self.liked_at - self.joined_at < NEW_ACCOUNT
+
+
+def listed() -> QuerySet[Burst]:
+    """The bursts that still stand: not cleared, not taken away by suspensions, not hidden."""
+    return Burst.objects.filter(POST_IS_VISIBLE, cleared=False, new_likes__gte=MIN_LIKES)
+
+
+LIKED_BY_NEW_ACCOUNTS = """
+SELECT DISTINCT post_id FROM engagement_like liked
+WHERE id > %(after)s AND id <= %(last)s AND created_at > %(since)s
+  AND created_at - (SELECT created_at FROM feed_user WHERE id = liked.user_id) < %(new)s
+"""
+
+
+def search() -> None:
+    """Look at each post that a new account has liked since the last search."""
+    mark, _ = Watermark.objects.get_or_create(pk=1)
+    last = Like.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+    span = {"after": max(mark.like_id, last - LIKES_PER_SEARCH), "last": last}
+    ages = {"since": timezone.now() - RECENT, "new": NEW_ACCOUNT}
+    with batches.by_index():
+        post_ids = [post_id for (post_id,) in sql.rows(LIKED_BY_NEW_ACCOUNTS, span | ages)]
+    for post_id in post_ids:
+        _examine(post_id)
+    Watermark.objects.update(like_id=last)
+
+    # Unlikes and deleted accounts wear a burst down.
+    folded_at = Subquery(Total.objects.filter(pk=OuterRef("post_id")).values("folded_at"))
+    changed = listed().alias(folded_at=folded_at).filter(folded_at__gt=F("counted_at"))
+    recount(list(changed.order_by("counted_at").values_list("post_id", flat=True)[:20]))
+
+
+def recount(post_ids: Sequence[int]) -> None:
+    """Bring these posts' bursts up to date with likes that have gone or come back."""
+    for burst in Burst.objects.filter(post_id__in=post_ids, cleared=False):
+        likes = _sample(burst.post_id, first=burst.first_like_id, last=burst.last_like_id)
+        new = sum(like.is_new for like in likes if _within(burst, like))
+        Burst.objects.filter(pk=burst.pk).update(new_likes=new, counted_at=Now())
+
+
+def clear(post_ids: Sequence[int]) -> None:
+    """Stop suggesting these posts, until a later burst."""
+    Burst.objects.filter(post_id__in=post_ids).update(cleared=True)
+
+
+def strongest(likes: Sequence[Sample]) -> Sequence[Sample]:
+    """The burst with the most new accounts among likes in order of time, or else nothing."""
+    best, most, start = slice(0), MIN_LIKES - 1, 0
+    window: Counter[bool] = Counter()
+    for end, like in enumerate(likes):
+        window[like.is_new] += 1
+        if not like.is_new:
+            continue
+        # A burst begins, as it ends, with a new account's like.
+        while not likes[start].is_new or like.liked_at - likes[start].liked_at > WINDOW:
+            window[likes[start].is_new] -= 1
+            start += 1
+        if window[True] > most and window[True] >= window[False]:
+            best, most = slice(start, end + 1), window[True]
+    return likes[best]
+
+
+@batches.by_index()
+def _examine(post_id: int) -> None:
+    known = Burst.objects.select_for_update().filter(post_id=post_id).first()
+    likes = _sample(post_id, first=known.last_like_id + 1 if known and known.cleared else 0)
+    burst = strongest(sorted(likes, key=lambda like: (like.liked_at, like.like_id)))
+    to_beat = known.new_likes if known and not known.cleared else 0
+    if sum(like.is_new for like in burst) > to_beat:
+        Burst.objects.update_or_create(post_id=post_id, defaults=_evidence(burst))
+
+
+def _evidence(burst: Sequence[Sample]) -> dict[str, Any]:
+    new = [like for like in burst if like.is_new]
+    ages = [max((like.liked_at - like.joined_at).total_seconds(), 0) for like in new]
+    signups = [like.joined_at for like in new]
+    return {
+        "first_like_id": min(like.like_id for like in burst),
+        "last_like_id": max(like.like_id for like in burst),
+        "started_at": burst[0].liked_at,
+        "ended_at": burst[-1].liked_at,
+        "new_likes": len(new),
+        "other_likes": len(burst) - len(new),
+        "median_age": timedelta(seconds=statistics.median(ages)),
+        "signup_span": max(signups) - min(signups),
+        "counted_at": timezone.now(),
+        "cleared": False,
+    }
+
+
+def _within(burst: Burst, like: Sample) -> bool:
+    return burst.started_at <= like.liked_at <= burst.ended_at
+
+
+# `batches.under` explains the BETWEEN.
+SAMPLE = """
+SELECT id, created_at, (SELECT created_at FROM feed_user WHERE id = latest.user_id) FROM (
+    SELECT * FROM engagement_like
+    WHERE post_id BETWEEN %(post)s AND %(post)s AND id BETWEEN %(first)s AND %(last)s
+    ORDER BY post_id DESC, id DESC LIMIT %(rows)s
+) latest
+WHERE created_at IS NOT NULL
+"""
+
+
+def _sample(post_id: int, *, first: int, last: int = sql.MAX_ID) -> list[Sample]:
+    parameters = {"post": post_id, "first": first, "last": last, "rows": LIKES_PER_POST}
+    return [Sample(*row) for row in sql.rows(SAMPLE, parameters)]

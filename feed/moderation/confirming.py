@@ -1,0 +1,143 @@
+"""The page that every measure passes through: what it will touch, and a box for the reason."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.postgres.forms import SimpleArrayField
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.db.models import prefetch_related_objects
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
+from django.template.response import TemplateResponse
+from django.utils.html import format_html
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from engagement.sql import MAX_ID
+from feed import batches
+from feed.models import Post
+from feed.moderation import access, cells, decisions, sizes
+from feed.moderation.measures import MEASURES, Measure
+from feed.moderation.models import MAX_REASON, Decision
+
+SHOWN = 50
+
+
+class Choice(forms.Form):
+    """What a measure is for: the listed ids, or what an earlier decision touched."""
+
+    ids = SimpleArrayField(
+        forms.IntegerField(min_value=1, max_value=MAX_ID),
+        max_length=decisions.MAX_ITEMS,
+        required=False,
+    )
+    undo = forms.IntegerField(required=False)
+
+
+def reason_field(**options: Any) -> forms.CharField:
+    return forms.CharField(
+        max_length=MAX_REASON,
+        widget=forms.TextInput(attrs={"autocomplete": "off"}),
+        help_text="Kept in the log with your name. Only moderators see it.",
+        error_messages={"required": "Give a reason."},
+        **options,
+    )
+
+
+class ReasonForm(forms.Form):
+    reason = reason_field()
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["reason"].widget.attrs["autofocus"] = True
+
+
+def url(kind: str, pk: int, *, back: str) -> str:
+    return cells.url("decide", kind, ids=pk, next=back)
+
+
+def undo_url(decision: Decision, *, back: str) -> str | None:
+    measure = MEASURES.get(decision.kind)
+    if measure and measure.undone_by:
+        return cells.url("decide", measure.undone_by, undo=decision.pk, next=back)
+    return None
+
+
+def view(request: HttpRequest, kind: str) -> HttpResponse:
+    if kind not in MEASURES:
+        raise Http404
+    given = request.POST if request.method == "POST" else request.GET
+    choice = Choice(given)
+    if not choice.is_valid():
+        raise BadRequest(f"Choose at most {decisions.MAX_ITEMS:,} items, each by its number.")
+    ids = choice.cleaned_data["ids"]
+    if undo := choice.cleaned_data["undo"]:
+        undone = [measure.kind for measure in MEASURES.values() if measure.undone_by == kind]
+        ids = decisions.still_in_force(get_object_or_404(Decision, pk=undo, kind__in=undone))
+    back = given.get("next", "")
+    if not (back.startswith("/") and url_has_allowed_host_and_scheme(back, None)):
+        back = cells.url("index")
+    return respond(request, MEASURES[kind], ids, back=back, submitted=request.method == "POST")
+
+
+def respond(
+    request: HttpRequest, measure: Measure, ids: Sequence[int], *, back: str, submitted: bool
+) -> HttpResponse:
+    """Take the measure if a reason was submitted, and else ask for one."""
+    moderator = access.user(request)
+    if not decisions.may_take(measure, moderator):
+        raise PermissionDenied
+    form = ReasonForm(request.POST if submitted else None, initial={"reason": measure.usual_reason})
+    if form.is_valid():
+        reason = form.cleaned_data["reason"]
+        outcome = decisions.take(measure.kind, moderator=moderator, ids=ids, reason=reason)
+        _announce(request, measure, outcome, back)
+        return HttpResponseRedirect(back)
+
+    # The form carries these very ids, so nobody who turns up meanwhile is swept in unseen.
+    with batches.by_index():
+        found = set(decisions.targets(measure, moderator, ids).values_list("pk", flat=True))
+    chosen = [pk for pk in dict.fromkeys(ids) if pk in found]
+    context = {
+        "title": f"{measure.question.format(_items(measure, len(chosen)))}?"
+        if chosen
+        else "Nothing to do",
+        "measure": measure,
+        "form": form,
+        "ids": ",".join(map(str, chosen)),
+        "back": back,
+        "left_out": len(set(ids)) - len(chosen),
+        "more": max(len(chosen) - SHOWN, 0),
+        **_preview(measure, chosen[:SHOWN]),
+    }
+    template = "admin/moderation/confirm.html"
+    return TemplateResponse(request, template, admin.site.each_context(request) | context)
+
+
+def _preview(measure: Measure, ids: list[int]) -> dict[str, Any]:
+    found: dict[int, Any] = measure.model.objects.in_bulk(ids)
+    rows = [found[pk] for pk in ids if pk in found]
+    if measure.model is Post:
+        sizes.add_counts(rows)
+        prefetch_related_objects(rows, "author")
+        return {"posts": rows}
+    sizes.add_activity(rows)
+    return {"accounts": rows}
+
+
+def _announce(
+    request: HttpRequest, measure: Measure, outcome: decisions.Outcome, back: str
+) -> None:
+    if outcome.decision is None:
+        messages.warning(request, "Nothing changed: it was done already, or is not yours to do.")
+        return
+    items = _items(measure, outcome.decision.size)
+    text = measure.done.format(items) if outcome.finished else measure.begun.format(items)
+    if undo := undo_url(outcome.decision, back=back):
+        text = format_html("{} {}", text, cells.link(undo, "Undo"))
+    messages.success(request, text)
+
+
+def _items(measure: Measure, number: int) -> str:
+    return cells.counted(number, "post" if measure.model is Post else "account")

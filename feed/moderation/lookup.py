@@ -1,0 +1,68 @@
+"""The admin's search boxes. Each answers a bounded number of ids, found through an index."""
+
+import re
+
+from django.db import connection
+from django.db.models import Q
+
+from engagement import sql
+from feed import batches
+from feed.models import Post, User
+from ranking import words
+
+MATCHES = 100
+HIDDEN_SEARCHED = 1_000
+
+NUMBER = re.compile(r"#?([0-9]{1,18})")
+POST_LINK = re.compile(r"\S*/posts?/([0-9]{1,18})(?:[/?#]\S*)?")
+PROFILE_LINK = re.compile(r"\S*/users/([^/\s]+)\S*")
+
+# In the order of the index, so that the match of a whole name comes first.
+BY_NAME = """
+SELECT id FROM feed_user WHERE upper(username) LIKE upper(%(start)s)
+ORDER BY upper(username) USING ~<~ LIMIT %(most)s
+"""
+
+
+@batches.by_index()
+def accounts(term: str, *, by_email: bool) -> list[int]:
+    """By number, the start of a username, a link to the profile, or a whole email address."""
+    name = link[1] if (link := PROFILE_LINK.fullmatch(term)) else term.removeprefix("@")
+    start = f"{connection.ops.prep_for_like_query(name)}%"
+    found = [pk for (pk,) in sql.rows(BY_NAME, {"start": start, "most": MATCHES})]
+    if number := NUMBER.fullmatch(term):
+        found.append(int(number[1]))
+    if by_email and "@" in name:
+        found += User.objects.filter(email__iexact=term).values_list("pk", flat=True)[:MATCHES]
+    return found
+
+
+def posts(term: str) -> list[int]:
+    """By number, link, @author or words."""
+    if link := POST_LINK.fullmatch(term):
+        return [int(link[1])]
+    if term.startswith("@"):
+        return _by_author(term[1:])
+    found = words.with_every_term(words.parse(term)) + _hidden_with(term)
+    if number := NUMBER.fullmatch(term):
+        found.append(int(number[1]))
+    return found
+
+
+@batches.by_index()
+def _by_author(username: str) -> list[int]:
+    author = User.objects.filter(username__iexact=username).first()
+    if author is None:
+        return []
+    theirs = batches.under(Post.objects.order_by("-created_at"), "author_id", author.pk)
+    return list(theirs.values_list("pk", flat=True)[:MATCHES])
+
+
+@batches.by_index()
+def _hidden_with(text: str) -> list[int]:
+    """The site's search knows only visible posts, so the latest of the others are read here."""
+    latest = Post.objects.filter(visible=False).order_by("-pk").values_list("pk", flat=True)
+    matches = Post.objects.filter(
+        Q(title__icontains=text) | Q(body__icontains=text), pk__in=list(latest[:HIDDEN_SEARCHED])
+    )
+    return list(matches.values_list("pk", flat=True)[:MATCHES])

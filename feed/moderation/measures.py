@@ -1,0 +1,222 @@
+"""Everything that a moderator can do: to what it applies, what it changes, and how to say so."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+
+from feed import deletion
+from feed.models import Post, User
+from feed.moderation import bursts, recounts, reports, roles, suspension
+from feed.moderation.models import Case, Decision
+
+Kind = Decision.Kind
+Ids = Sequence[int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    kind: Kind
+    model: type[Post] | type[User]
+    button: str
+    # These three hold {}, for "3 posts" or the like.
+    question: str
+    done: str
+    begun: str = "The work on {} has begun, and goes on in the background."
+    effect: str
+    applies_to: Q
+    # Runs in the transaction that logs the decision, with the rows locked.
+    change: Callable[[Ids, Decision], object]
+    # Runs after the commit. Answers False if it left work for the worker.
+    follow_up: Callable[[Ids], bool | None] = lambda ids: True
+    undone_by: Kind | None = None
+    usual_reason: str = ""
+    severe: bool = False
+    superusers_only: bool = False
+    reranks: bool = False
+
+
+def _set(post_ids: Ids, **fields: Any) -> None:
+    Post.objects.filter(pk__in=post_ids).update(**fields)
+
+
+def _hide(post_ids: Ids, decision: Decision) -> None:
+    _set(post_ids, hidden_at=decision.created_at)
+    reports.close(post_ids, decision)
+
+
+def _delete_posts(post_ids: Ids, decision: Decision) -> None:
+    deletion.delete_posts(post_ids)
+    reports.close(post_ids, decision)
+
+
+_ALL = [
+    Measure(
+        kind=Kind.HIDE,
+        model=Post,
+        button="Hide",
+        question="Hide {}",
+        done="Hid {}.",
+        effect="A hidden post leaves every list, search and link, and takes no more likes or views."
+        " Its reports are closed. Its counts are kept, and you can restore it.",
+        applies_to=Q(hidden_at=None),
+        change=_hide,
+        undone_by=Kind.RESTORE,
+    ),
+    Measure(
+        kind=Kind.RESTORE,
+        model=Post,
+        button="Restore",
+        question="Restore {}",
+        done="Restored {}.",
+        effect="A restored post comes back with its likes and views, unless its author is"
+        " suspended.",
+        applies_to=Q(hidden_at__isnull=False),
+        change=lambda ids, _: _set(ids, hidden_at=None),
+        undone_by=Kind.HIDE,
+        reranks=True,
+    ),
+    Measure(
+        kind=Kind.BAR,
+        model=Post,
+        button="Keep out of trending",
+        question="Keep {} out of trending",
+        done="Kept {} out of trending.",
+        effect="The post stays everywhere else, and goes on taking likes and views.",
+        applies_to=Q(may_trend=True),
+        change=lambda ids, _: _set(ids, may_trend=False),
+        undone_by=Kind.UNBAR,
+    ),
+    Measure(
+        kind=Kind.UNBAR,
+        model=Post,
+        button="Allow to trend",
+        question="Allow {} to trend",
+        done="Allowed {} to trend.",
+        effect="Within a few seconds the post is ranked like any other.",
+        applies_to=Q(may_trend=False),
+        change=lambda ids, _: _set(ids, may_trend=True),
+        undone_by=Kind.BAR,
+        reranks=True,
+    ),
+    Measure(
+        kind=Kind.DISMISS,
+        model=Post,
+        button="Dismiss reports",
+        question="Dismiss the reports of {}",
+        done="Dismissed the reports of {}.",
+        effect="The post stays as it is and leaves the queue. A new report brings it back.",
+        applies_to=Q(Exists(Case.objects.filter(post=OuterRef("pk"), closed_by=None))),
+        change=reports.close,
+        usual_reason="The post breaks no rule.",
+    ),
+    Measure(
+        kind=Kind.CLEAR,
+        model=Post,
+        button="Not suspicious",
+        question="Clear {} of suspicion",
+        done="Cleared {} of suspicion.",
+        effect="The post leaves the list of suspicious posts. A later burst brings it back.",
+        applies_to=Q(Exists(bursts.listed().filter(post=OuterRef("pk")))),
+        change=lambda ids, _: bursts.clear(ids),
+        usual_reason="The likes look real.",
+    ),
+    Measure(
+        kind=Kind.RECONCILE,
+        model=Post,
+        button="Reconcile",
+        question="Reconcile {}",
+        done="Reconciled {}.",
+        begun="Reconciling {} in the background. Reload in a few seconds for the result.",
+        effect="Likes and views are recounted from their rows, and a stored total or Redis count"
+        " that disagrees is repaired. Readers are not held up.",
+        applies_to=Q(),
+        change=lambda ids, _: recounts.ask(ids),
+        follow_up=recounts.run_if_small,
+        usual_reason="Checking the counts.",
+    ),
+    Measure(
+        kind=Kind.DELETE_POST,
+        model=Post,
+        button="Delete",
+        question="Delete {}",
+        done="Deleted {}.",
+        effect="The post is gone at once, and its likes, views and reports follow in the"
+        " background. This cannot be undone: hide the post if you may want it back.",
+        applies_to=Q(),
+        change=_delete_posts,
+        severe=True,
+    ),
+    Measure(
+        kind=Kind.SUSPEND,
+        model=User,
+        button="Suspend",
+        question="Suspend {}",
+        done="Suspended {}.",
+        begun="Suspended {}. The rest of the likes are leaving the counts in the background.",
+        effect="Sessions and API tokens stop, posts go out of sight, and likes leave every count"
+        " and ranking. Undo gives back exactly that.",
+        applies_to=Q(suspended_at=None),
+        change=lambda ids, decision: suspension.mark(ids, suspended_at=decision.created_at),
+        follow_up=suspension.settle,
+        reranks=True,
+        undone_by=Kind.UNSUSPEND,
+    ),
+    Measure(
+        kind=Kind.UNSUSPEND,
+        model=User,
+        button="Undo suspension",
+        question="Undo the suspension of {}",
+        done="Undid the suspension of {}.",
+        begun="Undid the suspension of {}. The rest of the likes are on their way back.",
+        effect="Access, posts and likes come back, each like with its own time. A post that was"
+        " hidden or deleted stays so.",
+        applies_to=Q(suspended_at__isnull=False),
+        change=lambda ids, _: suspension.mark(ids, suspended_at=None),
+        follow_up=suspension.settle,
+        reranks=True,
+    ),
+    Measure(
+        kind=Kind.DELETE_ACCOUNT,
+        model=User,
+        button="Delete",
+        question="Delete {}",
+        done="Deleted {}.",
+        effect="Access ends and the posts go at once. Likes and follows go in the background, and"
+        " counts fall with them. This cannot be undone: suspend an account that you may want back.",
+        applies_to=Q(),
+        change=lambda ids, _: deletion.close_accounts(ids),
+        follow_up=deletion.clear_out,
+        reranks=True,
+        severe=True,
+    ),
+    Measure(
+        kind=Kind.APPOINT,
+        model=User,
+        button="Make moderator",
+        question="Let {} moderate",
+        done="Added {} to the moderators.",
+        effect="A moderator can do all that these pages offer, but cannot change anyone's rights or"
+        " act on other staff.",
+        applies_to=Q(is_active=True, is_superuser=False)
+        & ~Q(is_staff=True, pk__in=roles.members()),
+        change=lambda ids, _: roles.appoint(ids),
+        undone_by=Kind.DEMOTE,
+        superusers_only=True,
+    ),
+    Measure(
+        kind=Kind.DEMOTE,
+        model=User,
+        button="Remove as moderator",
+        question="Stop {} from moderating",
+        done="Removed {} from the moderators.",
+        effect="The account loses the admin and keeps all else. Its decisions stay in the log.",
+        applies_to=Q(is_staff=True, is_superuser=False),
+        change=lambda ids, _: roles.demote(ids),
+        undone_by=Kind.APPOINT,
+        superusers_only=True,
+    ),
+]
+
+MEASURES: dict[str, Measure] = {measure.kind: measure for measure in _ALL}

@@ -1,0 +1,88 @@
+"""The admin's first page, and the count health page."""
+
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.contrib import admin
+from django.db.models import Count, Sum
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils import timezone
+
+from engagement import jobs, scripts
+from engagement.models import LedgerEntry, ReconcileRun, Repair
+from feed import batches
+from feed.models import Post, User
+from feed.moderation import bursts, reports, sizes
+from feed.moderation.models import Decision, PendingAccount, Recount
+
+REFRESH = "engagement.tasks.refresh"
+
+
+class Job(NamedTuple):
+    name: str
+    every: timedelta
+    age: timedelta | None
+    stale: bool
+
+
+def summary() -> dict[str, Any]:
+    return {
+        "reported": sizes.count(reports.queue().order_by("report_count")),
+        "suspicious": sizes.count(bursts.listed().order_by("new_likes")),
+        "decisions": Decision.objects.order_by("-pk")[:10],
+        **_services(),
+    }
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    runs = ReconcileRun.objects.filter(dry_run=False)
+    finished = runs.filter(finished_at__isnull=False)
+    today = finished.filter(started_at__gt=timezone.now() - timedelta(hours=24))
+    with batches.by_index():
+        context = {
+            "title": "Count health",
+            "backlog": sizes.count(LedgerEntry.objects.order_by("pk"), 100_000),
+            "last_run": finished.order_by("-started_at").first(),
+            "today": today.aggregate(
+                runs=Count("*"),
+                checked=Sum("checked", default=0),
+                drifted=Sum("drifted", default=0),
+            ),
+            "repairs": list(Repair.objects.select_related("run").order_by("-pk")[:50]),
+            "waiting": {
+                "Deleted posts whose rows are still going": sizes.count(
+                    Post.objects.filter(deleted_at__isnull=False).order_by("pk")
+                ),
+                "Deleted accounts whose rows are still going": sizes.count(
+                    User.objects.filter(deleted_at__isnull=False).order_by("pk")
+                ),
+                "Suspensions and undos whose likes are still moving": sizes.count(
+                    PendingAccount.objects.order_by("pk")
+                ),
+                "Posts waiting to be reconciled": sizes.count(
+                    Recount.objects.filter(pending=True).order_by("pk")
+                ),
+            },
+        }
+    context |= _services() | admin.site.each_context(request)
+    return TemplateResponse(request, "admin/moderation/health.html", context)
+
+
+def _services() -> dict[str, Any]:
+    schedule = {
+        name: Job(
+            name,
+            every=timedelta(seconds=settings.JOB_SECONDS[name]),
+            age=None if age is None else timedelta(seconds=age),
+            stale=jobs.is_stale(name, age),
+        )
+        for name, age in jobs.ages().items()
+    }
+    return {
+        "jobs": schedule.values(),
+        "refresh": schedule[REFRESH],
+        "stale": [job.name for job in schedule.values() if job.stale],
+        "redis": scripts.redis_answers(),
+    }

@@ -1,0 +1,102 @@
+"""A post's counts in each place, and reconciling it: at once if it is small, else in the worker."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from engagement import counts, reconcile, sql
+from engagement.models import ReconcileRun
+from feed import batches
+from feed.moderation.models import Recount
+
+# The most likes, and the most views, that a request counts itself.
+ROWS_IN_A_REQUEST = 20_000
+POSTS_AT_ONCE = 200
+
+
+class Pair(NamedTuple):
+    likes: int | None
+    views: int | None
+
+
+class Comparison(NamedTuple):
+    rows: Pair  # None where there are too many to count here. Views include the carried ones.
+    carried: int
+    live: Pair  # From the same snapshot as the rows, so any difference is drift.
+    stored: counts.Counts
+    redis: counts.Counts | None
+
+    @property
+    def drifted(self) -> bool:
+        return any(
+            rows not in (None, live) for rows, live in zip(self.rows, self.live, strict=True)
+        )
+
+
+# The totals are what is in doubt, so only the rows can say how many there are. The order keeps
+# Postgres on an index that starts with the post.
+ROWS = """
+SELECT count(*) FROM (
+    SELECT FROM engagement_{kind} WHERE post_id = ANY(%(posts)s::bigint[])
+    ORDER BY post_id LIMIT %(most)s + 1
+) counted
+"""
+COMPARE = f"""
+SELECT ({ROWS.format(kind="like")}), ({ROWS.format(kind="view")}),
+       (SELECT coalesce(sum(views), 0)::bigint FROM engagement_carriedviews
+        WHERE post_id = ANY(%(posts)s::bigint[])),
+       sum(likes)::bigint, sum(views)::bigint
+FROM engagement_live(%(posts)s::bigint[])
+"""
+
+
+def compare(post_id: int) -> Comparison:
+    """What each place says, without seeding Redis or folding anything."""
+    rows, carried, live = _rows_and_live([post_id])
+    stored, cached = counts.stored([post_id]), counts.cached([post_id])
+    return Comparison(rows, carried, live, stored[post_id], cached.get(post_id))
+
+
+def ask(post_ids: Sequence[int]) -> None:
+    Recount.objects.bulk_create(
+        [Recount(post_id=pk) for pk in post_ids],
+        update_conflicts=True,
+        unique_fields=["post"],
+        update_fields=["pending"],
+    )
+
+
+def run_if_small(post_ids: Sequence[int]) -> bool:
+    """Reconcile posts that were asked for, unless that would take long. True if it did."""
+    small = len(post_ids) <= POSTS_AT_ONCE and None not in _rows_and_live(post_ids)[0]
+    if small:
+        _run(list(Recount.objects.filter(post_id__in=post_ids)))
+    return small
+
+
+def catch_up() -> None:
+    _run(list(Recount.objects.filter(pending=True).order_by("pk")[:POSTS_AT_ONCE]))
+
+
+@batches.by_index()
+def _rows_and_live(post_ids: Sequence[int]) -> tuple[Pair, int, Pair]:
+    parameters = {"posts": sql.array(post_ids), "most": ROWS_IN_A_REQUEST}
+    [(likes, views, carried, *live)] = sql.rows(COMPARE, parameters)
+    rows = Pair(
+        likes if likes <= ROWS_IN_A_REQUEST else None,
+        views + carried if views <= ROWS_IN_A_REQUEST else None,
+    )
+    return rows, carried, Pair(*live)
+
+
+def _run(recounts: list[Recount]) -> None:
+    if not recounts:
+        return
+    post_ids = [recount.post_id for recount in recounts]
+    reconcile.run(trigger=ReconcileRun.Trigger.ADMIN, post_ids=post_ids)
+    true = counts.live(post_ids)
+    for recount in recounts:
+        recount.likes, recount.views, _ = true[recount.post_id]
+        recount.pending, recount.counted_at = False, timezone.now()
+    Recount.objects.bulk_update(recounts, ["pending", "counted_at", "likes", "views"])

@@ -1,0 +1,55 @@
+"""Who moderates, and whom a moderator may act on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth.management import create_permissions
+from django.contrib.auth.models import Group, Permission
+from django.db.models import Q, QuerySet
+
+from feed.models import Post, User
+
+GROUP = "Moderators"
+
+
+def group() -> Group:
+    """The ready group. Its one permission opens all of moderation, and nothing else."""
+    moderators, _ = Group.objects.get_or_create(name=GROUP)
+    moderators.permissions.add(
+        Permission.objects.get(content_type__app_label="feed", codename="moderate_post")
+    )
+    return moderators
+
+
+def create_group(**signal: Any) -> None:
+    """Runs after every `migrate`, whichever app's turn came first."""
+    applied = {model._meta.label for model in signal.get("apps", apps).get_models()}
+    if {"auth.Group", "feed.Post"} <= applied:
+        create_permissions(apps.get_app_config("feed"), verbosity=0)
+        group()
+
+
+def members() -> QuerySet[Any]:
+    return User.groups.through.objects.filter(group__name=GROUP).values("user_id")
+
+
+def appoint(user_ids: Sequence[int]) -> None:
+    User.objects.filter(pk__in=user_ids).update(is_staff=True)
+    group().user_set.add(*user_ids)
+
+
+def demote(user_ids: Sequence[int]) -> None:
+    User.objects.filter(pk__in=user_ids).update(is_staff=False)
+    group().user_set.remove(*user_ids)
+
+
+def out_of_reach(moderator: User, model: type[User] | type[Post]) -> Q:
+    """The accounts or posts that this moderator must leave alone."""
+    if model is User:
+        if moderator.is_superuser:
+            return Q(pk=moderator.pk)
+        return Q(is_staff=True) | Q(is_superuser=True)
+    if moderator.is_superuser:
+        return Q(pk=None)
+    return Q(author__is_superuser=True)

@@ -1,0 +1,99 @@
+"""The admin site: its way in, its menu, and the pages that belong to no one model."""
+
+from typing import Any, NamedTuple
+
+from django.contrib import admin
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path, reverse
+from django.utils.decorators import method_decorator
+
+from feed.moderation import access, confirming, overview
+
+MENU = [
+    ("Reports", "moderation_case_changelist"),
+    ("Suspicious", "moderation_burst_changelist"),
+    ("Posts", "feed_post_changelist"),
+    ("Accounts", "feed_user_changelist"),
+    ("Likes", "engagement_like_changelist"),
+    ("Log", "moderation_entry_changelist"),
+    ("Count health", "health"),
+]
+
+
+class Tab(NamedTuple):
+    name: str
+    url: str
+    current: bool
+
+
+class ModerationSite(admin.AdminSite):
+    site_header = site_title = "Moderation"
+    index_title = "Overview"
+    index_template = "admin/moderation/index.html"
+    enable_nav_sidebar = False
+    empty_value_display = "—"
+
+    def register(self, models: Any, admin_class: Any = None, **options: Any) -> None:
+        """Whatever another app registers is for superusers, whatever permissions others hold.
+
+        Editing a group raises one's own rights, and a periodic task runs any job.
+        """
+        admin_class = admin_class or admin.ModelAdmin
+        if not issubclass(admin_class, access.ForModerators):
+            admin_class = type(admin_class.__name__, (access.ForSuperusers, admin_class), {})
+        super().register(models, admin_class, **options)
+
+    def get_urls(self) -> list[Any]:
+        return [
+            path("decide/<slug:kind>/", self._page(confirming.view), name="decide"),
+            path("health/", self._page(overview.health), name="health"),
+            *super().get_urls(),
+        ]
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        menu = MENU if access.user(request).is_moderator else []
+        urls = [(name, reverse(f"admin:{view}")) for name, view in menu]
+        tabs = [Tab(name, url, request.path.startswith(url)) for name, url in urls]
+        return super().each_context(request) | {"tabs": tabs}
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        if not access.user(request).is_moderator:
+            raise PermissionDenied("This account is not in the Moderators group.")
+        others = [
+            app
+            for app in self.get_app_list(request)
+            if not self._is_moderation(app["models"][0]["model"])
+        ]
+        return super().index(request, overview.summary() | {"app_list": others})
+
+    @method_decorator(login_not_required)
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """There is one sign-in form, the site's, so its limits on guessing hold here too."""
+        if self.has_permission(request):
+            return redirect("admin:index")
+        if request.user.is_authenticated:
+            raise PermissionDenied("Only moderators can open the admin.")
+        return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
+
+    def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return redirect("password_change")
+
+    def autocomplete_view(self, request: HttpRequest) -> HttpResponse:
+        # No form uses it, and it would count a whole table.
+        raise Http404
+
+    def _is_moderation(self, model: type[Model]) -> bool:
+        return isinstance(self.get_model_admin(model), access.ForModerators)
+
+    def _page(self, view: Any) -> Any:
+        def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+            if not access.user(request).is_moderator:
+                raise PermissionDenied
+            return view(request, **arguments)
+
+        return self.admin_view(guarded)

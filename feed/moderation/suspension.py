@@ -1,0 +1,90 @@
+"""Suspending accounts, and undoing it.
+
+The account's own row changes first, which stops its sessions and tokens. `settle` then makes its
+posts and likes follow, in batches. Each batch reads the account afresh under a lock, so the last
+decision wins however suspensions, undos and killed workers interleave.
+"""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+from engagement import counts, likes
+from feed import batches, deletion
+from feed.models import Post, User
+from feed.moderation import bursts
+from feed.moderation.models import PendingAccount
+
+ACCOUNTS_AT_ONCE = 500
+
+
+def mark(user_ids: Sequence[int], *, suspended_at: datetime | None) -> None:
+    """The caller has locked the accounts FOR UPDATE, and calls `settle` after the commit."""
+    User.objects.filter(pk__in=user_ids).update(suspended_at=suspended_at)
+    PendingAccount.objects.bulk_create(PendingAccount(account_id=pk) for pk in user_ids)
+
+
+def settle(user_ids: Sequence[int], *, seconds: float = 2) -> bool:
+    """Move all these accounts' posts, then their likes for about this long. True if all moved."""
+    groups = list(batches.split(sorted(set(user_ids)), ACCOUNTS_AT_ONCE))
+    # A mark made from here on belongs to a later decision, which this call may not get to see.
+    marks = [
+        list(PendingAccount.objects.filter(account_id__in=group).values_list("pk", flat=True))
+        for group in groups
+    ]
+    for group in groups:
+        _move_posts(group)
+
+    deadline = time.monotonic() + seconds
+    for group, its_marks in zip(groups, marks, strict=True):
+        while _move_some_likes(group):
+            if time.monotonic() > deadline:
+                return False
+        PendingAccount.objects.filter(pk__in=its_marks).delete()
+    return True
+
+
+def catch_up(seconds: float = 4) -> None:
+    """Settle, for about this long, the accounts that requests left unsettled."""
+    waiting = PendingAccount.objects.order_by("pk").values_list("account_id", flat=True)
+    settle(list(waiting[: 20 * ACCOUNTS_AT_ONCE]), seconds=seconds)
+
+
+def _move_posts(user_ids: Sequence[int]) -> None:
+    with batches.by_index():
+        behind = [
+            post_id
+            for suspended, authors in _hold(user_ids).items()
+            for post_id in Post.objects.filter(author_id__in=authors)
+            .exclude(author_suspended=suspended)
+            .values_list("pk", flat=True)
+        ]
+    for post_ids in batches.split(behind, batches.ROWS):
+        with batches.by_index():
+            suspended_ids = _hold(user_ids)[True]
+            posts = Post.objects.filter(pk__in=post_ids)
+            authors_of = dict(posts.values_list("pk", "author_id"))
+            taken = {pk for pk in deletion.lock_posts(posts) if authors_of[pk] in suspended_ids}
+            Post.objects.filter(pk__in=taken).update(author_suspended=True)
+            Post.objects.filter(pk__in=authors_of.keys() - taken).update(author_suspended=False)
+
+
+def _move_some_likes(user_ids: Sequence[int]) -> bool:
+    """Move one batch. True if there may be more."""
+    with batches.by_index():
+        accounts = _hold(user_ids)
+        moved = likes.park(accounts[True], limit=batches.ROWS)
+        moved += likes.unpark(accounts[False], limit=batches.ROWS)
+    post_ids = sorted(set(moved))
+    counts.publish(post_ids)
+    bursts.recount(post_ids)
+    return len(moved) >= batches.ROWS
+
+
+def _hold(user_ids: Sequence[int]) -> dict[bool, set[int]]:
+    """The accounts by whether they are suspended, which stays so until the transaction ends."""
+    accounts = User.objects.filter(pk__in=user_ids, deleted_at=None).order_by("pk")
+    held: dict[bool, set[int]] = {True: set(), False: set()}
+    for pk, active in accounts.select_for_update(no_key=True).values_list("pk", "is_active"):
+        held[not active].add(pk)
+    return held

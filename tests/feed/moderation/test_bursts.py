@@ -1,0 +1,116 @@
+from datetime import UTC, datetime, timedelta
+
+from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engagement import counts
+from engagement.models import Like
+from feed import deletion
+from feed.models import Post
+from feed.moderation import bursts, tasks
+from feed.moderation.models import Decision
+from tests import factories
+from tests.feed.moderation.staff import decide, listed
+
+SUSPICIOUS = "/admin/moderation/burst/"
+
+
+def like(post, count, *, days_old=0, minutes_apart=0, days_ago=0):
+    last = timezone.now() - timedelta(days=days_ago)
+    times = [last - timedelta(minutes=minutes_apart * n) for n in reversed(range(count))]
+    accounts = factories.users(count, created_at=times[0] - timedelta(days=days_old, minutes=5))
+    Like.objects.bulk_create(
+        Like(post=post, user=account, created_at=at)
+        for account, at in zip(accounts, times, strict=True)
+    )
+    return accounts
+
+
+def suspects(desk):
+    return [(burst.post, burst.new_likes) for burst in listed(desk.get(SUSPICIOUS))]
+
+
+def test_a_burst_from_new_accounts_is_listed_with_its_evidence_and_nothing_is_done(desk, post):
+    like(post, 5, days_old=400)
+    ring = like(post, 50)
+    tasks.watch()
+
+    assert suspects(desk) == [(post, 50)]
+    assert "median age was 5 minutes" in desk.get(SUSPICIOUS).text
+    review = {"post": post.pk, "burst": bursts.listed().get().pk, "age": "new"}
+    assert {row.user for row in listed(desk.get("/admin/engagement/like/", review))} == set(ring)
+    assert Post.objects.filter(visible=True, may_trend=True).exists()
+    assert not Decision.objects.exists()
+
+
+def test_ordinary_popularity_is_not_suspicious(desk):
+    by_members, few, slow, among_members, history, undated = factories.posts(6)
+    like(by_members, 50, days_old=30)
+    like(few, bursts.MIN_LIKES - 1)
+    like(slow, 20, minutes_apart=15)
+    for _ in range(12):
+        like(among_members, 1)
+        like(among_members, 3, days_old=30)
+    like(history, 20, days_ago=300)
+    factories.likes(undated, 20, created_at=None)
+    tasks.watch()
+
+    assert suspects(desk) == []
+
+
+def test_a_burst_that_spans_two_searches_is_found(desk, post):
+    for _ in range(2):
+        like(post, 6)
+        tasks.watch()
+
+    assert suspects(desk) == [(post, 12)]
+
+
+def test_a_burst_leaves_with_its_ring_and_returns_with_the_undo(desk, post):
+    ring = like(post, 20)
+    tasks.watch()
+
+    decide(desk, "suspend", *ring)
+    assert suspects(desk) == []
+    decide(desk, "unsuspend", *ring)
+    assert suspects(desk) == [(post, 20)]
+
+
+def test_a_burst_fades_when_its_accounts_are_deleted(desk, post):
+    ring = like(post, 12)
+    tasks.watch()
+    for account in ring[:5]:
+        deletion.delete_account(user_id=account.pk)
+    counts.refresh()
+    tasks.watch()
+
+    assert suspects(desk) == []
+
+
+def test_a_cleared_post_returns_only_for_a_later_burst(desk, post):
+    like(post, 30)
+    tasks.watch()
+    decide(desk, "clear", post)
+
+    like(post, 1)
+    tasks.watch()
+    assert suspects(desk) == []
+
+    like(post, 10)
+    tasks.watch()
+    assert suspects(desk) == [(post, 11)]
+
+
+@given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 3)), min_size=15, max_size=60))
+def test_whatever_is_called_a_burst_meets_the_stated_rule(steps):
+    at, likes = datetime(2020, 1, 1, tzinfo=UTC), []
+    for number, (minutes, days_old) in enumerate(steps):
+        at += timedelta(minutes=minutes)
+        likes.append(bursts.Sample(number, at, at - timedelta(days=days_old)))
+
+    if burst := bursts.strongest(likes):
+        new = sum(like.is_new for like in burst)
+        assert new >= max(bursts.MIN_LIKES, len(burst) - new)
+        assert burst[-1].liked_at - burst[0].liked_at <= bursts.WINDOW
+        assert burst == likes[burst[0].like_id : burst[-1].like_id + 1]
