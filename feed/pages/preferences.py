@@ -1,10 +1,11 @@
 """An account's own settings. Each form that checks the password shares sign-in's rate limit."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
@@ -23,11 +24,11 @@ TABS = {
 }
 
 
-def _settings_page(scope: str) -> Any:
+def _settings_page(scope: str) -> Callable[[guards.View], guards.View]:
     """A private form whose every submission is counted against this rate limit."""
 
     def decorate(view: guards.View) -> guards.View:
-        def counted(request: HttpRequest) -> HttpResponse:
+        def counted(request: HttpRequest) -> HttpResponseBase:
             if request.method == "POST":
                 guards.spend(request, scope)
             return view(request, guards.member(request))

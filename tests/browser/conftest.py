@@ -8,13 +8,16 @@ A script error, or anything that the Content-Security-Policy blocks, fails the t
 """
 
 import shutil
+import threading
 
 import pytest
 from django.conf import settings
+from django.core.signals import request_finished, request_started
 from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 
 from tests import factories
+from tests.stack import wait_for
 
 # Generous, since it only ends the wait for something that is not coming.
 PATIENCE_MS = 30_000
@@ -34,7 +37,26 @@ def browser(django_db_setup):
 
 
 @pytest.fixture
-def visit(browser, live_server, transactional_db):
+def quiet_server(live_server, transactional_db):
+    """Emptying the tables can deadlock with a page's last request, so wait for it first."""
+    busy = set()
+
+    def started(**signal):
+        busy.add(threading.current_thread())
+
+    def finished(**signal):
+        busy.discard(threading.current_thread())
+
+    request_started.connect(started)
+    request_finished.connect(finished)
+    yield
+    wait_for(lambda: not any(thread.is_alive() for thread in busy.copy()), what="the last request")
+    request_started.disconnect(started)
+    request_finished.disconnect(finished)
+
+
+@pytest.fixture
+def visit(browser, live_server, quiet_server):
     """Open a path in a new browser, and return its page. Options go to `new_context`."""
     contexts, problems = [], []
 
