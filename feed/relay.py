@@ -8,7 +8,7 @@ suspension or a single like may wait, but never in a circle.
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, TypeGuard
 
 from django.db import transaction
 from django.utils import timezone
@@ -87,7 +87,7 @@ def apply(events: Sequence[Any]) -> Outcome:
     )
 
 
-def is_id(value: Any) -> bool:
+def is_id(value: Any) -> TypeGuard[int]:
     """Whether a JSON value could be an id. To Python, `true` is a number too."""
     return type(value) is int and 0 < value <= sql.MAX_ID
 

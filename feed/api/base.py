@@ -29,7 +29,7 @@ class Resource(ViewSet):
         self.perform_authentication(request)
         self.check_permissions(request)
 
-    def options(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+    def options(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         return HttpResponse(status=204)  # `Allow` has the methods, and the schema has the rest.
 
     def _allowed_methods(self) -> list[str]:

@@ -16,6 +16,13 @@ from feed.api import codec, shapes
 from feed.api.authentication import BearerAuthentication
 from feed.models import USERNAME_PATTERN
 
+INTRODUCTION = """
+Make a token in your account settings and send it as `Authorization: Bearer TOKEN`. If you are
+signed in to this site, the requests that you try here are already yours, and they are real.
+
+Follow a list's `next` until it is null. Every error has the shape `Error`. Writes and searches are
+rate limited: watch `RateLimit-Remaining`, and after a 429 wait for `Retry-After` seconds.
+"""
 ID = {"type": "integer", "format": "int64", "minimum": 1, "maximum": sql.MAX_ID}
 IN_PATH = {"id": ID, "username": {"type": "string", "pattern": f"^{USERNAME_PATTERN}$"}}
 PAGING = [
@@ -90,7 +97,9 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
 @functools.cache
 def document() -> dict[str, Any]:
-    return SchemaGenerator().get_schema(public=True)
+    described = SchemaGenerator().get_schema(public=True)
+    described["info"]["description"] = INTRODUCTION
+    return described
 
 
 @require_safe

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
@@ -11,10 +13,10 @@ from feed.api.posts import InsightViewSet, PostViewSet
 
 app_name = "api"
 
-CREATE = {"post": "create"}
-LIST = {"get": "list"}
-SWITCH = {"post": "create", "delete": "destroy"}
-ITEM = {"get": "retrieve", "patch": "partial_update", "delete": "destroy"}
+CREATE: dict[str, Any] = {"post": "create"}
+LIST: dict[str, Any] = {"get": "list"}
+SWITCH: dict[str, Any] = {"post": "create", "delete": "destroy"}
+ITEM: dict[str, Any] = {"get": "retrieve", "patch": "partial_update", "delete": "destroy"}
 
 
 @csrf_exempt
