@@ -17,7 +17,9 @@ from feed import batches
 from feed.models import ApiToken, Post, User
 
 # How many deleted accounts, and how many deleted posts, a batch of `purge` works on.
-OWNERS_AT_ONCE = 200
+OWNERS_AT_ONCE = 1_000
+# The totals of deleted posts are swept by ranges of this many ids.
+SWEEP_IDS = 256
 
 
 def delete_posts(post_ids: Sequence[int]) -> int:
@@ -57,10 +59,7 @@ def close_accounts(user_ids: Sequence[int]) -> None:
 
 def clear_out(user_ids: Sequence[int]) -> None:
     """Remove closed accounts' posts, and all the likes of any but the heaviest."""
-    with batches.by_index():
-        post_ids = _standing_posts(user_ids)
-    for some in batches.split(post_ids, batches.ROWS):
-        delete_posts(some)
+    _delete_posts_of(user_ids)
     with batches.by_index():
         unliked = _delete_some("engagement_like", "user_id", user_ids, returning="post_id")
     counts.publish(sorted(set(unliked)))
@@ -69,6 +68,8 @@ def clear_out(user_ids: Sequence[int]) -> None:
 def purge(seconds: float = 4) -> None:
     """Work through deleted accounts and posts until none is left, or for about this long."""
     deadline = time.monotonic() + seconds
+    # Only a request that died in `clear_out` leaves any.
+    _delete_posts_of(_deleted(User))
     while purge_batch() and time.monotonic() < deadline:
         pass
 
@@ -86,8 +87,8 @@ def purge_batch() -> bool:
             if _delete_some(table, "post_id", post_ids):
                 return True
         gone = _delete_some("feed_post", "id", post_ids)
-    for post_id in gone:
-        ledger.sweep(range(post_id, post_id + 1))
+    for stretch in {post_id // SWEEP_IDS for post_id in gone}:
+        ledger.sweep(range(stretch * SWEEP_IDS, (stretch + 1) * SWEEP_IDS))
     return bool(gone)
 
 
@@ -95,9 +96,6 @@ def _purge_accounts() -> bool:
     user_ids = _deleted(User)
     if not user_ids:
         return False
-    # Only a request that died in `clear_out` leaves any.
-    if post_ids := _standing_posts(user_ids, limit=batches.ROWS):
-        return delete_posts(post_ids) > 0
     for table, column in (
         ("engagement_like", "user_id"),
         ("engagement_parkedlike", "user_id"),
@@ -122,9 +120,12 @@ def _deleted(model: type[User] | type[Post]) -> list[int]:
     return list(rows.values_list("pk", flat=True)[:OWNERS_AT_ONCE])
 
 
-def _standing_posts(user_ids: Sequence[int], limit: int | None = None) -> list[int]:
-    posts = Post.objects.filter(author_id__in=user_ids, deleted_at=None)
-    return list(posts.values_list("pk", flat=True)[:limit])
+def _delete_posts_of(user_ids: Sequence[int]) -> None:
+    standing = Post.objects.filter(author_id__in=user_ids, deleted_at=None)
+    with batches.by_index():
+        post_ids = list(standing.values_list("pk", flat=True))
+    for some in batches.split(post_ids, batches.ROWS):
+        delete_posts(some)
 
 
 DELETE_SOME = """

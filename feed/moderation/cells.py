@@ -56,12 +56,12 @@ def age(span: timedelta) -> str:
 
 def badges(labels: Iterable[tuple[str, str]]) -> SafeString:
     pairs = ((tone, text) for text, tone in labels)
-    return format_html_join(" ", '<span class="badge {}">{}</span>', pairs)
+    return format_html_join("", ' <span class="badge {}">{}</span>', pairs)
 
 
 def account(user: User) -> SafeString:
     name = link(url("feed_user_change", user.pk), user.username)
-    return format_html("{} {}", name, account_state(user))
+    return format_html("{}{}", name, account_state(user))
 
 
 def account_state(user: User) -> SafeString:
@@ -76,7 +76,7 @@ def account_state(user: User) -> SafeString:
 
 def post(post: Post) -> SafeString:
     text = link(url("feed_post_change", post.pk), Truncator(str(post)).chars(79))
-    return format_html("{} {}", text, post_state(post))
+    return format_html("{}{}", text, post_state(post))
 
 
 def post_state(post: Post) -> SafeString:

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import OperationalError
 from django.db.models import Exists, OuterRef, QuerySet
-from django.db.models.functions import Left
 
-from engagement import counts
+from engagement import counts, sql
 from feed import batches
 from feed.models import Post, User
 from feed.moderation import reports, roles
@@ -20,7 +19,6 @@ from ranking import trending
 logger = logging.getLogger(__name__)
 
 MAX_ITEMS = 10_000
-LABEL_LENGTH = 80
 
 
 class Outcome(NamedTuple):
@@ -66,6 +64,14 @@ def take(kind: str, *, moderator: User, ids: Sequence[int], reason: str) -> Outc
         return Outcome(decision, finished=False)
 
 
+ADD_ENTRIES = """
+INSERT INTO moderation_entry (decision_id, kind, moderator_id, post_id, account_id, label)
+SELECT %(decision)s, %(kind)s, %(moderator)s, {items} WHERE id = ANY(%(ids)s::bigint[]) ORDER BY id
+"""
+POSTS = "id, author_id, left(coalesce(nullif(title, ''), body), 80) FROM feed_post"
+ACCOUNTS = "NULL, id, username FROM feed_user"
+
+
 def log(
     kind: str, model: type[Post] | type[User], ids: Sequence[int], *, moderator: User, reason: str
 ) -> Decision:
@@ -77,26 +83,9 @@ def log(
         reason=reason,
         size=len(ids),
     )
-    items: list[tuple[int | None, int, str]]
-    if model is Post:
-        posts = Post.objects.filter(pk__in=ids).values_list(
-            "pk", "author_id", "title", Left("body", LABEL_LENGTH)
-        )
-        items = [(pk, author, (title or body)[:LABEL_LENGTH]) for pk, author, title, body in posts]
-    else:
-        accounts = User.objects.filter(pk__in=ids).values_list("pk", "username")
-        items = [(None, pk, username) for pk, username in accounts]
-    Entry.objects.bulk_create(
-        Entry(
-            decision=decision,
-            kind=kind,
-            moderator_id=moderator.pk,
-            post_id=post_id,
-            account_id=account_id,
-            label=label,
-        )
-        for post_id, account_id, label in items
-    )
+    statement = ADD_ENTRIES.format(items=POSTS if model is Post else ACCOUNTS)
+    names = {"decision": decision.pk, "kind": kind, "moderator": moderator.pk}
+    sql.rows(statement, names | {"ids": sql.array(ids)})
     return decision
 
 

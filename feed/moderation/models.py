@@ -3,6 +3,7 @@ from datetime import timedelta
 from django.db import models
 from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from engagement.keys import CascadeKey
 from feed.models import Post, User
@@ -98,7 +99,11 @@ class Case(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"Reports of post {self.post_id}"
+        return f"reports of post {self.post_id}"
+
+    @property
+    def waited(self) -> timedelta:
+        return timezone.now() - self.opened_at
 
 
 class Report(models.Model):

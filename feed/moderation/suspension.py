@@ -6,10 +6,11 @@ decision wins however suspensions, undos and killed workers interleave.
 """
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from datetime import datetime
 
-from engagement import counts, likes
+from engagement import counts, likes, sql
 from feed import batches, deletion
 from feed.models import Post, User
 from feed.moderation import bursts
@@ -36,18 +37,32 @@ def settle(user_ids: Sequence[int], *, seconds: float = 2) -> bool:
         _move_posts(group)
 
     deadline = time.monotonic() + seconds
-    for group, its_marks in zip(groups, marks, strict=True):
-        while _move_some_likes(group):
-            if time.monotonic() > deadline:
-                return False
-        PendingAccount.objects.filter(pk__in=its_marks).delete()
-    return True
+    unfinished = deque(zip(groups, marks, strict=True))
+    touched: set[int] = set()
+    while unfinished:
+        group, its_marks = unfinished[0]
+        post_ids = _move_some_likes(group)
+        touched.update(post_ids)
+        if len(post_ids) < batches.ROWS:
+            PendingAccount.objects.filter(pk__in=its_marks).delete()
+            unfinished.popleft()
+        if time.monotonic() > deadline:
+            break
+    bursts.recount(sorted(touched))
+    return not unfinished
 
 
 def catch_up(seconds: float = 4) -> None:
     """Settle, for about this long, the accounts that requests left unsettled."""
     waiting = PendingAccount.objects.order_by("pk").values_list("account_id", flat=True)
     settle(list(waiting[: 20 * ACCOUNTS_AT_ONCE]), seconds=seconds)
+
+
+FOLLOW_AUTHORS = """
+UPDATE feed_post
+SET author_suspended = (SELECT suspended_at IS NOT NULL FROM feed_user WHERE id = author_id)
+WHERE id = ANY(%(posts)s::bigint[])
+"""
 
 
 def _move_posts(user_ids: Sequence[int]) -> None:
@@ -61,30 +76,25 @@ def _move_posts(user_ids: Sequence[int]) -> None:
         ]
     for post_ids in batches.split(behind, batches.ROWS):
         with batches.by_index():
-            suspended_ids = _hold(user_ids)[True]
-            posts = Post.objects.filter(pk__in=post_ids)
-            authors_of = dict(posts.values_list("pk", "author_id"))
-            taken = {pk for pk in deletion.lock_posts(posts) if authors_of[pk] in suspended_ids}
-            Post.objects.filter(pk__in=taken).update(author_suspended=True)
-            Post.objects.filter(pk__in=authors_of.keys() - taken).update(author_suspended=False)
+            _hold(user_ids)
+            locked = deletion.lock_posts(Post.objects.filter(pk__in=post_ids))
+            sql.rows(FOLLOW_AUTHORS, {"posts": sql.array(locked)})
 
 
-def _move_some_likes(user_ids: Sequence[int]) -> bool:
-    """Move one batch. True if there may be more."""
+def _move_some_likes(user_ids: Sequence[int]) -> list[int]:
+    """Move one batch, and answer each like's post. A short batch was the last."""
     with batches.by_index():
         accounts = _hold(user_ids)
         moved = likes.park(accounts[True], limit=batches.ROWS)
         moved += likes.unpark(accounts[False], limit=batches.ROWS)
-    post_ids = sorted(set(moved))
-    counts.publish(post_ids)
-    bursts.recount(post_ids)
-    return len(moved) >= batches.ROWS
+    counts.publish(sorted(set(moved)))
+    return moved
 
 
-def _hold(user_ids: Sequence[int]) -> dict[bool, set[int]]:
+def _hold(user_ids: Sequence[int]) -> dict[bool, list[int]]:
     """The accounts by whether they are suspended, which stays so until the transaction ends."""
     accounts = User.objects.filter(pk__in=user_ids, deleted_at=None).order_by("pk")
-    held: dict[bool, set[int]] = {True: set(), False: set()}
+    held: dict[bool, list[int]] = {True: [], False: []}
     for pk, active in accounts.select_for_update(no_key=True).values_list("pk", "is_active"):
-        held[not active].add(pk)
+        held[not active].append(pk)
     return held

@@ -118,9 +118,9 @@ def test_a_heavy_account_loses_access_and_posts_at_once_and_counts_fall_as_it_go
 def test_the_worker_removes_the_posts_if_the_request_died_first(post):
     deletion.close_accounts([post.author_id])
 
-    assert deletion.purge_batch()
+    deletion.purge(seconds=0)
 
-    assert not Post.objects.get().visible
+    assert not Post.objects.filter(visible=True).exists()
 
 
 def test_deleting_a_suspended_account_leaves_nothing_to_undo(desk, post):
