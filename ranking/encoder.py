@@ -13,8 +13,9 @@ from ranking.download import Files
 PASSAGE_TOKENS = 126
 # Bounds the work for one post. Beyond about 3,000 words, passages are spread evenly.
 MAX_PASSAGES = 32
-# The tokenizer spells out a word that it does not know, in pieces shorter than this on average.
-LETTERS_PER_PIECE = 3.5
+# The tokenizer cuts a word that it lacks into pieces, and their length tells what kind it is:
+# "lay-over" is a word, "es-press-o" may be one, and "x-q-z-v" is not. As (letters a piece, credit).
+WORD_CREDITS = ((3.5, 1), (2.5, 0.34), (2, 0.26))
 
 
 class Encoder:
@@ -53,12 +54,12 @@ class Encoder:
 
     def familiarity(self, text: str) -> float:
         """The share of the text's tokens that belong to words which the model knows."""
-        known = total = 0
+        known, total = 0.0, 0
         for word in re.findall(r"[^\W_]+", text):
             pieces = len(self._tokens(word))
             total += pieces or len(word)
-            if pieces <= max(len(word) / LETTERS_PER_PIECE, 1):
-                known += pieces
+            earned = (credit for letters, credit in WORD_CREDITS if len(word) >= letters * pieces)
+            known += 1 if pieces == 1 else pieces * next(earned, 0)
         return known / total if total else 0
 
     def _tokens(self, text: str) -> list[int]:

@@ -1,5 +1,6 @@
 """Which posts match a query, by meaning or by words, and how well."""
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,15 @@ NEAREST = 200
 MIN_COVERAGE = 0.5
 # Keeps relevance above zero, where age and likes could no longer order equal matches.
 LEAST_COSINE = 0.01
+# A query is trusted fully once the model knows this share of it. A name or a typo among ordinary
+# words does it little harm.
+FAMILIAR_ENOUGH = 0.5
+# Words that this many posts share are the community's own, however odd they are to the model.
+IN_USE = 3
+# That does not go for codes, or for scripts that the model can only spell.
+ALPHABETIC = re.compile("[a-z]+")
+# How many of the closest matches the others are compared with.
+LEADERS = 3
 
 
 class Match(NamedTuple):
@@ -21,6 +31,7 @@ class Match(NamedTuple):
     created_at: float  # Seconds since the epoch.
     relevance: float
     floor: float  # The least score that its words earn it.
+    agreement: float  # Its mean cosine with the closest matches.
 
 
 class Candidate(NamedTuple):
@@ -39,42 +50,51 @@ def matches(query: str) -> tuple[list[Match], bool]:
     encoder = embeddings.encoder()
     vector = encoder.query(query) if encoder else None
 
-    by_words = {*wording.rare_held, *words.with_every_term(wording)}
+    with_every_term = words.with_every_term(wording)
+    by_words = {*wording.rare_held, *with_every_term}
     if encoder is None or vector is None:
         candidates = _read([*by_words.union(words.with_most_terms(wording))], wording)
-        cosines = {}
+        meanings = {}
     else:
         candidates = _with_nearest(by_words, vector, wording)
-        unfamiliar = 1 - encoder.familiarity(query)
-        trust = 1 - unfamiliar * (1 - weight.unfamiliar_trust)
-        cosines = _cosines(vector * trust, candidates)
+        in_use = len(with_every_term) >= IN_USE and ALPHABETIC.fullmatch("".join(wording.terms))
+        trust = 1 if in_use else _trust(encoder.familiarity(query), weight)
+        meanings = _meanings(vector * trust, candidates)
 
-    enough = max(weight.min_cosine, weight.min_share_of_best * max(cosines.values(), default=0))
+    best = max((cosine for cosine, _ in meanings.values()), default=0)
+    enough = max(weight.min_cosine, weight.min_share_of_best * best)
     found = []
     for post in filter(_may_match, candidates):
         coverage = wording.coverage(post.post_id, post.terms_held)
         by_wording = coverage > MIN_COVERAGE or bool(wording.phrases)
         floor = weight.word_floor * coverage if by_wording else 0
-        cosine = cosines.get(post.post_id)
-        if by_wording or (cosine is not None and cosine >= enough):
-            # Until a post has a vector, its words speak for it.
-            meaning = max(floor if cosine is None else cosine, LEAST_COSINE)
-            relevance = meaning * (1 + weight.word_bonus * coverage)
-            found.append(Match(post.post_id, post.created_at, relevance, floor))
+        # Until a post has a vector, its words speak for it.
+        cosine, agreement = meanings.get(post.post_id, (floor, 1))
+        if by_wording or (post.post_id in meanings and cosine >= enough):
+            relevance = max(cosine, LEAST_COSINE) * (1 + weight.word_bonus * coverage)
+            found.append(Match(post.post_id, post.created_at, relevance, floor, agreement))
     return found, encoder is not None
+
+
+def _trust(familiarity: float, weight: weights.Search) -> float:
+    """What the query's cosines are multiplied by. Being one factor, it keeps their ratios."""
+    known = min(familiarity / FAMILIAR_ENOUGH, 1) ** 2
+    return weight.unfamiliar_trust + (1 - weight.unfamiliar_trust) * known
 
 
 def _may_match(post: Candidate) -> bool:
     return post.visible and post.has_phrases
 
 
-def _cosines(vector: np.ndarray, candidates: list[Candidate]) -> dict[int, float]:
-    stored = {
-        post.post_id: post.vectors for post in candidates if post.vectors and _may_match(post)
-    }
+def _meanings(vector: np.ndarray, candidates: list[Candidate]) -> dict[int, tuple[float, float]]:
+    """By post, the cosine of its closest passage with the query, and with the leaders."""
+    stored = {post.post_id: post.vectors for post in filter(_may_match, candidates) if post.vectors}
     if not stored:
         return {}
-    return dict(zip(stored, vectors.cosines(vector, [*stored.values()]).tolist(), strict=True))
+    passages = vectors.closest(vector, [*stored.values()])
+    cosines = vectors.dot(passages, vector)
+    agreements = vectors.dot(passages, passages[cosines.argsort()[-LEADERS:]].mean(axis=0))
+    return dict(zip(stored, zip(cosines.tolist(), agreements.tolist(), strict=True), strict=True))
 
 
 def _with_nearest(others: set[int], vector: np.ndarray, wording: words.Words) -> list[Candidate]:
@@ -127,4 +147,4 @@ def _read(post_ids: list[int], wording: words.Words) -> list[Candidate]:
         "phrases": wording.phrases,
         "model": settings.SEARCH_MODEL,
     }
-    return [Candidate(*row) for row in sql.rows(READ, parameters)] if post_ids else []
+    return [Candidate(*row) for row in sql.prepared(READ, parameters)] if post_ids else []

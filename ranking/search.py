@@ -43,7 +43,7 @@ def find(
     _check(query, sort)
     shown = _shown(cursor)
     matches, by_meaning = matching.matches(query)
-    matches = sorted(matches, key=_by_relevance, reverse=True)[:MAX_MATCHES]
+    matches = _by_relevance(matches)[:MAX_MATCHES]
     ids = _ordered([match for match in matches if match.post_id not in shown], sort)
     ids = ids[: MAX_MATCHES - len(shown)]
     next_cursor = _cursor(shown.union(ids[:limit])) if len(ids) > limit else None
@@ -82,8 +82,14 @@ def _ordered(matches: list["Match"], sort: str) -> list[int]:
     return [match.post_id for match in matches]
 
 
-def _by_relevance(match: "Match") -> tuple[float, ...]:
-    return max(match.relevance, match.floor), match.relevance, match.created_at, match.post_id
+def _by_relevance(matches: list["Match"]) -> list["Match"]:
+    share = weights.search().agreement
+
+    def key(match: "Match") -> tuple[float, ...]:
+        refined = match.relevance * (1 - share + share * match.agreement)
+        return max(refined, match.floor), refined, match.created_at, match.post_id
+
+    return sorted(matches, key=key, reverse=True)
 
 
 def _likes(post_ids: list[int]) -> dict[int, counts.Counts]:

@@ -17,11 +17,15 @@ def signatures(vectors: np.ndarray) -> bytes:
     return np.packbits(signs, axis=1).tobytes()
 
 
-def cosines(query: np.ndarray, posts: Sequence[bytes]) -> np.ndarray:
-    """For each post's packed vectors, of which it needs one, the best cosine with a unit vector."""
+def closest(query: np.ndarray, posts: Sequence[bytes]) -> np.ndarray:
+    """Of each post's packed vectors, of which it needs one, the unit vector nearest the query."""
     passages = np.frombuffer(b"".join(posts), np.int8).reshape(-1, len(query)).astype(np.float32)
+    passages /= np.sqrt(np.einsum("ij,ij->i", passages, passages))[:, np.newaxis]
+    counts = np.array([len(packed) for packed in posts]) // len(query)
+    owners = np.repeat(np.arange(len(posts)), counts)
+    return passages[np.lexsort((dot(passages, query), owners))[counts.cumsum() - 1]]
+
+
+def dot(vectors: np.ndarray, other: np.ndarray) -> np.ndarray:
     # Not `@`, which wakes a pool of BLAS threads for a few microseconds of work.
-    products = np.einsum("ij,j->i", passages, query)
-    lengths = np.sqrt(np.einsum("ij,ij->i", passages, passages))
-    starts = np.cumsum([0, *map(len, posts[:-1])]) // len(query)
-    return np.maximum.reduceat(products / lengths, starts)
+    return np.einsum("ij,j->i", vectors, other)

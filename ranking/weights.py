@@ -33,13 +33,16 @@ class Search(NamedTuple):
     # code in a long text, and this puts such a post above loose matches but below close ones.
     word_floor: Share = 0.6
     # Unrelated texts seldom reach this cosine.
-    min_cosine: Share = 0.3
-    # Beside a close match, one with under this share of its cosine is noise, which the newest
-    # first order would otherwise put on top.
-    min_share_of_best: Share = 0.45
+    min_cosine: Share = 0.25
+    # Beside a close match, one with under this share of its cosine is noise, which `sort=newest`
+    # would put on top.
+    min_share_of_best: Share = 0.35
     # What a cosine is worth when the model knows none of the query's words. It then compares
-    # spellings, and finds any gibberish close to any other.
-    unfamiliar_trust: Share = 0.5
+    # spellings, and gives two unrelated codes a cosine of up to 0.9.
+    unfamiliar_trust: Share = 0.25
+    # For `sort=relevance`, which has no likes to go by: the share of relevance that depends on
+    # being like the closest matches. They say in several ways what the query says in one.
+    agreement: Share = 0.25
 
     @property
     def largest_lift(self) -> float:

@@ -175,4 +175,4 @@ def test_a_packed_vector_keeps_its_cosine():
     rows = np.random.default_rng(0).normal(size=(200, 384))
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     packed = [vectors.pack(row[np.newaxis]) for row in rows]
-    assert vectors.cosines(rows[0], packed) == pytest.approx(rows @ rows[0], abs=0.002)
+    assert vectors.closest(rows[0], packed) @ rows[0] == pytest.approx(rows @ rows[0], abs=0.002)

@@ -65,7 +65,12 @@ def set_cosine(post, query_vector, cosine):
 
 @pytest.mark.parametrize(
     ("query", "index"),
-    [("dog destroys footwear", 1), ("indoor gardening", 4), ("low cost airline to Portugal", 2)],
+    [
+        ("dog destroys footwear", 1),
+        ("indoor gardening", 4),
+        ("cycling", 3),
+        ("low cost airline to Portugal", 2),
+    ],
 )
 def test_a_post_is_found_by_meaning_without_a_shared_word(others, embed, query, index):
     embed()
@@ -84,6 +89,7 @@ def test_the_meaning_of_a_long_post_includes_its_end(others, embed):
 )
 def test_nonsense_finds_nothing(others, embed, query):
     factories.post(body="qwrtzp hjkl")
+    factories.post(body="9f2k3j8x")
     factories.post(body="Где купить билеты на поезд?")
     embed()
     assert found(query) == []
@@ -166,7 +172,7 @@ def test_neither_recency_nor_likes_bury_relevance(model, embed, high, low, text)
     assert found("night trains") == [close.pk, viral.pk]
 
 
-def test_each_sort_orders_the_same_matches(others, embed):
+def test_each_sort_orders_the_same_matches(embed):
     exact = factories.post(body="Night trains in Europe", created_at=days_ago(90))
     liked = factories.post(body="European night trains", created_at=days_ago(60))
     recent = factories.post(body="Booking a sleeper train to Vienna")
