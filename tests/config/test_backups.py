@@ -1,9 +1,10 @@
 import stat
 
+import psycopg
 import pytest
 
 from config.stack.postgres import Postgres
-from tests.stack import Stack
+from tests.stack import Stack, free_port
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +71,20 @@ def test_a_new_machine_restores_and_backs_up_with_the_site_stopped(backup, tmp_p
     assert not Postgres(new.data_dir).is_listening()
     with Postgres(new.data_dir), new.connect() as database:
         assert database.execute("SELECT count(*) FROM engagement_like").fetchone() == (1,)
+
+
+def test_an_ordinary_account_restores_and_backs_up_through_database_url(backup, tmp_path):
+    port = free_port()
+    tcp = {"listen_addresses": "127.0.0.1", "port": str(port)}
+    with Postgres(tmp_path / "server", durable=False, settings=tcp) as server:
+        with psycopg.connect(server.url, autocommit=True) as admin:
+            admin.execute("CREATE USER owner PASSWORD 'p@ss word'")
+            admin.execute("CREATE DATABASE feed OWNER owner")
+        host = Stack(
+            env={"DATABASE_URL": f"postgresql://owner:p%40ss%20word@127.0.0.1:{port}/feed"}
+        )
+        host.manage("restore", backup)
+        host.manage("backup", tmp_path / "again")
+        likes = host.manage("dbshell", "--", "-Atc", "SELECT count(*) FROM engagement_like")
+    assert likes == "1\n"
+    assert not Postgres(host.data_dir).folder.exists()
