@@ -24,14 +24,11 @@ OTHER_NAME = (
 )
 
 PLAN = f"""
-SELECT *, CASE
-    WHEN row_number() OVER (
+SELECT judged.*, CASE
+    WHEN taken.id IS NULL AND row_number() OVER (
         PARTITION BY upper(valid_name) COLLATE "C", coalesce(problem, skip) IS NULL ORDER BY line
-    ) > 1 OR upper(valid_name) IN (
-        SELECT upper(taken.username) FROM feed_user taken
-        JOIN staged_users ON upper(taken.username) = upper(valid_name)
-    ) THEN {OTHER_NAME.format(attempt=0)}
-    ELSE valid_name END AS name
+    ) = 1 THEN valid_name
+    ELSE {OTHER_NAME.format(attempt=0)} END AS name
 FROM (
     SELECT line, id, origin, origin_id, repeated, username, valid_name, display_name, email, bio,
            created_at, coalesce(detail, id) AS detail,
@@ -45,6 +42,7 @@ FROM (
                 WHEN NOT gone THEN 'already here' END AS skip
     FROM {identities.identified("user", content="username, display_name, email, suspended")} staged
 ) judged
+LEFT JOIN feed_user taken ON upper(taken.username) = upper(valid_name)
 """
 
 WRITE = """

@@ -12,6 +12,7 @@ Order = Literal["day-first", "month-first"]
 
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 # How far the source's clock may run ahead of this one.
 SKEW = timedelta(minutes=1)
 
@@ -61,7 +62,8 @@ class Reader:
                     return None
                 moment = self._respelled(text)
             if moment.tzinfo:
-                moment = moment.astimezone(UTC).replace(tzinfo=None)
+                # Several times faster than `astimezone` and `replace`.
+                moment = NAIVE_EPOCH + (moment - EPOCH)
         except (ValueError, OverflowError):
             raise BadValue("is not a date like 2024-01-31 18:30:00") from None
         if moment > self.latest:

@@ -68,7 +68,9 @@ def run(
     with _alone():
         folder = folders.inspect(path, source)
         report = Report(folder.source, dry_run)
-        report.notes += [f"{name} was not read: no file has that name." for name in folder.others]
+        report.notes += [
+            f"{name} was not read: an import has no file of that name." for name in folder.others
+        ]
         if source not in (None, folder.source) and folder.manifest:
             report.notes.append("An export names its own sources, so --source was not used.")
         stager = staging.Stager(folder, order=date_order, encoding=encoding)

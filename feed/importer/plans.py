@@ -23,6 +23,7 @@ FOLD_EVERY = 25_000
 LOCK_TIMEOUT = "200ms"
 PATIENCE_SECONDS = 600
 
+# Takes a label, and how much is done out of how much. It must not use the database.
 Progress = Callable[[str, int, int], None]
 Write = Callable[[Mapping[str, Any]], int]
 
@@ -37,6 +38,12 @@ class Outcome(NamedTuple):
         return self.created + self.skipped.total() + self.rejected.total()
 
 
+# A killed import's statement must notice that it is alone, or it keeps the next import out.
+PLANNING = """
+SET LOCAL work_mem = '64MB';
+SET LOCAL default_statistics_target = 10;
+SET LOCAL client_connection_check_interval = '250ms'
+"""
 NUMBERED = """
 SELECT *, row_number() OVER (ORDER BY coalesce(problem, skip) IS NOT NULL, {order}) AS place
 FROM ({query}) planned
@@ -57,7 +64,7 @@ class Planner:
 
     def run(self, statement: str) -> list[Any]:
         with transaction.atomic():
-            sql.rows("SET LOCAL work_mem = '64MB'; SET LOCAL default_statistics_target = 10")
+            sql.rows(PLANNING)
             return sql.rows(statement, self.parameters)
 
     def keep(self, table: str, query: str) -> None:

@@ -3,12 +3,6 @@
 from feed.importer import identities, plans
 from feed.importer.plans import Outcome, Planner
 
-# A data frame writes a column of whole numbers that has a gap in it as 7.0, 8.0, ...
-MEND_AUTHORS = r"""
-UPDATE staged_posts SET author = left(author, -2)
-WHERE author ~ '^\d+\.0$' AND NOT EXISTS (SELECT FROM known_users WHERE key = author)
-"""
-
 CONTENT = "author, title, body, created_at, views, hidden"
 PLAN = f"""
 SELECT line, staged.id, origin, origin_id, repeated, author.id AS author_id, title, body,
@@ -31,10 +25,12 @@ LEFT JOIN known_users author ON author.key = staged.author
 
 # The lock makes a suspension or deletion of the author either come first, or see these posts.
 WRITE = """
-WITH batch AS (SELECT * FROM plan_posts WHERE place BETWEEN %(first)s AND %(last)s),
-authors AS (
-    SELECT id, suspended_at IS NOT NULL AS suspended FROM feed_user
-    WHERE id = ANY(ARRAY(SELECT author_id FROM batch)) AND deleted_at IS NULL FOR KEY SHARE
+WITH batch AS MATERIALIZED (
+    SELECT *, (
+        SELECT suspended_at IS NOT NULL FROM feed_user
+        WHERE id = author_id AND deleted_at IS NULL FOR KEY SHARE
+    ) AS suspended
+    FROM plan_posts WHERE place BETWEEN %(first)s AND %(last)s
 )
 INSERT INTO feed_post (
     source_id, external_id, author_id, title, body, created_at, edited_at, hidden_at, may_trend,
@@ -42,12 +38,11 @@ INSERT INTO feed_post (
 )
 SELECT origin, origin_id, author_id, title, body, created_at, edited_at, hidden_at, may_trend,
        suspended
-FROM batch JOIN authors ON authors.id = author_id ORDER BY place
+FROM batch WHERE suspended IS NOT NULL ORDER BY place
 """
 
 
 def load(planner: Planner) -> Outcome:
-    planner.run(MEND_AUTHORS)
     planned = planner.plan("posts", PLAN, order="created_at, line")
     identities.add_sources(planner, "posts")
     return planner.carry_out("posts", planned, plans.statement(WRITE), table="feed_post")

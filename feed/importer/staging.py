@@ -5,13 +5,14 @@ Each row of the file becomes one row there. One that cannot be used has only its
 """
 
 import itertools
+import operator
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import connection
+from django.db import connection, transaction
 
 from engagement import sql, viewers
 from feed import posts
@@ -26,8 +27,18 @@ MAX_DETAIL = 80
 PROGRESS_EVERY = 20_000
 IMPORTED_VIEWER = "imported-"
 
+BOOKKEEPING = {"line": "bigint", "problem": "text", "detail": "text"}
 # Columns that are worked out from a row's others.
 DERIVED = {"users": {"valid_name": "text"}, "views": {"key": "uuid", "moved": "boolean"}}
+
+
+def _place(stem: str, name: str) -> int:
+    return [*BOOKKEEPING, *(column.name for column in layout.FILES[stem])].index(name)
+
+
+USERNAME, DISPLAY_NAME = _place("users", "username"), _place("users", "display_name")
+TITLE, BODY = _place("posts", "title"), _place("posts", "body")
+VIEWER = _place("views", "viewer")
 
 
 class Stager:
@@ -39,8 +50,8 @@ class Stager:
     def create_table(self, stem: str) -> list[str]:
         """Returns the types of its columns."""
         columns = layout.ALL_FILES[stem]
-        types = {"line": "bigint", "problem": "text", "detail": "text"}
-        types |= {column.name: column.type for column in columns} | DERIVED.get(stem, {})
+        types = BOOKKEEPING | {column.name: column.type for column in columns}
+        types |= DERIVED.get(stem, {})
         definitions = ", ".join(f'"{name}" {kind}' for name, kind in types.items())
         sql.rows(f"CREATE TEMPORARY TABLE staged_{stem} ({definitions})")
         return list(types.values())
@@ -53,7 +64,7 @@ class Stager:
         table = Table(self.folder.files[stem], honoured, self.encoding)
         rows = self._rows(stem, table, len(types))
         statement = f"COPY staged_{stem} FROM STDIN (FORMAT binary)"
-        with connection.cursor() as cursor, cursor.copy(statement) as copy:
+        with transaction.atomic(), connection.cursor() as cursor, cursor.copy(statement) as copy:
             copy.set_types(types)
             for first in rows:
                 copy.write_row(first)
@@ -70,24 +81,26 @@ class Stager:
 
     def _rows(self, stem: str, table: Table, width: int) -> Iterator[Sequence[Any]]:
         readers = [self._reader(column) for column in table.columns]
-        needed = [place for place, column in enumerate(table.columns) if not column.may_be_empty]
+        names = [*BOOKKEEPING, *(column.name for column in table.columns)]
+        needed = [names.index(column.name) for column in table.columns if not column.may_be_empty]
         unread = [""] * (len(layout.ALL_FILES[stem]) - len(table.columns))
         finish = {
             "users": _finish_user,
             "posts": self._finish_post,
             "views": self._finish_view,
         }.get(stem)
-        blank = [None] * (width - 3)
+        blank = [None] * (width - len(BOOKKEEPING))
         for line, cells in table:
             if isinstance(cells, str):
                 yield line, cells, None, *blank
                 continue
-            row: list[Any] = []
+            row: list[Any] = [line, None, None]
             try:
-                for read, cell in zip(readers, cells, strict=False):
-                    row.append(read(cell))
+                row += map(operator.call, readers, cells)
             except (BadValue, Ambiguous) as error:
-                name, cell = table.columns[len(row)].name, cells[len(row)]
+                # The row has kept the values that were read before the fault.
+                place = len(row) - len(BOOKKEEPING)
+                name, cell = table.columns[place].name, cells[place]
                 if isinstance(error, Ambiguous):
                     raise table.refusal(line, f"{name} {cell!r} {error}") from None
                 yield line, f"{name} {error}", cell[:MAX_DETAIL].replace("\0", "\ufffd"), *blank
@@ -95,14 +108,14 @@ class Stager:
             try:
                 for place in needed:
                     if not row[place]:
-                        raise BadValue(f"{table.columns[place].name} is empty")
+                        raise BadValue(f"{names[place]} is empty")
                 if finish:
                     row += unread
                     finish(row)
             except BadValue as error:
                 yield line, str(error), None, *blank
             else:
-                yield line, None, None, *row
+                yield row
 
     def _reader(self, column: layout.Column) -> Callable[[str], Any]:
         read = column.read or self.dates.read
@@ -112,19 +125,19 @@ class Stager:
 
     def _finish_post(self, row: list[Any]) -> None:
         try:
-            cleaned = posts.clean(title=row[2], body=row[3])
+            cleaned = posts.clean(title=row[TITLE], body=row[BODY])
         except ValidationError as error:
             field, [message, *_] = next(iter(error.update_error_dict({}).items()))
             # Without the length that follows the semicolon, all such rows have one reason.
             reason = message.message.partition(";")[0].rstrip(".")
             raise BadValue(
-                f"{field}: {reason}" if field != "__all__" else "it has no text"
+                f"{field}: {reason}" if field != "__all__" else "it has neither a title nor a body"
             ) from None
         if not self.folder.manifest:
-            row[2:4] = cleaned
+            row[TITLE], row[BODY] = cleaned
 
     def _finish_view(self, row: list[Any]) -> None:
-        name = row[1]
+        name = row[VIEWER]
         moved = bool(self.folder.manifest) and name.startswith(IMPORTED_VIEWER)
         # Views that were counted on the exporting site stay apart from those that it had imported.
         kind = viewers.Kind.RELAYED if self.folder.manifest else viewers.Kind.IMPORTED
@@ -133,10 +146,10 @@ class Stager:
 
 def _finish_user(row: list[Any]) -> None:
     """Add a name that this site allows. The one that it replaces lives on as the display name."""
-    username = row[1]
+    username = row[USERNAME]
     name = valid_name(username)
-    if name != username and not row[2]:
-        row[2] = username[:MAX_DISPLAY_NAME]
+    if name != username and not row[DISPLAY_NAME]:
+        row[DISPLAY_NAME] = username[:MAX_DISPLAY_NAME]
     row.append(name)
 
 

@@ -3,6 +3,7 @@
 import csv
 import functools
 import itertools
+import operator
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -78,18 +79,18 @@ class Table:
         width = len(header)
         matched = self._match(header, above)
         # An absent column reads the empty cell that is added to each row.
-        places = [matched.get(place, width) for place in range(len(self.columns))]
+        pick = operator.itemgetter(*(matched.get(n, width) for n in range(len(self.columns))))
         # Not strict, the reader would take a stray quote and all the rows after it for one cell.
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         line = above + 1
         try:
             for cells in reader:
                 if cells != header and "".join(cells).strip():
-                    if len(cells) < width or (len(cells) > width and _filled(cells[width:])):
+                    if len(cells) != width and (len(cells) < width or _filled(cells[width:])):
                         yield line, f"the row does not have the {width} cells of the header"
                     else:
                         cells.insert(width, "")
-                        yield line, [cells[place] for place in places]
+                        yield line, pick(cells)
                 line = above + reader.line_num + 1
         except csv.Error:
             advice = 'A cell that starts with " must end with one, and have "" for each inside it'
@@ -142,9 +143,8 @@ class Table:
                 cells[place] = value if type(value) is str else _text(value)
             else:
                 yield number, cells
-        # Writers of JSON leave out a key whose value is empty.
-        optional = [place for place, column in enumerate(self.columns) if column.may_be_empty]
-        if first and (missing := self._missing([*seen, *optional])):
+        # One line may leave out a key that is empty. If all do, it has another name.
+        if first and (missing := self._missing(seen)):
             raise self.refusal(first, f"no line is a JSON object with {' or '.join(missing)}")
 
     def _match(self, names: Sequence[str], line: int) -> dict[int, int]:

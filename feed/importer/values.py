@@ -20,7 +20,8 @@ MAX_EMAIL = 254
 MAX_SOURCE = 100
 MAX_COUNT = 10**15
 
-ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
+# How data frames and spreadsheets rewrite a whole number: 7.0, or 1.2E+01.
+REWRITTEN = re.compile(r"(?:0|[1-9]\d*)\.0|\d(?:[.,]\d+)?[eE]\+\d{1,3}")
 GROUPED = re.compile(r"([1-9]\d{0,2}([\s,.'\u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,]0+)?")
 NUMBER = re.compile(r"\d{1,20}(?:[.,]\d{1,20})?(?:e\+?\d\d?)?")
 
@@ -45,9 +46,12 @@ def key(text: str) -> str:
     if text.isalnum() and len(text) <= MAX_EXTERNAL_ID:
         return text
     text = _short_key(text)
-    if ROUNDED.fullmatch(text):
-        raise BadValue("is a long number that a spreadsheet has rounded")
-    return text
+    if not REWRITTEN.fullmatch(text):
+        return text
+    number = Decimal(text.replace(",", "."))
+    if int(number.as_tuple().exponent) > 0:
+        raise BadValue("is a long number that has been rounded")
+    return str(int(number)) if number == int(number) else text
 
 
 def source(text: str) -> str:
