@@ -12,6 +12,7 @@ from engagement.models import Like, View
 from feed import posts
 from feed.demo import community
 from feed.models import Post, User
+from ranking import trending
 
 
 def demo():
@@ -35,6 +36,10 @@ def test_an_empty_site_gets_a_believable_week_and_a_sign_in(db):
     assert written[0].liked > 4 * written[1].liked > 20 * written[len(written) // 2].liked
     stored = counts.stored([post.pk for post in written])
     assert all(post.liked == stored[post.pk].likes < stored[post.pk].views for post in written)
+
+    trending.recompute()
+    assert trending.page().ids[0] == written[0].pk
+    assert len(trending.page().ids) >= 10
 
     for model in (Like, View):
         assert not model.objects.filter(created_at__lt=F("post__created_at")).exists()
