@@ -36,7 +36,8 @@ def work(seconds: float) -> None:
     """Embed for about this long, or until nothing waits. Does nothing without the model."""
     deadline = time.monotonic() + seconds
     while embeddings.available() and time.monotonic() < deadline:
-        if not QueuedPost.objects.exists() and not _queue_outdated():
+        # Through the index: `exists` would read all the empty pages that an import leaves.
+        if not QueuedPost.objects.last() and not _queue_outdated():
             return
         encoder = embeddings.encoder()
         if encoder is None or not embed_batch(encoder):
@@ -53,8 +54,19 @@ ORDER BY id
 """
 
 
+UNWORDED = """
+INSERT INTO ranking_wording (post_id, words)
+SELECT id, ranking_post_words(title, body) FROM feed_post post
+WHERE NOT EXISTS (SELECT FROM ranking_wording WHERE post_id = post.id) ON CONFLICT DO NOTHING
+"""
+
+
 def queue_lacking() -> None:
-    """Queue every post without an embedding by the present model. This reads all posts."""
+    """Queue every post without an embedding by the present model. This reads all posts.
+
+    It also indexes the words of any that were loaded with triggers off.
+    """
+    sql.rows(UNWORDED)
     sql.rows(LACKING, {"model": settings.SEARCH_MODEL})
 
 

@@ -1,7 +1,6 @@
 """The numbers in both ranking formulas, each with its reason. docs/ranking.md has the formulas."""
 
 import math
-import sys
 from typing import Annotated, Any, NamedTuple, get_type_hints
 
 from django.conf import settings
@@ -11,7 +10,7 @@ from django.core import checks
 SAFE_LEAD = 1.5
 
 Share = Annotated[float, "from 0 to 1", lambda value: 0 <= value <= 1]
-Amount = Annotated[float, "0 or more", lambda value: 0 <= value <= sys.float_info.max]
+Amount = Annotated[float, "from 0 to 1000", lambda value: 0 <= value <= 1000]
 Span = Annotated[float, "from 1 to 1000", lambda value: 1 <= value <= 1000]
 Ceiling = Annotated[float, "1 or more, or inf", lambda value: value >= 1]
 Count = Annotated[float, "a whole number above 0", lambda value: value >= 1 and value % 1 == 0]

@@ -10,16 +10,19 @@ from engagement import sql
 
 # How many of the latest posts with every term are candidates.
 LATEST = 100
+# The same, when there are no candidates by meaning.
+LATEST_ALONE = 300
 # How many of the latest posts with a phrase's words are read to see if they have the phrase.
-PHRASE_READS = 5_000
+PHRASE_READS = 2_000
 # A term in at most this many posts is rare: each of them is a candidate, and the term counts as
 # much as several common ones.
 RARE_POSTS = 20
 RARE_WEIGHT = 3
 STATISTICS_SECONDS = 30
 
-QUOTED = re.compile(r'["“”„«»「」]([^"“”„«»「」]*)["“”„«»「」]')
-HAS_PHRASES = "ranking_fold(title || ' ' || body) ~ ALL(%(phrases)s::text[])"
+# A mark straight after a letter or digit opens nothing, as in a 22" by 14" bag.
+QUOTED = re.compile(r'(?<![A-Za-z0-9])["“”„«»「」]([^"“”„«»「」]*)["“”„«»「」]')
+HAS_PHRASES = "ranking_fold(title || ' ' || body) ~ ALL((SELECT %(phrases)s::text[])::text[])"
 
 
 class Words(NamedTuple):
@@ -84,30 +87,30 @@ ORDER BY post_id DESC LIMIT %(count)s
 """
 WITH_PHRASES = f"""
 SELECT post_id FROM ({WITH_TERMS}) holders
-WHERE (SELECT {HAS_PHRASES} FROM feed_post WHERE id = post_id) LIMIT {LATEST}
+WHERE (SELECT {HAS_PHRASES} FROM feed_post WHERE id = post_id) LIMIT %(wanted)s
 """
 
 
 def with_every_term(words: Words) -> list[int]:
     """The latest visible posts that have all the terms and phrases."""
-    return _latest(_all_of(words.terms), words.phrases)
+    return _latest(_all_of(words.terms), words.phrases, LATEST)
 
 
 def with_most_terms(words: Words) -> list[int]:
     """The same for posts that may lack one term. It stands in for the search by meaning."""
     terms = words.terms
-    if not 3 <= len(terms) <= 12:
-        return []
-    choices = (_all_of(terms[:index] + terms[index + 1 :]) for index in range(len(terms)))
-    return _latest(" | ".join(choices), words.phrases)
+    choices = [terms]
+    if 3 <= len(terms) <= 12:
+        choices = [terms[:index] + terms[index + 1 :] for index in range(len(terms))]
+    return _latest(" | ".join(map(_all_of, choices)), words.phrases, LATEST_ALONE)
 
 
-def _latest(terms: str, phrases: list[str]) -> list[int]:
+def _latest(terms: str, phrases: list[str], wanted: int) -> list[int]:
     if not terms:
         return []
-    statement, count = (WITH_PHRASES, PHRASE_READS) if phrases else (WITH_TERMS, LATEST)
-    rows = sql.rows(statement, {"terms": terms, "phrases": phrases, "count": count})
-    return [post_id for (post_id,) in rows]
+    statement, count = (WITH_PHRASES, PHRASE_READS) if phrases else (WITH_TERMS, wanted)
+    parameters = {"terms": terms, "phrases": phrases, "count": count, "wanted": wanted}
+    return [post_id for (post_id,) in sql.rows(statement, parameters)]
 
 
 def _all_of(terms: list[str]) -> str:

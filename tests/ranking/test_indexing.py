@@ -118,8 +118,9 @@ def test_changing_the_model_embeds_again_and_never_mixes_vectors(embed, settings
 def test_index_posts_embeds_what_is_lacking_even_if_it_is_not_queued(model):
     factories.posts(3)
     QueuedPost.objects.all().delete()
+    Wording.objects.all().delete()
     assert index_posts() == "Embedded 3 posts.\n"
-    assert Embedding.objects.count() == 3
+    assert Embedding.objects.count() == Wording.objects.count() == 3
     assert index_posts() == "Embedded 0 posts.\n"
 
 

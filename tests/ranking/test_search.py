@@ -148,6 +148,18 @@ def test_a_quoted_phrase_must_be_there_word_for_word(embed):
     assert len(found('pale "ale')) == 4
 
 
+def test_inch_marks_are_not_quotes(no_model):
+    post = factories.post(body="My bag is 14 by 22 inches")
+    assert found('22" by 14" bag') == [post.pk]
+
+
+def test_words_that_the_community_uses_are_searched_by_meaning_too(embed):
+    related = factories.post(body="How to sleep after a long flight across time zones")
+    written(3, "Jet lag again")
+    embed()
+    assert related.pk in found("jet lag")
+
+
 def test_of_equal_matches_the_fresher_or_the_better_liked_is_first(embed):
     fresh, liked, plain = (
         factories.post(body="Night trains in Europe", created_at=days_ago(days))
