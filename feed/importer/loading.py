@@ -8,7 +8,7 @@ import contextlib
 import functools
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,7 +35,7 @@ from feed.importer.plans import Outcome, Planner, Progress
 
 LOCK = "hashtextextended('import', 0)"
 
-DEPENDENT_LOADERS = {
+DEPENDENT_LOADERS: dict[str, Callable[[Planner], Outcome]] = {
     "likes": pairs.load_likes,
     "views": views.load,
     "follows": pairs.load_follows,

@@ -59,7 +59,7 @@ class Table:
                     if len(line) > MAX_LINE:
                         raise self.refusal(number, f"it has more than {MAX_LINE:,} characters")
                     if not number % 1024:
-                        self.bytes_read = file.buffer.tell()
+                        self.bytes_read = file.buffer.tell()  # type: ignore[attr-defined]
                     yield line
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
