@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, Lookup, QuerySet
 
 from engagement import sql
 
@@ -29,14 +29,21 @@ def by_index() -> Iterator[None]:
         yield
 
 
+class _Among(Lookup):
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        column, _ = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s::bigint[])", [sql.array([self.rhs])]
+
+
 def under(rows: QuerySet[Any], column: str, value: int) -> QuerySet[Any]:
     """The rows, in their falling order, where `column` has this value.
 
-    Given `=`, Postgres may walk another index in that order, past everyone else's rows. A range
-    that also leads the order leaves it only the index that starts with the column.
+    Given `=`, Postgres may walk another index in that order, past everyone else's rows. With
+    `= ANY`, the column still counts in the order, which only its own index can then supply.
     """
-    matching = rows.filter(**{f"{column}__gte": value, f"{column}__lte": value})
-    return matching.order_by(f"-{column}", *rows.query.order_by)
+    return rows.filter(_Among(F(column), value)).order_by(f"-{column}", *rows.query.order_by)
 
 
 def split(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -130,11 +130,11 @@ def _within(burst: Burst, like: Sample) -> bool:
     return burst.started_at <= like.liked_at <= burst.ended_at
 
 
-# `batches.under` explains the BETWEEN.
+# `batches.under` explains the ANY.
 SAMPLE = """
 SELECT id, created_at, (SELECT created_at FROM feed_user WHERE id = latest.user_id) FROM (
     SELECT * FROM engagement_like
-    WHERE post_id BETWEEN %(post)s AND %(post)s AND id BETWEEN %(first)s AND %(last)s
+    WHERE post_id = ANY(ARRAY[%(post)s::bigint]) AND id BETWEEN %(first)s AND %(last)s
     ORDER BY post_id DESC, id DESC LIMIT %(rows)s
 ) latest
 WHERE created_at IS NOT NULL

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from feed import deletion
 from feed.models import Post, User
@@ -35,6 +36,11 @@ class Measure:
     severe: bool = False
     superusers_only: bool = False
     reranks: bool = False
+
+
+def _has_one_of(rows: QuerySet[Any]) -> Q:
+    # A scalar subquery probes an index for each post. EXISTS may read all the rows instead.
+    return Q(IsNull(Subquery(rows.filter(post=OuterRef("pk")).values("pk")), False))
 
 
 def _set(post_ids: Ids, **fields: Any) -> None:
@@ -107,7 +113,7 @@ _ALL = [
         question="Dismiss the reports of {}",
         done="Dismissed the reports of {}.",
         effect="The post stays as it is and leaves the queue. A new report brings it back.",
-        applies_to=Q(Exists(Case.objects.filter(post=OuterRef("pk"), closed_by=None))),
+        applies_to=_has_one_of(Case.objects.filter(closed_by=None)),
         change=reports.close,
         usual_reason="The post breaks no rule.",
     ),
@@ -118,7 +124,7 @@ _ALL = [
         question="Clear {} of suspicion",
         done="Cleared {} of suspicion.",
         effect="The post leaves the list of suspicious posts. A later burst brings it back.",
-        applies_to=Q(Exists(bursts.listed().filter(post=OuterRef("pk")))),
+        applies_to=_has_one_of(bursts.listed()),
         change=lambda ids, _: bursts.clear(ids),
         usual_reason="The likes look real.",
     ),

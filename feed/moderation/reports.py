@@ -50,9 +50,10 @@ def queue() -> QuerySet[Case]:
     return Case.objects.filter(POST_IS_VISIBLE, closed_by=None)
 
 
+# `batches.under` explains the ANY.
 LATEST = """
 SELECT report.* FROM unnest(%(cases)s::bigint[]) wanted (id), LATERAL (
-    SELECT * FROM moderation_report WHERE case_id BETWEEN wanted.id AND wanted.id
+    SELECT * FROM moderation_report WHERE case_id = ANY(ARRAY[wanted.id])
     ORDER BY case_id DESC, id DESC LIMIT %(each)s
 ) report
 """

@@ -6,7 +6,7 @@ from typing import Any
 from django.apps import apps
 from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, OuterRef, Q, QuerySet, Subquery
 
 from feed.models import Post, User
 
@@ -52,4 +52,6 @@ def out_of_reach(moderator: User, model: type[User] | type[Post]) -> Q:
         return Q(is_staff=True) | Q(is_superuser=True)
     if moderator.is_superuser:
         return Q(pk=None)
-    return Q(author__is_superuser=True)
+    # A subquery looks up each author. A join might read every account.
+    author = User.objects.filter(pk=OuterRef("author_id"))
+    return Q(Subquery(author.values("is_superuser"), BooleanField()))

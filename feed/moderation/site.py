@@ -38,7 +38,7 @@ class ModerationSite(admin.AdminSite):
     enable_nav_sidebar = False
     empty_value_display = "—"
 
-    def register(self, models: Any, admin_class: Any = None, **options: Any) -> None:
+    def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
         """Whatever another app registers is for superusers, whatever permissions others hold.
 
         Editing a group raises one's own rights, and a periodic task runs any job.
@@ -46,7 +46,7 @@ class ModerationSite(admin.AdminSite):
         admin_class = admin_class or admin.ModelAdmin
         if not issubclass(admin_class, access.ForModerators):
             admin_class = type(admin_class.__name__, (access.ForSuperusers, admin_class), {})
-        super().register(models, admin_class, **options)
+        super().register(model_or_iterable, admin_class, **options)
 
     def get_urls(self) -> list[Any]:
         return [

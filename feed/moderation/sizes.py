@@ -24,8 +24,9 @@ def add_counts(posts: Sequence[Post]) -> None:
         vars(post)["numbers"] = numbers[post.pk]
 
 
+# `batches.under` explains the ANY.
 OWNED = """(SELECT count(*) FROM (
-    SELECT FROM {table} WHERE {column} BETWEEN account.id AND account.id AND {condition}
+    SELECT FROM {table} WHERE {column} = ANY(ARRAY[account.id]) AND {condition}
     ORDER BY {column} LIMIT %(most)s + 1
 ) owned)"""
 ACTIVITY = f"""

@@ -42,7 +42,7 @@ class KeysetList(ChangeList):
         scopes = [spec for spec in self.filter_specs if isinstance(spec, Scope)]
         self.scopes = [scope.describe() for scope in scopes if scope.value()]
         self.choices = [spec for spec in self.filter_specs if spec not in scopes]
-        self.title = capfirst(self.model_admin.heading or self.opts.verbose_name_plural)
+        self.title = str(capfirst(self.model_admin.heading or self.opts.verbose_name_plural))
 
     def get_filters_params(self, params: Any = None) -> dict[str, Any]:
         found = super().get_filters_params(params)
