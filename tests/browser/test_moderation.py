@@ -1,0 +1,147 @@
+"""Set TALLYFEED_TEST_SCREENSHOTS to a folder to keep a picture of each step."""
+
+import os
+import re
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from engagement import counts
+from engagement.models import Like
+from feed.models import User
+from feed.moderation import reports, tasks
+from ranking import trending
+from tests import factories
+from tests.feed.moderation import staff
+
+# To preload, axe copies stylesheets into the page, which the policy rightly blocks.
+AXE_OPTIONS = {"resultTypes": ["violations"], "preload": {"assets": []}}
+
+
+def picture(page, name):
+    if folder := os.environ.get("TALLYFEED_TEST_SCREENSHOTS"):
+        page.screenshot(path=Path(folder) / f"moderation-{name}.png", full_page=True)
+
+
+@pytest.fixture
+def boosted(transactional_db):
+    """A post with 5 real likes, and 60 from a ring."""
+    now = timezone.now()
+    post = factories.post(
+        factories.user("watchdeals", display_name="Watch Deals"),
+        title="Genuine luxury watches at nine tenths off",
+        body="Only today. Message me for the link, and tell your friends.",
+        created_at=now - timedelta(hours=9),
+    )
+    members = factories.users(5, created_at=now - timedelta(days=400))
+    ring = factories.users(60, created_at=now - timedelta(minutes=40))
+    times = [now - timedelta(hours=hours) for hours in (8, 7, 7, 5, 2)]
+    times += [now - timedelta(seconds=3 * n) for n in range(60, 0, -1)]
+    Like.objects.bulk_create(
+        Like(post=post, user=user, created_at=at)
+        for user, at in zip(members + ring, times, strict=True)
+    )
+    factories.views(post, 31, at=now - timedelta(hours=6))
+    counts.refresh()
+    trending.recompute()
+    tasks.watch()
+    return post
+
+
+def test_from_a_report_to_a_suspended_ring_and_back(visit, boosted):
+    reader = visit(f"/posts/{boosted.pk}/report/", user=factories.user())
+    reader.locator("[name=reason]").fill("These likes look bought.")
+    reader.locator("[name=reason]").evaluate("field => field.form.requestSubmit()")
+    reader.wait_for_url(lambda url: "/report/" not in url)
+
+    def like_count():
+        return reader.request.get(f"/api/v1/counts/?posts={boosted.pk}").json()["results"][0][
+            "like_count"
+        ]
+
+    assert like_count() == 65
+
+    page = visit("/admin/")
+    page.get_by_label("Username").fill(staff.moderator("morgan").username)
+    page.get_by_label("Password").fill(factories.PASSWORD)
+    page.get_by_label("Password").press("Enter")
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    picture(page, "1-overview")
+
+    page.get_by_role("link", name="1 reported post").click()
+    expect(page.get_by_text("These likes look bought.")).to_be_visible()
+    picture(page, "2-queue")
+
+    page.get_by_role("link", name=boosted.title).click()
+    expect(page.get_by_text("60 likes from new accounts")).to_be_visible()
+    picture(page, "3-post")
+
+    page.get_by_role("link", name="Who liked it").click()
+    page.get_by_role("link", name="Under a day").click()
+    page.wait_for_url(re.compile("age=day"))
+    page.locator("#action-toggle").check()
+    page.get_by_role("button", name="Select all 60 likes").click()
+    page.get_by_label("Action:").select_option("suspend")
+    picture(page, "4-likers")
+    page.get_by_role("button", name="Go").click()
+
+    expect(page.get_by_role("heading", name="Suspend 60 accounts?")).to_be_visible()
+    page.get_by_label("Reason").fill("A ring: one sign-up minute, one like each.")
+    picture(page, "5-confirm")
+    page.get_by_role("button", name="Suspend").click()
+    expect(page.get_by_text("Suspended 60 accounts.")).to_be_visible()
+    picture(page, "6-suspended")
+    assert like_count() == 5
+
+    page.get_by_role("link", name="Log", exact=True).click()
+    picture(page, "7-log")
+    page.get_by_role("link", name="Undo all 60").click()
+    page.get_by_label("Reason").fill("They are a school class.")
+    page.get_by_role("button", name="Undo suspension").click()
+    expect(page.get_by_text("Undid the suspension of 60 accounts.")).to_be_visible()
+    assert like_count() == 65
+    assert not User.objects.filter(is_active=False).exists()
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
+    visit, boosted, scheme, width
+):
+    reports.file(reporter_id=factories.user().pk, post_id=boosted.pk, reason="Spam")
+    superuser = factories.user(is_staff=True, is_superuser=True)
+    staff.decide(staff.signed_in(superuser), "bar", boosted)
+    page = visit(user=superuser, color_scheme=scheme, viewport={"width": width, "height": 800})
+    own = {
+        "overview": "",
+        "health": "health/",
+        "queue": "moderation/case/",
+        "reports": "moderation/report/",
+        "suspicious": "moderation/burst/",
+        "log": "moderation/entry/",
+        "posts": "feed/post/",
+        "post": f"feed/post/{boosted.pk}/change/",
+        "delete": f"feed/post/{boosted.pk}/delete/",
+        "accounts": "feed/user/?q=watch",
+        "account": f"feed/user/{boosted.author_id}/change/",
+        "likes": f"engagement/like/?account={Like.objects.last().user_id}",
+    }
+    faults = []
+    for name, path in own.items():
+        assert page.goto(f"/admin/{path}").ok
+        picture(page, f"{scheme}-{name}")
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            faults.append(f"{name} is too wide")
+        faults += [
+            f"{name}: {violation['id']} {violation['nodes'][0]['html']}"
+            for violation in Axe().run(page, options=AXE_OPTIONS).response["violations"]
+            if violation["impact"] in ("serious", "critical")
+        ]
+    assert not faults, "\n".join(faults)
+
+    for path in ("auth/group/add/", "django_celery_beat/periodictask/add/", "feed/user/add/"):
+        assert page.goto(f"/admin/{path}").ok
+        picture(page, f"{scheme}-add-{path.split('/')[1]}")
