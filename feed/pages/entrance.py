@@ -4,7 +4,7 @@ import unicodedata
 from typing import Any
 
 from django.conf import settings
-from django.contrib import admin, auth, messages
+from django.contrib import auth, messages
 from django.contrib.auth import views
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -49,14 +49,6 @@ class SignIn(views.LoginView):
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         ratelimits.spend(request, "sign_in", account=_typed(request, "username"))
         return super().post(request, *args, **kwargs)
-
-
-@guards.page
-def admin_sign_in(request: HttpRequest) -> HttpResponse:
-    """The admin's own form, under the same limit on guesses."""
-    if request.method == "POST":
-        ratelimits.spend(request, "sign_in", account=_typed(request, "username"))
-    return admin.site.login(request)
 
 
 @require_POST

@@ -7,8 +7,10 @@ from django.views.decorators.http import require_safe
 
 from engagement import paging
 from feed import cards, likers, posts, timelines
-from feed.models import Follow
+from feed.models import Follow, User
 from feed.pages import guards, markup, stencils, text
+
+PEOPLE = 50
 
 
 @require_safe
@@ -46,7 +48,7 @@ def stats(request: HttpRequest, post_id: int) -> HttpResponse:
 @guards.page
 def likes(request: HttpRequest, post_id: int) -> HttpResponse:
     card = _insight(request, post_id)
-    people, cursor = likers.page(post_id=post_id, cursor=request.GET.get("cursor"), limit=50)
+    people, cursor = likers.page(post_id=post_id, cursor=request.GET.get("cursor"), limit=PEOPLE)
     context = {"card": card, "tab": "likes", "people": people, "cursor": cursor}
     return render(request, "posts/likes.html", context)
 
@@ -60,19 +62,14 @@ def _insight(request: HttpRequest, post_id: int) -> cards.Card:
 @login_required
 @guards.page
 def followed(request: HttpRequest) -> HttpResponse:
-    limit = 50
-    rows = list(
-        Follow.objects.filter(
-            follower_id=guards.member(request).pk,
-            followed_id__lt=paging.before_id(request.GET.get("cursor")),
-            followed__is_active=True,
-        )
-        .order_by("-followed_id")
-        .values_list("followed_id", "followed__username", "followed__display_name")[: limit + 1]
-    )
+    before = paging.before_id(request.GET.get("cursor"))
+    follows = Follow.objects.filter(follower_id=guards.member(request).pk, followed_id__lt=before)
+    rows = follows.order_by("-followed_id").values_list("followed_id", flat=True)
+    order = paging.page([(pk, pk) for pk in rows[: PEOPLE + 1]], PEOPLE)
+    people = User.objects.filter(pk__in=order.ids, is_active=True).order_by("-pk")
     context = {
         "section": "following",
-        "people": [{"username": row[1], "display_name": row[2]} for row in rows[:limit]],
-        "cursor": paging.next_cursor([row[:1] for row in rows], limit),
+        "people": people.values("username", "display_name"),
+        "cursor": order.next_cursor,
     }
     return render(request, "lists/followed.html", context)

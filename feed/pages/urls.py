@@ -42,7 +42,6 @@ urlpatterns = [
     path("users/<username:username>/feed.atom", atom.Posts(), name="profile_atom"),
     path("signup/", entrance.sign_up, name="signup"),
     path("login/", guards.page(entrance.SignIn.as_view()), name="login"),
-    path("admin/login/", entrance.admin_sign_in),
     path("logout/", entrance.sign_out, name="logout"),
     path("reset/", guards.page(entrance.Reset.as_view()), name="password_reset"),
     path("reset/sent/", _template("accounts/reset_sent.html"), name="password_reset_done"),

@@ -40,6 +40,7 @@ def test_a_post_makes_the_same_queries_for_100_000_likes_as_for_1(member, user):
         " INSERT INTO engagement_like (user_id, post_id) SELECT id, %(post)s FROM fans",
         {"post": post.pk},
     )
+    sql.rows("ANALYZE feed_user, engagement_like")
     assert [queries(member, path) for path in paths] == few
     assert "100,000 likes" in Document(member.get(paths[0])).text
 

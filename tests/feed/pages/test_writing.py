@@ -153,7 +153,7 @@ def test_every_write_is_rate_limited(member, user, post, one_each, path, data):
     assert f"Try again in {response['Retry-After']} seconds" in response.text
 
 
-@pytest.mark.parametrize("path", ["/login/", "/admin/login/", "/signup/", "/reset/"])
+@pytest.mark.parametrize("path", ["/login/", "/signup/", "/reset/"])
 def test_every_entrance_is_rate_limited(client, settings, one_each, path):
     settings.MAIL_ENABLED = True
     assert [client.post(path).status_code for _ in range(2)] == [200, 429]
