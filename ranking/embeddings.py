@@ -15,6 +15,9 @@ logger = logging.getLogger(__name__)
 
 Status = Literal["ready", "downloading", "missing"]
 
+# The model takes 40 MB in each process, and a tenth of a second to load again.
+IDLE_SECONDS = 30
+
 _lock = threading.Lock()
 _loaded: dict[download.Files, "Encoder"] = {}
 _failed_at: dict[download.Files, float] = {}
@@ -50,12 +53,19 @@ def encoder() -> "Encoder | None":
         return _loaded.get(files)
 
 
-def unload_if_idle(seconds: float) -> None:
-    """Give the model's memory back. Loading it again takes a tenth of a second."""
+def unload_if_idle(seconds: float) -> bool:
+    """Give the model's memory back unless it was used that lately. False if it was."""
     with _lock:
-        if _loaded and time.monotonic() - _used_at >= seconds:
-            _loaded.clear()
-            _return_freed_memory()
+        if time.monotonic() - _used_at < seconds:
+            return False
+        _loaded.clear()
+        _return_freed_memory()
+        return True
+
+
+def _unload_once_idle() -> None:
+    while not unload_if_idle(IDLE_SECONDS):
+        time.sleep(IDLE_SECONDS / 10)
 
 
 def _load(files: download.Files) -> None:
@@ -73,6 +83,7 @@ def _load(files: download.Files) -> None:
         )
     else:
         _failed_at.pop(files, None)
+        threading.Thread(target=_unload_once_idle, daemon=True).start()
     _return_freed_memory()
 
 
