@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.http import QueryDict
 from rest_framework.request import Request
 
 from engagement import paging, sql
@@ -53,11 +54,11 @@ def ids(values: Mapping[str, Any], name: str, *, most: int) -> list[int]:
     return found
 
 
-def listed_ids(query: Mapping[str, Any], name: str, *, most: int) -> list[int]:
-    """The ids in a parameter such as `posts=1,2,3`."""
+def listed_ids(query: QueryDict, name: str, *, most: int) -> list[int]:
+    """The ids in a parameter such as `posts=1,2,3`, which may be repeated."""
     if name not in query:
         raise ValidationError({name: "Give the ids, separated by commas."})
-    parts = query[name].split(",") if query[name] else []
+    parts = [part for value in query.getlist(name) if value for part in value.split(",")]
     return ids({name: [_number(part) for part in parts]}, name, most=most)
 
 

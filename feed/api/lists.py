@@ -60,7 +60,7 @@ class RankedListViewSet(Resource):
         query = request.query_params
         found = search.find(
             inputs.text(query, "q") or "",
-            sort=inputs.text(query, "sort") or "best",
+            sort=query.get("sort", "best"),
             **inputs.position(query),
         )
         results = cards.for_list(found.ids, reader_id=self.user_id)

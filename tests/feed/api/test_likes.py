@@ -76,6 +76,11 @@ def test_counts_come_in_the_order_asked_for_without_unknown_posts(member, post):
     }
 
 
+def test_counts_take_a_repeated_parameter_as_http_libraries_send_lists(guest):
+    ids = [post.pk for post in factories.posts(3)]
+    assert guest.ids("counts/", posts=ids) == ids
+
+
 @committing
 def test_no_shared_cache_may_keep_one_readers_likes(member, guest, post):
     member.post(f"posts/{post.pk}/like/")

@@ -67,6 +67,7 @@ def test_a_batch_over_a_thousand_events_is_refused_whole(user):
         ("liked/?cursor=1_2", "cursor"),
         ("trending/?cursor=abc", "cursor"),
         ("search/?q=a&sort=oldest", "sort"),
+        ("search/?q=a&sort=", "sort"),
         ("search/?q=%00", "q"),
         ("counts/", "posts"),
         ("counts/?posts=1,,2", "posts"),
