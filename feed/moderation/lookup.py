@@ -15,7 +15,7 @@ HIDDEN_SEARCHED = 1_000
 
 NUMBER = re.compile(r"#?([0-9]{1,18})")
 POST_LINK = re.compile(r"\S*/posts?/([0-9]{1,18})(?:[/?#]\S*)?")
-PROFILE_LINK = re.compile(r"\S*/users/([^/\s]+)\S*")
+WHOLE_NAME = re.compile(r"(?:@|\S*/users/)([^/\s]+)\S*")
 
 # In the order of the index, so that the match of a whole name comes first.
 BY_NAME = """
@@ -26,13 +26,14 @@ ORDER BY upper(username) USING ~<~ LIMIT %(most)s
 
 @batches.by_index()
 def accounts(term: str, *, by_email: bool) -> list[int]:
-    """By number, the start of a username, a link to the profile, or a whole email address."""
-    name = link[1] if (link := PROFILE_LINK.fullmatch(term)) else term.removeprefix("@")
-    start = f"{connection.ops.prep_for_like_query(name)}%"
+    """By the start of a username, @username, a link to the profile, number or email address."""
+    if whole := WHOLE_NAME.fullmatch(term):
+        return _named(whole[1])
+    start = f"{connection.ops.prep_for_like_query(term)}%"
     found = [pk for (pk,) in sql.rows(BY_NAME, {"start": start, "most": MATCHES})]
     if number := NUMBER.fullmatch(term):
         found.append(int(number[1]))
-    if by_email and "@" in name:
+    if by_email and "@" in term:
         found += User.objects.filter(email__iexact=term).values_list("pk", flat=True)[:MATCHES]
     return found
 
@@ -41,20 +42,21 @@ def posts(term: str) -> list[int]:
     """By number, link, @author or words."""
     if link := POST_LINK.fullmatch(term):
         return [int(link[1])]
-    if term.startswith("@"):
-        return _by_author(term[1:])
+    if whole := WHOLE_NAME.fullmatch(term):
+        return [post_id for author_id in _named(whole[1]) for post_id in _by_author(author_id)]
     found = words.with_every_term(words.parse(term)) + _hidden_with(term)
     if number := NUMBER.fullmatch(term):
         found.append(int(number[1]))
     return found
 
 
+def _named(username: str) -> list[int]:
+    return list(User.objects.filter(username__iexact=username).values_list("pk", flat=True))
+
+
 @batches.by_index()
-def _by_author(username: str) -> list[int]:
-    author = User.objects.filter(username__iexact=username).first()
-    if author is None:
-        return []
-    theirs = batches.under(Post.objects.order_by("-created_at"), "author_id", author.pk)
+def _by_author(author_id: int) -> list[int]:
+    theirs = batches.under(Post.objects.order_by("-created_at"), "author_id", author_id)
     return list(theirs.values_list("pk", flat=True)[:MATCHES])
 
 

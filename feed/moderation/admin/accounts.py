@@ -42,7 +42,7 @@ class AccountAdmin(SubjectAdmin):
     list_filter = [State]
     search_fields = ["username"]
     search_help_text = (
-        f"The start of a username, or an account's number. Shows the first {lookup.MATCHES}."
+        f"The start of a name, @username, or a link or number. Shows the first {lookup.MATCHES}."
     )
     bulk = [
         (Kind.SUSPEND, "Suspend", "pk"),

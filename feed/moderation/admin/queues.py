@@ -113,9 +113,10 @@ class ReportAdmin(ListAdmin):
 @admin.register(Burst)
 class BurstAdmin(QueueAdmin):
     introduction = (
-        f"A post is here if it got {bursts.MIN_LIKES} or more likes within {cells.duration(bursts.WINDOW)}"
-        f" from accounts under {cells.duration(bursts.NEW_ACCOUNT)} old, and those were at least half"
-        " of its likes then. A crowd of real newcomers looks the same, so nothing happens until you decide."
+        f"A post is here if it got {bursts.MIN_LIKES} or more likes within"
+        f" {cells.duration(bursts.WINDOW)} from accounts under {cells.duration(bursts.NEW_ACCOUNT)}"
+        " old, and those were at least half of its likes then. A crowd of real newcomers looks the"
+        " same, so nothing happens until you decide."
     )
     when_empty = "No post looks suspicious."
     list_display = ["summary", "evidence", "decide"]

@@ -108,7 +108,8 @@ def test_accounts_are_found_by_the_start_of_a_name_a_link_or_a_number(desk):
     ada, adam, under = map(factories.user, ["Ada", "adam", "a_x"])
 
     for term, found in {
-        "@ADA": [adam, ada],
+        "AD": [adam, ada],
+        "@ADA": [ada],
         "a_": [under],
         "https://example.com/users/adam/": [adam],
         str(ada.pk): [ada],
