@@ -34,15 +34,20 @@ def keys(post_ids: Iterable[int]) -> list[str]:
     return [f"{prefix}{post_id}" for post_id in post_ids]
 
 
+def _trusted_ms() -> int:
+    """A key from before an outage has missed changes: adding more gives a count that never was."""
+    return min(LIFETIME_MS, int(scripts.seconds_since_outage() * 1000))
+
+
 def read(post_ids: Sequence[int]) -> dict[int, Cached]:
     """The posts that have a fresh count, in one round trip."""
-    answers = zip(post_ids, _read(keys(post_ids), LIFETIME_MS), strict=True)
+    answers = zip(post_ids, _read(keys(post_ids), _trusted_ms()), strict=True)
     return {post_id: Cached(*answer) for post_id, answer in answers if answer}
 
 
 def change(*, post_id: int, transaction_id: str, likes: int) -> int | None:
     """Add a committed transaction's net change. Returns the likes, or None for a cold counter."""
-    return _change(keys([post_id]), LIFETIME_MS, transaction_id, likes)
+    return _change(keys([post_id]), _trusted_ms(), transaction_id, likes)
 
 
 def store(reading: Reading) -> dict[int, tuple[int, int]]:

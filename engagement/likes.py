@@ -136,7 +136,7 @@ UNPARK = f"""
 WITH taken AS ({TAKE.format(table="engagement_parkedlike")}), restored AS (
     INSERT INTO engagement_like (id, user_id, post_id, created_at)
     SELECT coalesce(like_id, nextval('engagement_like_id_seq')), user_id, post_id, created_at
-    FROM taken ON CONFLICT DO NOTHING
+    FROM taken ORDER BY user_id, post_id ON CONFLICT DO NOTHING
 )
 SELECT post_id FROM taken
 """

@@ -95,5 +95,10 @@ def redis_answers() -> bool:
         return False
 
 
+def seconds_since_outage() -> float:
+    """Since every process that met this one's last failure has had time to come back."""
+    return max(time.monotonic() - _Link.retry_at - BACK_OFF_SECONDS, 0)
+
+
 def stop_backing_off() -> None:
     _Link.retry_at = 0.0

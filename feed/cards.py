@@ -42,10 +42,13 @@ LIKED = """(
     SELECT true FROM engagement_like WHERE user_id = %(reader)s::bigint AND post_id = post.id
 ) IS NOT NULL"""
 WANTED = "post.id = ANY((SELECT %(posts)s::bigint[])::bigint[]) AND visible"
+# The LIMIT keeps Postgres from making it a join, which stale statistics can turn inside out.
 CARDS = f"""
 SELECT post.id, post.external_id, username, display_name, title, body, post.created_at, edited_at,
        {LIKED}
-FROM feed_post post JOIN feed_user ON feed_user.id = author_id WHERE {WANTED}
+FROM feed_post post,
+     LATERAL (SELECT username, display_name FROM feed_user WHERE id = author_id LIMIT 1) author
+WHERE {WANTED}
 """
 TALLIES = f"SELECT post.id, {LIKED} FROM feed_post post WHERE {WANTED}"
 

@@ -3,8 +3,7 @@
 from datetime import datetime
 from typing import TypedDict
 
-from engagement import paging
-from engagement.models import Like
+from engagement import paging, sql
 
 
 class Liker(TypedDict):
@@ -13,16 +12,24 @@ class Liker(TypedDict):
     liked_at: datetime | None
 
 
+# Only the index by post can give this order. With `post_id = ...`, a post that holds most likes is
+# planned as a walk back through everyone's.
+PAGE = """
+SELECT id, username, display_name, created_at FROM (
+    SELECT * FROM engagement_like
+    WHERE post_id = ANY(ARRAY[%(post)s::bigint]) AND id < %(before)s::bigint
+    ORDER BY post_id DESC, id DESC LIMIT {rows}
+) page, LATERAL (SELECT username, display_name FROM feed_user WHERE id = user_id LIMIT 1) liker
+ORDER BY id DESC
+"""
+
+
 def page(
     *, post_id: int, cursor: str | None = None, limit: int = paging.PAGE_SIZE
 ) -> tuple[list[Liker], str | None]:
     """The latest likers first, and the next page's cursor. All pages add up to the like count."""
-    # With `post_id = ...`, a post that holds most likes is planned as a walk back through them all.
-    rows = list(
-        Like.objects.filter(post__id__range=(post_id, post_id), id__lt=paging.before_id(cursor))
-        .order_by("-post_id", "-id")
-        .values_list("id", "user__username", "user__display_name", "created_at")[: limit + 1]
-    )
+    parameters = {"post": post_id, "before": paging.before_id(cursor)}
+    rows = sql.prepared(PAGE.format(rows=limit + 1), parameters)
     likers = [
         Liker(username=username, display_name=display_name, liked_at=liked_at)
         for _, username, display_name, liked_at in rows[:limit]

@@ -32,7 +32,7 @@ def revoke(*, user_id: int, token_id: int) -> bool:
 FIELDS = ("id", "is_superuser", "username", "is_staff", "is_active", "viewer_key")
 FIND = f"""
 SELECT service, {", ".join(f"account.{field}" for field in FIELDS)}
-FROM feed_apitoken JOIN feed_user account ON account.id = user_id
+FROM feed_apitoken, LATERAL (SELECT * FROM feed_user WHERE id = user_id LIMIT 1) account
 WHERE digest = %(digest)s AND is_active
 """
 

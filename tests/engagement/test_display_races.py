@@ -1,10 +1,12 @@
 """Each race between Postgres and Redis, forced step by step. The post starts with 5 likes."""
 
+import time
+
 import psycopg
 import pytest
 from django.db import connection
 
-from engagement import counts, display, ledger, likes
+from engagement import counts, display, ledger, likes, scripts
 from engagement.display import LIFETIME_MS
 from tests import factories
 from tests.engagement.steps import age, commit, key, shown
@@ -146,3 +148,11 @@ def test_a_garbled_key_is_replaced(user, post, read, redis, damage):
     redis.execute_command(damage[0], key(post), *damage[1:])
     assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 6
     assert shown(post) == 6
+
+
+def test_a_key_that_missed_changes_in_an_outage_takes_no_more(user, post, read, monkeypatch):
+    display.store(read())
+    monkeypatch.setattr(scripts._Link, "retry_at", time.monotonic() + 60)
+    assert likes.remove(user_id=post.likes.first().user_id, post_id=post.pk).like_count == 4
+    monkeypatch.setattr(scripts._Link, "retry_at", time.monotonic())
+    assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 5
