@@ -210,6 +210,25 @@ def test_a_batch_that_meets_a_suspension_under_way_rejects_that_account(moderate
 
 
 @committing
+def test_a_batch_and_the_return_of_parked_likes_never_deadlock(user):
+    posts = factories.posts(3)
+    for post in reversed(posts):
+        likes.add(user_id=user.pk, post_id=post.pk)
+    likes.park([user.pk])
+    batch = [event("like", user, post) for post in posts]
+    # An open like on the middle post stops each of the two halfway through its rows.
+    with ThreadPoolExecutor(2) as pool, transaction.atomic():
+        likes.add(user_id=user.pk, post_id=posts[1].pk)
+        returned = elsewhere(pool, lambda: likes.unpark([user.pk]))
+        wait_for(lambda: waiting() == 1)
+        outcome = elsewhere(pool, lambda: relay.apply(batch))
+        wait_for(lambda: waiting() == 2)
+    assert len(returned.result()) == 3
+    assert outcome.result()["rejected"] == []
+    assert Like.objects.count() == 3
+
+
+@committing
 def test_a_batch_does_not_wait_for_an_edit_of_its_post(user, post):
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         writing.edit(user_id=post.author_id, post_id=post.pk, body="Still typing")
