@@ -34,7 +34,7 @@ def at_most(number: int, most: int) -> str:
 
 
 def duration(span: timedelta) -> str:
-    seconds = max(int(span.total_seconds()), 0)
+    seconds = max(int(span.total_seconds()), 1)
     unit, size = next((unit for unit in UNITS if seconds >= 2 * unit[1]), UNITS[-1])
     return counted(seconds // size, unit)
 
