@@ -1,0 +1,189 @@
+"""Clients that like, unlike, view and read over HTTP, and write down what they are told."""
+
+import itertools
+import json
+import random
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from http.client import HTTPConnection, HTTPException
+
+from tests.faults.history import NO_ANSWER, Attempt, History, Shown, Subject, Write
+
+GIVE_UP_SECONDS = 60
+RETRY_SECONDS = 0.1
+MIX = {"like": 30, "unlike": 10, "view": 20, "repeat": 10, "list": 15, "post": 15}
+
+
+class Connection(HTTPConnection):
+    """Sends a request in one piece, as a proxy does.
+
+    A server that refuses a request before its body has arrived closes the connection, and the
+    client would record that in place of the refusal.
+    """
+
+    def request(self, *arguments):
+        if not self.sock:
+            self.connect()
+        self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, True)
+        super().request(*arguments)
+        self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, False)
+
+
+class Client:
+    """Sends one request at a time, to each port in turn as a load balancer would."""
+
+    def __init__(self, ports, tokens, history):
+        self.connections = [
+            Connection("127.0.0.1", port, timeout=GIVE_UP_SECONDS) for port in ports
+        ]
+        self.turns = itertools.cycle(self.connections)
+        self.tokens = tokens
+        self.history = history
+
+    def close(self):
+        for connection in self.connections:
+            connection.close()
+
+    def attempt(self, method, path, data=None, account=None):
+        """The answer's JSON, or None if the request failed."""
+        headers = {"Content-Type": "application/json"}
+        if account:
+            headers["Authorization"] = f"Bearer {self.tokens[account]}"
+        connection, sent = next(self.turns), time.monotonic()
+        try:
+            connection.request(method, f"/api/v1/{path}", data and json.dumps(data), headers)
+            response = connection.getresponse()
+            status, body = response.status, response.read()
+        except (OSError, HTTPException):
+            connection.close()
+            status = NO_ANSWER
+        self.history.attempts.append(Attempt(status, time.monotonic() - sent))
+        if status == 200:
+            return json.loads(body)
+        time.sleep(RETRY_SECONDS)
+        return None
+
+    def write(self, subject, wanted=True):
+        """Try until the site acknowledges it, as the API allows. So every outcome is known."""
+        kind, post, account = subject
+        if kind == "likes":
+            request = ("POST" if wanted else "DELETE", f"posts/{post}/like/", None)
+        else:
+            request = ("POST", "views/", {"posts": [post]})
+        sent, retried = time.monotonic(), False
+        while not (answer := self.attempt(*request, account)):
+            assert time.monotonic() < sent + GIVE_UP_SECONDS, f"{request} was never acknowledged"
+            retried = True
+        answered = time.monotonic()
+        if kind == "likes":
+            self.history.shown.append(Shown(kind, post, answer["like_count"], sent, answered))
+        changed = answer["changed"] if kind == "likes" else bool(answer["recorded"])
+        write = Write(subject, wanted, changed, sent, answered, retried)
+        self.history.writes.append(write)
+        return write
+
+    def read(self, path):
+        """The cards at this path: none if the request failed."""
+        sent = time.monotonic()
+        answer = self.attempt("GET", path)
+        answered = time.monotonic()
+        cards = answer.get("results", [answer]) if answer else []
+        for card in cards:
+            live = card["counts"] == "live"
+            self.history.shown += [
+                Shown("likes", card["id"], card["like_count"], sent, answered, live),
+                Shown("views", card["id"], card["view_count"], sent, answered, live),
+            ]
+        return cards
+
+
+class Traffic:
+    """A crowd that runs for the length of a `with` block, or until it has made `writes` writes.
+
+    `posts` are the newest on the site. Each client has accounts of its own, and writes to the
+    posts in `targets`, which may change while it is paused.
+    """
+
+    def __init__(self, ports, tokens, posts, *, clients, seed, rest=0, writes=float("inf")):
+        self.ports, self.tokens, self.posts, self.targets = ports, tokens, posts, posts
+        self.seed, self.rest, self.most_writes = seed, rest, writes
+        self.history = History()
+        self.list_path = f"posts/?limit={len(posts)}"
+        *self.accounts, self.spare_account = tokens
+        self._busy = [threading.Lock() for _ in range(clients)]
+        self._go, self._stop = threading.Event(), threading.Event()
+
+    def __enter__(self):
+        self._go.set()
+        self._pool = ThreadPoolExecutor(len(self._busy))
+        self._runs = [self._pool.submit(self._run, number) for number in range(len(self._busy))]
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+
+    def stop(self):
+        """Return once every write has been acknowledged."""
+        self._stop.set()
+        self._pool.shutdown()
+        for run in self._runs:
+            run.result()
+
+    @property
+    def running(self):
+        return not all(run.done() for run in self._runs)
+
+    @contextmanager
+    def paused(self):
+        """Within the block, no request of the crowd's is in flight."""
+        self._go.clear()
+        try:
+            with ExitStack() as held:
+                for lock in self._busy:
+                    held.enter_context(lock)
+                yield
+        finally:
+            self._go.set()
+
+    @contextmanager
+    def client(self):
+        """One more client whose requests go into the same history."""
+        client = Client(self.ports, self.tokens, self.history)
+        try:
+            yield client
+        finally:
+            client.close()
+
+    def _run(self, number):
+        chance = random.Random(f"{self.seed} {number}")
+        accounts = self.accounts[number :: len(self._busy)]
+        done, retired = [], set()
+
+        def step(client):
+            [action] = chance.choices(list(MIX), list(MIX.values()))
+            post = chance.choice(self.targets)
+            if action in ("list", "post"):
+                client.read(self.list_path if action == "list" else f"posts/{post}/")
+                return
+            kind = "views" if action == "view" else "likes"
+            subject, wanted = Subject(kind, post, chance.choice(accounts)), action != "unlike"
+            if done and action in ("unlike", "repeat"):
+                earlier = chance.choice(done[-20:])
+                if action == "repeat":
+                    subject, wanted = earlier.subject, earlier.wanted
+                else:
+                    subject = earlier.subject._replace(kind="likes")
+            if subject.post in self.targets and subject not in retired:
+                done.append(client.write(subject, wanted))
+                # An attempt that got no answer may still be applied, after any later write.
+                if done[-1].retried:
+                    retired.add(subject)
+
+        with self.client() as client:
+            while not self._stop.wait(self.rest) and len(self.history.writes) < self.most_writes:
+                self._go.wait()
+                with self._busy[number]:
+                    step(client)
