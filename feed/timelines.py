@@ -7,6 +7,8 @@ every call. A bad cursor raises `ValidationError`.
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from django.core.exceptions import ValidationError
+
 from engagement import paging, sql
 from engagement.paging import PAGE_SIZE, Page
 
@@ -28,6 +30,9 @@ def latest(
     limit: int = PAGE_SIZE,
 ) -> Page:
     """Every visible post, or those that match the given columns."""
+    if source is not None and external_id is None:
+        # No index lists a source's posts, and a small source would cost a scan of all the others.
+        raise ValidationError({"source": "Give it together with external_id."})
     columns = {"author_id": author_id, "external_id": external_id, "source_id": source}
     filters = {column: value for column, value in columns.items() if value is not None}
     matches = "".join(f" AND {column} = %({column})s" for column in filters)

@@ -18,7 +18,7 @@ from feed.moderation import reports
 FILTERS = [
     OpenApiParameter("author", description="A username, in any letter case."),
     OpenApiParameter("external_id", description="The id that an imported post had at its source."),
-    OpenApiParameter("source", description="The name that a community was imported under."),
+    OpenApiParameter("source", description="With `external_id`: the community that it is from."),
 ]
 KEY = OpenApiParameter(
     "Idempotency-Key",

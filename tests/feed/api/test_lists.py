@@ -37,7 +37,7 @@ def test_next_keeps_a_filter_whatever_its_characters(guest):
     pages = guest.pages("posts/", external_id=odd, limit=1)
     assert [card["id"] for [card] in pages] == wanted[::-1]
     assert guest.ids("posts/", external_id=odd, source="travel") == wanted[:1]
-    assert guest.ids("posts/", source="beer") == wanted[1:]
+    assert guest.get("posts/?source=beer").json()["error"]["fields"].keys() == {"source"}
 
 
 def test_the_author_filter_takes_any_case_and_may_match_nothing(guest, post):
