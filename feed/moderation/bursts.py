@@ -71,9 +71,15 @@ def search() -> None:
 def recount(post_ids: Sequence[int]) -> None:
     """Bring these posts' bursts up to date with likes that have gone or come back."""
     for burst in Burst.objects.filter(post_id__in=post_ids, cleared=False):
-        likes = _sample(burst.post_id, first=burst.first_like_id, last=burst.last_like_id)
-        new = sum(like.is_new for like in likes if _within(burst, like))
+        new = sum(like.is_new for like in likes_in(burst))
         Burst.objects.filter(pk=burst.pk).update(new_likes=new, counted_at=Now())
+
+
+@batches.by_index()
+def likes_in(burst: Burst) -> list[Sample]:
+    """The likes of a burst that are still counted."""
+    likes = _sample(burst.post_id, first=burst.first_like_id, last=burst.last_like_id)
+    return [like for like in likes if burst.started_at <= like.liked_at <= burst.ended_at]
 
 
 def clear(post_ids: Sequence[int]) -> None:
@@ -124,10 +130,6 @@ def _evidence(burst: Sequence[Sample]) -> dict[str, Any]:
         "counted_at": timezone.now(),
         "cleared": False,
     }
-
-
-def _within(burst: Burst, like: Sample) -> bool:
-    return burst.started_at <= like.liked_at <= burst.ended_at
 
 
 # `batches.under` explains the ANY.

@@ -30,9 +30,10 @@ class InBurst(Scope):
         self.burst = Burst.objects.filter(pk=self.number).first()
         if not self.burst or request.GET.get("post") != str(self.burst.post_id):
             raise IncorrectLookupParameters
+        # The range bounds a scan of the post's index, and the list one of the primary key.
         return queryset.filter(
             pk__range=(self.burst.first_like_id, self.burst.last_like_id),
-            created_at__range=(self.burst.started_at, self.burst.ended_at),
+            pk__in=[like.like_id for like in bursts.likes_in(self.burst)],
         )
 
     def describe(self) -> tuple[Any, Any]:
