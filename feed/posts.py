@@ -37,7 +37,7 @@ def delete(*, user_id: int, post_id: int) -> None:
 def clean(*, title: str, body: str) -> tuple[str, str]:
     """The text as it is stored: a title on one line, and a body with plain line breaks."""
     title = " ".join(title.splitlines()).strip()
-    body = body.replace("\r\n", "\n").strip()
+    body = body.replace("\r\n", "\n").replace("\r", "\n").strip()
     errors = {}
     for field, text, limit in (("title", title, MAX_TITLE), ("body", body, MAX_BODY)):
         if len(text) > limit:

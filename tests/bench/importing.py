@@ -1,11 +1,8 @@
 """How fast imports and exports run, and in how much memory, beside a plain COPY.
 
-    .venv/bin/python -m tests.bench.importing [--likes 200000 2000000] [--views N] [--json]
-
 Each figure is a whole command, start-up included, on a durable Postgres of its own.
 """
 
-import argparse
 import json
 import os
 import random
@@ -21,6 +18,7 @@ import psycopg
 from config.stack import roles
 from config.stack.postgres import NAME, Postgres
 from config.stack.redis import Redis
+from tests.bench import report
 from tests.services import without_site_settings
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
@@ -174,23 +172,10 @@ def measure(*, likes=(200_000, 2_000_000), users=100_000, posts=100_000, views=5
     return results
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--likes", type=int, nargs="+")
-    for name in ("users", "posts", "views"):
-        parser.add_argument(f"--{name}", type=int)
-    parser.add_argument("--json", action="store_true")
-    options = vars(parser.parse_args())
-    as_json = options.pop("json")
-    results = measure(**{name: size for name, size in options.items() if size is not None})
-    if as_json:
-        print(json.dumps(results))
-        return
+def table():
     columns = ("rows", "seconds", "per_second", "megabytes", "of_copy")
-    print(f"{'':26}" + "".join(f"{column:>12}" for column in columns))
-    for name, row in results.items():
-        print(f"{name:26}" + "".join(f"{row[c]:12,}" if c in row else " " * 12 for c in columns))
-
-
-if __name__ == "__main__":
-    main()
+    rows = [
+        [name, *(f"{row[column]:,}" if column in row else "" for column in columns)]
+        for name, row in measure().items()
+    ]
+    return report.table(["Import", "Rows", "Seconds", "Rows/s", "Peak MB", "Against COPY"], rows)
