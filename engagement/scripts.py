@@ -35,9 +35,10 @@ class _Link(threading.local):
         pool = get_redis_connection().connection_pool
         return pool.connection_class(**pool.connection_kwargs)
 
-    def call(self, *command: str | int) -> Any:
+    def call(self, *command: Any) -> Any:
         if time.monotonic() < _Link.retry_at:
             raise RedisUnavailable
+        packed = hiredis.pack_command(command)
         try:
             # A connection from before the last failure is probably dead, or leads to a former
             # master, and finding that out would start another back-off.
@@ -45,7 +46,7 @@ class _Link(threading.local):
                 self.connection.disconnect()
                 self.connection.connect()
                 self.connected_after = _Link.retry_at
-            self.connection.send_packed_command([hiredis.pack_command(command)], check_health=False)
+            self.connection.send_packed_command([packed], check_health=False)
             return self.connection.read_response()
         except NoScriptError:
             raise

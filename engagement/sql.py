@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.postgresql.base import ServerBindingCursor
-from psycopg import adapters, pq
+from psycopg import Cursor, adapters, pq
 
 MAX_ID = 2**63 - 1
 KEPT_CURSORS = 100
@@ -31,13 +30,13 @@ def prepared(statement: str, parameters: Parameters = None) -> list[Any]:
         return cursor.fetchall()
 
 
-def _kept_cursor(connection: Any, statement: str) -> tuple[str, ServerBindingCursor]:
+def _kept_cursor(connection: Any, statement: str) -> tuple[str, Cursor]:
     """A cursor keeps its adapters, a third of its work, while it runs the same string object."""
     kept = vars(connection).setdefault("kept_cursors", {})
     if statement not in kept:
         if len(kept) >= KEPT_CURSORS:
             kept.clear()
-        cursor = ServerBindingCursor(connection)
+        cursor = Cursor(connection)
         # The session's zone is UTC already, which Django's loader would set again in Python.
         cursor.adapters.register_loader("timestamptz", _NATIVE_TIMES)
         kept[statement] = statement, cursor
