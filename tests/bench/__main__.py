@@ -44,7 +44,7 @@ def results(options, folder):
                     site.baseline = site.baseline or servers.enter_context(Baseline(site))
                     yield from SIDE_BY_SIDE[part](site, options)
             if chosen(["search"]):
-                yield from search_speed.measure(site, site.db)
+                yield from search_speed.measure(site)
             site.check_counts()
     if chosen([*AT_SIZE, "survey"]):
         with Site(folder, **LARGE) as site:

@@ -9,7 +9,7 @@ from pathlib import Path
 from django.core import signing
 from django.utils.crypto import salted_hmac
 
-from tests.bench.search_speed import fill_vectors
+from tests.bench.vectors import fill_vectors
 from tests.stack import Stack, wait_for
 
 SECRET_KEY = "only for the benchmark, which listens on loopback and holds no real data"
