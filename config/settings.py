@@ -69,7 +69,7 @@ MIDDLEWARE = [
     "config.middleware.operations",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "feed.middleware.ResponsePolicyMiddleware",
+    "feed.middleware.PolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

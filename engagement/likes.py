@@ -22,6 +22,16 @@ class LikeResult(NamedTuple):
     like_count: int  # The display count, with this change in it.
 
 
+# While an undo is still bringing an account's likes back, an unlike must reach the parked ones too.
+# It never waits for one: the undo may be waiting for this transaction.
+FORGET_PARKED = """
+DELETE FROM engagement_parkedlike WHERE id = ANY(ARRAY(
+    SELECT id FROM engagement_parkedlike WHERE (user_id, post_id) {pairs} FOR UPDATE SKIP LOCKED
+))
+"""
+ONE_PAIR = "= (%(user)s::bigint, (TABLE post))"
+MANY_PAIRS = "IN (SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]))"
+
 # Each answers no row for an unavailable post, and else the transaction's id if a row changed.
 ADD = """
 WITH post AS (SELECT id FROM feed_post WHERE id = %(post)s::bigint AND visible), changed AS (
@@ -30,11 +40,11 @@ WITH post AS (SELECT id FROM feed_post WHERE id = %(post)s::bigint AND visible),
 )
 SELECT (TABLE changed) FROM post
 """
-REMOVE = """
+REMOVE = f"""
 WITH post AS (SELECT id FROM feed_post WHERE id = %(post)s::bigint AND visible), changed AS (
-    DELETE FROM engagement_like WHERE user_id = %(user)s::bigint AND post_id = (TABLE post)
+    DELETE FROM engagement_like WHERE (user_id, post_id) {ONE_PAIR}
     RETURNING pg_current_xact_id()::text
-)
+), forgotten AS ({FORGET_PARKED.format(pairs=ONE_PAIR)})
 SELECT (TABLE changed) FROM post
 """
 
@@ -81,10 +91,10 @@ INSERT INTO engagement_like (user_id, post_id)
 SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]) ORDER BY 1, 2
 ON CONFLICT DO NOTHING RETURNING user_id, post_id
 """
-REMOVE_MANY = """
+REMOVE_MANY = f"""
+WITH forgotten AS ({FORGET_PARKED.format(pairs=MANY_PAIRS)})
 DELETE FROM engagement_like WHERE id = ANY(ARRAY(
-    SELECT id FROM engagement_like
-    WHERE (user_id, post_id) IN (SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]))
+    SELECT id FROM engagement_like WHERE (user_id, post_id) {MANY_PAIRS}
     ORDER BY user_id, post_id FOR UPDATE
 ))
 RETURNING user_id, post_id

@@ -71,4 +71,4 @@ def position(query: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _number(digits: str) -> int | None:
-    return int(digits) if _NUMBER.fullmatch(digits.strip()) else None
+    return int(digits.strip()) if _NUMBER.fullmatch(digits.strip()) else None

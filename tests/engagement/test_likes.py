@@ -98,6 +98,14 @@ def test_parked_likes_come_back_with_their_times_and_places(post):
     assert counts.for_post(post.pk).likes == 4
 
 
+def test_an_unlike_during_an_undo_is_not_undone(post):
+    single, relayed, _ = likers = factories.likes(post, 3)
+    likes.park([liker.pk for liker in likers])
+    likes.remove(user_id=single.pk, post_id=post.pk)
+    likes.apply([Intent(relayed.pk, post.pk, liked=False)])
+    assert likes.unpark([liker.pk for liker in likers]) == [post.pk]
+
+
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 1), st.booleans())), max_size=3)
