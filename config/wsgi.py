@@ -1,5 +1,6 @@
 import gc
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -22,8 +23,12 @@ get_resolver().reverse_dict  # noqa: B018
 gc.collect()
 gc.freeze()
 
+CHARSET = re.compile(r";\s*charset[^;]*", re.IGNORECASE)
+
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    # The site speaks UTF-8. Django would decode with any codec that a client names, even hex.
+    environ["CONTENT_TYPE"] = CHARSET.sub("", environ.get("CONTENT_TYPE", ""))
     response: Any = handler(environ, start_response)
     if not getattr(response, "streaming", True):
         # Granian sends a list in one write, and anything else as a stream between its threads.

@@ -24,9 +24,6 @@ class PolicyMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        # The site speaks UTF-8. Django would decode with any codec that a client names, even hex.
-        if request.encoding:
-            request.encoding = None
         if _is_oversized_upload(request):
             response = errors.bad_request(request, RequestDataTooBig())
         else:

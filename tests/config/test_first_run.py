@@ -64,3 +64,8 @@ def test_a_like_is_counted(site):
     assert site.request("POST", f"{path}like/", token=token).json()["changed"]
     assert site.request("GET", path).json()["like_count"] == before + 1
     assert "Traceback" not in site.output
+
+
+def test_a_client_cannot_choose_how_its_request_is_decoded(site):
+    answer = site.request("GET", "/?a=1", headers={"Content-Type": "text/plain; charset=hex"})
+    assert answer.status == 200

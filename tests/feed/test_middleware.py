@@ -11,11 +11,5 @@ def test_files_count_towards_the_size_of_a_request(client, size, status):
     )
 
 
-def test_a_client_cannot_choose_how_its_request_is_decoded(client):
-    assert (
-        client.get("/?a=1", headers={"Content-Type": "text/plain; charset=hex"}).status_code == 200
-    )
-
-
 def test_control_characters_around_a_number_are_only_space(client):
     assert client.get("/api/v1/posts/?limit=%1c1").status_code == 200
