@@ -128,7 +128,9 @@ def _nearest_visible(vector: np.ndarray) -> set[int]:
 
 # Scalar subqueries keep to the indexes, whatever size the tables had when this was planned.
 READ = f"""
-SELECT post.id, visible, (SELECT %(phrases)s::text[] = '{{}}') OR {words.HAS_PHRASES},
+SELECT post.id, visible,
+       CASE WHEN visible THEN (SELECT %(phrases)s::text[] = '{{}}') OR {words.HAS_PHRASES}
+            ELSE false END,
        date_part('epoch', created_at),
        coalesce((
            SELECT length(words) - length(ts_delete(words, %(terms)s::text[]))

@@ -8,7 +8,8 @@ from engagement.keys import CascadeKey, cascade
 
 DROP_FUNCTIONS = """
 DROP FUNCTION ranking_index_added, ranking_index_edited, ranking_forget, ranking_post_words,
-    ranking_words, ranking_unspaced_run, ranking_unpunctuated, ranking_fold, ranking_is_ascii
+    ranking_words, ranking_unspaced_run, ranking_unpunctuated, ranking_fold,
+    ranking_without_pileups, ranking_is_ascii
     CASCADE;
 DROP TEXT SEARCH DICTIONARY ranking_stem CASCADE
 """

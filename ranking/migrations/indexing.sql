@@ -9,10 +9,33 @@ ALTER TEXT SEARCH CONFIGURATION ranking_every_word
 CREATE FUNCTION ranking_is_ascii(content text) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN octet_length(content) = length(content);
 
+-- Normalizing sorts each run of combining marks, in time that grows with the square of its length.
+-- No language needs more than 30 in a row, so longer runs are dropped first. Postgres is asked which
+-- characters those are: the ones that let U+0334, which sorts first, pass U+0345, which sorts last.
+DO $$ BEGIN EXECUTE format(
+    $create$
+    CREATE FUNCTION ranking_without_pileups(content text) RETURNS text LANGUAGE sql IMMUTABLE
+    RETURN regexp_replace(content, %L, '', 'g')
+    $create$,
+    (
+        SELECT '[' || string_agg(chr(lower(span)) || '-' || chr(upper(span) - 1), '') || ']{31,}'
+        FROM unnest((
+            SELECT range_agg(int4range(code, code + 1))
+            FROM generate_series(x'300'::int, x'1ffff'::int) code
+            WHERE CASE WHEN code NOT BETWEEN x'd800'::int AND x'dfff'::int THEN
+                left(normalize(U&'\0345' || chr(code) || U&'\0334', NFKD), 1) <> U&'\0345'
+            END
+        )) span
+    )
+); END $$;
+
 -- Lower case, without accents, ligatures or full-width forms.
 CREATE FUNCTION ranking_fold(content text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN lower(CASE WHEN ranking_is_ascii(content) THEN content ELSE
-    normalize(regexp_replace(normalize(content, NFKD), '[\u0300-\u036f\ufe0f]', '', 'g'), NFC)
+    -- Taking the accents out can join short runs of other marks into a long one.
+    normalize(ranking_without_pileups(regexp_replace(
+        normalize(ranking_without_pileups(content), NFKD), '[\u0300-\u036f\ufe0f]+', '', 'g'
+    )), NFC)
 END);
 
 -- Left to itself, the parser takes "and/or" for a path and drops <anything> as a tag.

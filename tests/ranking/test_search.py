@@ -8,7 +8,7 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from engagement import counts
+from engagement import counts, sql
 from engagement.models import LedgerEntry
 from feed.models import Post
 from ranking import search, vectors
@@ -285,3 +285,17 @@ def test_any_text_finds_the_post_that_it_came_from(model, user, text):
     assert found(f"marker {text}") == [post.pk]
     assert found(f'"marker {text.replace(chr(34), " ")}"') == [post.pk]
     post.delete()
+
+
+@pytest.mark.parametrize(
+    "marks", ["\u0301\u0316", "\u0591\u05b0", "\u0f73", "\uff9e\u0591", "\u0591\u034f\u05b0\ufe0f"]
+)
+def test_a_pile_of_marks_is_dropped_before_it_is_sorted(no_model, marks):
+    post = factories.post(body="zebra crossing a" + marks * (29_000 // len(marks)) + " b")
+    assert sql.rows("SELECT ranking_fold(body) FROM feed_post") == [("zebra crossing a b",)]
+    assert found(f'"zebra crossing{marks * 40}"') == [post.pk]
+
+
+def test_the_marks_of_real_writing_survive_folding(db):
+    text = "ข้าวผัด がぎぐ 한국어 हिन्दी " * 40
+    assert sql.rows("SELECT ranking_fold(%(text)s)", {"text": text}) == [(text,)]
