@@ -10,7 +10,7 @@ from ranking import weights
 
 
 class Heat(NamedTuple):
-    """Counts are of the trending window, and leave out the author's own like."""
+    """Counts are of the trending window, and without the author's like or suspended accounts."""
 
     post_id: int
     allowed: bool  # Visible, and not kept out by a moderator.
@@ -40,9 +40,31 @@ class Heat(NamedTuple):
         return f"{count:,} {noun}{pluralize(count)} in the last {period}"
 
 
+# An account that was suspended before the window has no views in it.
+SUSPENDED = """
+SELECT array_agg(viewer_key ORDER BY viewer_key)::text, count(*) FROM feed_user
+WHERE NOT is_active AND suspended_at > %(since)s
+"""
+# IS TRUE keeps the keys from the index, so that each row is looked up in a hash of them.
+BY_SUSPENDED = "(viewer = ANY(%(suspended)s::uuid[])) IS TRUE"
+# Either reads a post's views or looks up each suspended account among them, whichever is fewer.
+SUSPENDED_VIEWS = f"""
+SELECT created_at FROM engagement_view
+WHERE active.view_rows <= %(lookups)s
+  AND post_id = active.post_id AND day >= %(first_day)s AND signed_in AND {BY_SUSPENDED}
+UNION ALL
+SELECT (
+    SELECT created_at FROM engagement_view
+    WHERE post_id = active.post_id AND day = %(first_day)s + later AND viewer = key AND signed_in
+)
+FROM generate_series(0, %(days)s - 1) later, unnest(%(suspended)s::uuid[]) key
+WHERE active.view_rows > %(lookups)s
+OFFSET 0
+"""
+
 # The unfolded ledger is read too, so a late refresh does not hold trending back. An unlike takes
 # back what its like gave, so liking again and again sums to one.
-HEAT = """
+HEAT = f"""
 WITH hours AS (
     SELECT * FROM (
         SELECT post_id, hour, likes, views, signed_in_views FROM engagement_hourlytotal
@@ -51,8 +73,13 @@ WITH hours AS (
     ) parts
     WHERE hour > %(since)s AND hour <= %(now)s AND (%(post)s IS NULL OR post_id = %(post)s)
 ), active AS MATERIALIZED (
-    SELECT post.* FROM (
-        SELECT post_id FROM hours GROUP BY post_id
+    SELECT post.*, signed_in_views, CASE WHEN %(lookups)s > 0 THEN views + (
+        SELECT coalesce(sum(views), 0) FROM engagement_hourlytotal
+        WHERE post_id = busy.post_id AND hour BETWEEN %(first_day)s AND %(since)s
+    ) END AS view_rows
+    FROM (
+        SELECT post_id, sum(views) views, sum(signed_in_views) signed_in_views
+        FROM hours GROUP BY post_id
         HAVING sum(likes) >= %(min_likers)s OR sum(signed_in_views) >= %(min_viewers)s
             OR post_id = %(post)s
     ) busy, LATERAL (
@@ -71,6 +98,12 @@ WITH hours AS (
         UNION ALL
         SELECT post_id, own_like, -1, 0, 0 FROM active
         WHERE own_like > %(since)s AND own_like <= %(now)s
+        UNION ALL
+        SELECT post_id, hour, 0, -views, -views FROM active, LATERAL (
+            SELECT engagement_hour(created_at) AS hour, count(*) views
+            FROM ({SUSPENDED_VIEWS}) seen WHERE created_at IS NOT NULL GROUP BY 1
+        ) discounted
+        WHERE %(lookups)s > 0 AND signed_in_views > 0 AND hour > %(since)s AND hour <= %(now)s
     ) parts
 ), sums AS (
     SELECT post_id, author_id, allowed,
@@ -83,7 +116,8 @@ WITH hours AS (
                guest_points,
            sum(likes * fresh::int)::bigint fresh_likes,
            sum(views * fresh::int)::bigint fresh_views
-    FROM counted JOIN active USING (post_id) GROUP BY post_id, author_id, allowed
+    FROM counted JOIN (SELECT post_id, author_id, allowed FROM active) posts USING (post_id)
+    GROUP BY post_id, author_id, allowed
 ), heat AS (
     SELECT *, like_points + signed_in_points + guest_points AS score, CASE
         WHEN likes >= %(min_likers)s THEN true
@@ -93,7 +127,7 @@ WITH hours AS (
         ELSE %(min_viewers)s <= (
             SELECT count(DISTINCT viewer) FROM engagement_view
             WHERE post_id = sums.post_id AND day >= %(first_day)s
-              AND signed_in AND engagement_hour(created_at) > %(since)s
+              AND signed_in AND engagement_hour(created_at) > %(since)s AND NOT {BY_SUSPENDED}
         )
     END AS qualifies
     FROM sums
@@ -123,6 +157,8 @@ def of_post(post_id: int, now: datetime) -> Heat | None:
 def _parameters(now: datetime, **others: Any) -> dict[str, Any]:
     weight = weights.trending()
     since = now - timedelta(hours=weight.window_hours)
+    days = (now.date() - since.date()).days + 1
+    [(suspended, accounts)] = sql.rows(SUSPENDED, {"since": since})
     return {
         **weight._asdict(),
         **others,
@@ -130,5 +166,7 @@ def _parameters(now: datetime, **others: Any) -> dict[str, Any]:
         "since": since,
         "fresh": now - timedelta(hours=weight.half_life_hours),
         "first_day": since.date(),
-        "days": (now.date() - since.date()).days + 1,
+        "days": days,
+        "suspended": suspended or "{}",
+        "lookups": accounts * days,
     }

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from engagement import counts, likes
 from engagement.models import CarriedViews, Heartbeat, LedgerEntry, Like, View
-from feed.models import Post
+from feed.models import Post, User
 from ranking import tasks, trending
 from ranking.models import Place, Ranking
 from tests import factories
@@ -185,3 +185,34 @@ def test_the_parts_of_a_score_add_up(post):
     assert (parts.position, parts.likes, parts.signed_in_views, parts.guest_views) == (1, 3, 10, 30)
     assert parts.score == pytest.approx(3 + 10 * 0.1 + 30 * 0.02, rel=0.06)
     assert parts.score == parts.like_points + parts.signed_in_points + parts.guest_points
+
+
+def seen_by(post, accounts, at):
+    View.objects.bulk_create(
+        View(post=post, viewer=user.viewer_key, day=at.date(), created_at=at, signed_in=True)
+        for user in accounts
+    )
+
+
+# Among few views the post's rows are read, and among many the accounts are looked up.
+@pytest.mark.parametrize("guests", [0, 500])
+def test_suspended_accounts_views_count_for_nothing_until_the_undo(guests):
+    ring, honest = factories.users(50), factories.users(10)
+    pushed, control = factories.post(), factories.post()
+    for at in (hours_ago(0), hours_ago(25), hours_ago(49)):
+        seen_by(pushed, ring + honest, at)
+        seen_by(control, honest, at)
+    for post in (pushed, control):
+        factories.views(post, guests)
+    assert ranked() == [pushed.pk]
+
+    accounts = User.objects.filter(pk__in=[user.pk for user in ring])
+    accounts.update(suspended_at=timezone.now())
+    assert ranked() == []
+    assert trending.explain(pushed.pk)[2:] == pytest.approx(
+        trending.explain(control.pk)[2:], rel=0.001
+    )
+    assert counts.for_post(pushed.pk).views == 180 + guests
+
+    accounts.update(suspended_at=None)
+    assert ranked() == [pushed.pk]
