@@ -14,7 +14,7 @@ from engagement import jobs, scripts
 from engagement.models import LedgerEntry, ReconcileRun, Repair
 from feed import batches
 from feed.models import Post, User
-from feed.moderation import bursts, reports, sizes
+from feed.moderation import bursts, reports, roles, sizes
 from feed.moderation.models import Decision, PendingAccount, Recount
 
 REFRESH = "engagement.tasks.refresh"
@@ -27,9 +27,10 @@ class Job(NamedTuple):
     stale: bool
 
 
-def summary() -> dict[str, Any]:
+def summary(moderator: User) -> dict[str, Any]:
+    cases = reports.queue().filter(roles.readable_cases(moderator))
     return {
-        "reported": sizes.count(reports.queue().order_by("report_count")),
+        "reported": sizes.count(cases.order_by("report_count")),
         "suspicious": sizes.count(bursts.listed().order_by("new_likes")),
         "decisions": Decision.objects.order_by("-pk")[:10],
         **_services(),

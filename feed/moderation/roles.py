@@ -7,8 +7,10 @@ from django.apps import apps
 from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
 from django.db.models import BooleanField, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import Exact, IsNull
 
 from feed.models import Post, User
+from feed.moderation.models import Case
 
 GROUP = "Moderators"
 
@@ -54,4 +56,19 @@ def out_of_reach(moderator: User, model: type[User] | type[Post]) -> Q:
         return Q(pk=None)
     # A subquery looks up each author. A join might read every account.
     author = User.objects.filter(pk=OuterRef("author_id"))
-    return Q(Subquery(author.values("is_superuser"), BooleanField()))
+    return Q(author_id=moderator.pk) | Q(Subquery(author.values("is_superuser"), BooleanField()))
+
+
+def readable_cases(moderator: User) -> Q:
+    """The cases whose reports this moderator may read: not those against their own posts."""
+    if moderator.is_superuser:
+        return Q()
+    post = Post.objects.filter(pk=OuterRef("post_id"))
+    return ~Q(Exact(Subquery(post.values("author_id")), moderator.pk))
+
+
+def readable_reports(moderator: User) -> Q:
+    if moderator.is_superuser:
+        return Q()
+    case = Case.objects.filter(readable_cases(moderator), pk=OuterRef("case_id"))
+    return Q(IsNull(Subquery(case.values("pk")), False))

@@ -69,7 +69,8 @@ class ModerationSite(admin.AdminSite):
             for app in self.get_app_list(request)
             if not self._is_moderation(app["models"][0]["model"])
         ]
-        return super().index(request, overview.summary() | {"app_list": others})
+        summary = overview.summary(access.user(request))
+        return super().index(request, summary | {"app_list": others})
 
     @method_decorator(login_not_required)
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:

@@ -19,6 +19,7 @@ from feed.moderation import (
     lookup,
     recounts,
     reports,
+    roles,
     sizes,
 )
 from feed.moderation.admin.base import EditForm, SubjectAdmin
@@ -91,7 +92,8 @@ class PostAdmin(SubjectAdmin):
 
     def evidence(self, request: HttpRequest, subject: Post) -> dict[str, Any]:
         pk, here = subject.pk, request.path
-        case = Case.objects.filter(post=subject, closed_by=None).first()
+        readable = roles.readable_cases(access.user(request))
+        case = Case.objects.filter(readable, post=subject, closed_by=None).first()
         parked = batches.under(ParkedLike.objects.all(), "post_id", pk)
         suspend = decisions.targets(
             MEASURES[Kind.SUSPEND], access.user(request), [subject.author_id]

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from feed.models import User
-from feed.moderation import access, bursts, cells, confirming, decisions, reports, sizes
+from feed.moderation import access, bursts, cells, confirming, decisions, reports, roles, sizes
 from feed.moderation.admin.base import ListAdmin
 from feed.moderation.admin.lists import scope
 from feed.moderation.measures import MEASURES, Kind
@@ -58,7 +58,7 @@ class CaseAdmin(QueueAdmin):
     ]
 
     def listed(self, request: HttpRequest) -> QuerySet[Case]:
-        return reports.queue()
+        return reports.queue().filter(roles.readable_cases(access.user(request)))
 
     def sort_key(self, request: HttpRequest) -> Sequence[str]:
         return ["report_count", "id"]
@@ -84,6 +84,9 @@ class ReportAdmin(ListAdmin):
         scope("By", "account", "reporter_id", User),
     ]
     bulk = [(Kind.SUSPEND, "Suspend the reporters", "reporter_id")]
+
+    def listed(self, request: HttpRequest) -> QuerySet[Report]:
+        return Report.objects.filter(roles.readable_reports(access.user(request)))
 
     def decorate(self, request: HttpRequest, rows: list[Report]) -> None:
         prefetch_related_objects(rows, "reporter", "case__post", "case__closed_by")

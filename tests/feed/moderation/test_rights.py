@@ -4,7 +4,7 @@ from django.contrib.auth.models import Group, Permission
 from django.urls import reverse
 
 from feed.models import Post, User
-from feed.moderation import access
+from feed.moderation import access, reports
 from feed.moderation.measures import MEASURES
 from feed.moderation.models import Decision
 from tests import factories
@@ -150,3 +150,36 @@ def test_likes_counts_and_the_log_have_no_form(top_desk, post):
         for page in ("add/", "1/change/", "1/delete/"):
             assert top_desk.post(url + page).status_code == 404
     assert {model.__name__ for model in admin.site._registry}.isdisjoint({"View", "Total"})
+
+
+def test_a_moderators_own_posts_are_for_others_to_judge(desk, top_desk, moderator, user):
+    hidden, reported = factories.posts(2, moderator)
+    decide(top_desk, "hide", hidden)
+    reports.file(reporter_id=user.pk, post_id=reported.pk, reason="Abuse")
+
+    for kind in ("restore", "dismiss", "hide", "delete-post"):
+        decide(desk, kind, hidden, reported)
+    edit = {"body": "x", "reason": "x"}
+    assert desk.post(f"/admin/feed/post/{hidden.pk}/change/", edit).status_code == 403
+    assert Decision.objects.count() == 1
+
+    decide(staff.signed_in(staff.moderator()), "dismiss", reported)
+    assert not reports.queue().exists()
+
+
+def test_a_moderator_cannot_see_who_reported_their_post(desk, top_desk, moderator):
+    post, colleague = factories.post(moderator), signed_in(staff.moderator())
+    reporter = factories.user("whistleblower")
+    reports.file(reporter_id=reporter.pk, post_id=post.pk, reason="A telling reason")
+
+    for url in (
+        "/admin/moderation/case/",
+        "/admin/moderation/report/",
+        f"/admin/moderation/report/?case={reports.queue().get().pk}",
+        f"/admin/moderation/report/?account={reporter.pk}",
+        f"/admin/feed/post/{post.pk}/change/",
+    ):
+        seen = [
+            "A telling reason" in client.get(url).text for client in (desk, colleague, top_desk)
+        ]
+        assert seen == [False, True, True], url
