@@ -54,6 +54,8 @@ class Entry(models.Model):
     post_id = models.BigIntegerField(null=True)
     account_id = models.BigIntegerField(help_text="The account, or the post's author.")
     label = models.CharField(help_text="What the post or account was called at the time.")
+    # A trigger in migrations/upkeep.sql empties it when the post is deleted.
+    replaced = models.JSONField(null=True, help_text="By field, what an edit of a post replaced.")
 
     class Meta:
         verbose_name = "log entry"

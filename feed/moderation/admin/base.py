@@ -14,7 +14,7 @@ from feed import batches
 from feed.moderation import access, cells, confirming, decisions, roles
 from feed.moderation.admin.lists import KeysetList
 from feed.moderation.measures import MEASURES, Kind, Measure
-from feed.moderation.models import Entry
+from feed.moderation.models import Decision, Entry
 from ranking.search import MAX_QUERY
 
 
@@ -201,8 +201,9 @@ class SubjectAdmin(ListAdmin):
             and decisions.targets(MEASURES[kind], moderator, [pk]).exists()
         ]
 
-    def _log(self, request: HttpRequest, kind: Kind, subject: Any, reason: str) -> None:
-        decisions.log(kind, self.model, [subject.pk], moderator=access.user(request), reason=reason)
+    def _log(self, request: HttpRequest, kind: Kind, subject: Any, reason: str) -> Decision:
+        moderator = access.user(request)
+        return decisions.log(kind, self.model, [subject.pk], moderator=moderator, reason=reason)
 
     def _list_url(self) -> str:
         return cells.url(f"feed_{self.opts.model_name}_changelist")

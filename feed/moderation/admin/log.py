@@ -3,6 +3,8 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q, prefetch_related_objects
 from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils.html import format_html
 
 from feed.models import Post, User
 from feed.moderation import cells, confirming
@@ -62,7 +64,10 @@ class LogAdmin(ListAdmin):
         return cells.link(cells.url("feed_user_change", entry.account_id), entry.label)
 
     def why(self, entry: Entry) -> str:
-        return entry.decision.reason
+        if not entry.replaced:
+            return entry.decision.reason
+        replaced = render_to_string("admin/moderation/parts/replaced.html", {"entry": entry})
+        return format_html("{}{}", entry.decision.reason, replaced)
 
     def undo(self, entry: Any) -> str:
         label = "Undo" if entry.decision.size == 1 else f"Undo all {entry.decision.size:,}"

@@ -83,8 +83,14 @@ class PostAdmin(SubjectAdmin):
 
     def save_model(self, request: HttpRequest, obj: Post, form: Any, change: bool) -> None:
         if form.edited:
+            stored = Post.objects.select_for_update(no_key=True).filter(pk=obj.pk)
+            vars(obj)["replaced"] = stored.values(*form.edited).get()
             obj.edited_at = timezone.now()
             obj.save(update_fields=[*form.edited, "edited_at"])
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        if message:
+            self._log(request, Kind.EDIT, obj, message).entries.update(replaced=obj.replaced)
 
     def decorate(self, request: HttpRequest, rows: list[Post]) -> None:
         prefetch_related_objects(rows, "author")

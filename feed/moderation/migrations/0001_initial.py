@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import django.db.models.deletion
 import django.db.models.functions.datetime
 from django.conf import settings
@@ -146,6 +148,12 @@ class Migration(migrations.Migration):
                     "decision",
                     engagement.keys.CascadeKey(
                         db_index=False, related_name="entries", to="moderation.decision"
+                    ),
+                ),
+                (
+                    "replaced",
+                    models.JSONField(
+                        help_text="By field, what an edit of a post replaced.", null=True
                     ),
                 ),
             ],
@@ -331,4 +339,8 @@ class Migration(migrations.Migration):
         engagement.keys.cascade("moderation_burst", "post_id", "feed_post"),
         engagement.keys.cascade("moderation_pendingaccount", "account_id", "feed_user"),
         engagement.keys.cascade("moderation_recount", "post_id", "feed_post"),
+        migrations.RunSQL(
+            [Path(__file__).with_name("upkeep.sql").read_text()],
+            "DROP FUNCTION moderation_forget_replaced CASCADE",
+        ),
     ]
