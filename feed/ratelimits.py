@@ -29,6 +29,7 @@ RULES = {
     "search": Rule(120, 3_000, 60),
     "service": Rule(60_000, 60_000, 60),
     "sign_in": Rule(30, 300, 300),
+    "sign_in_name": Rule(600, 600, 300),
     "sign_up": Rule(0, 100, 3_600),
     "password_reset": Rule(5, 100, 3_600),
 }

@@ -14,7 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from feed import accounts, ratelimits
+from feed import accounts, clients, ratelimits
 from feed.pages import forms, guards
 
 
@@ -47,7 +47,10 @@ class SignIn(views.LoginView):
     form_class = forms.SignInForm
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        ratelimits.spend(request, "sign_in", account=_typed(request, "username"))
+        name = _typed(request, "username")
+        # In this order, an address that is past its own limit spends no more of the name's.
+        ratelimits.spend(request, "sign_in", account=f"{clients.network(request)} {name}")
+        ratelimits.spend(request, "sign_in_name", account=name)
         return super().post(request, *args, **kwargs)
 
 

@@ -191,3 +191,17 @@ def test_deleting_an_account_takes_its_likes_and_the_link_to_its_views(member, u
     assert (page.post_ids, page.likes) == ([post.pk], [(2, False)])
     assert not User.objects.filter(viewer_key=View.objects.get().viewer).exists()
     assert member.get(user.get_absolute_url()).status_code == 404
+
+
+def test_one_address_cannot_lock_a_name_out_but_many_meet_a_ceiling(client, user, monkeypatch):
+    monkeypatch.setitem(ratelimits.RULES, "sign_in", ratelimits.Rule(2, 100, 60))
+    monkeypatch.setitem(ratelimits.RULES, "sign_in_name", ratelimits.Rule(4, 100, 60))
+
+    def guess(address):
+        wrong = {"username": user.username, "password": "wrong"}
+        return Client(REMOTE_ADDR=address).post("/login/", wrong).status_code
+
+    assert [guess("127.0.0.2") for _ in range(6)] == [200, 200, 429, 429, 429, 429]
+    client.post("/login/", {"username": user.username, "password": PASSWORD})
+    assert signed_in(client)
+    assert [guess("127.0.0.3"), guess("127.0.0.4")] == [200, 429]
