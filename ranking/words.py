@@ -1,6 +1,7 @@
 """The word side of search: a query's terms and phrases, and the posts that hold them."""
 
 import functools
+import math
 import re
 import time
 from collections import Counter
@@ -14,6 +15,8 @@ LATEST = 100
 LATEST_ALONE = 300
 # How many of the latest posts with a phrase's words are read to see if they have the phrase.
 PHRASE_READS = 2_000
+# How many of the latest posts are read for common terms, before the index is asked.
+WALK = 20_000
 # A term in at most this many posts is rare: each of them is a candidate, and the term counts as
 # much as several common ones.
 RARE_POSTS = 20
@@ -66,7 +69,7 @@ def parse(query: str) -> Words:
     quoted = '"'.join(QUOTED.findall(query))
     [(telling, every, phrases)] = sql.prepared(PARSE, {"query": query, "quoted": quoted})
     terms = telling or every
-    common = _common_terms(int(time.monotonic() / STATISTICS_SECONDS))
+    common = _common_terms()
     uncommon = [term for term in terms if term not in common]
     holders = sql.rows(HOLDERS, {"terms": uncommon}) if uncommon else []
     rare = [posts for (posts,) in holders if len(posts) <= RARE_POSTS]
@@ -78,12 +81,22 @@ def parse(query: str) -> Words:
     )
 
 
-# Planned for its terms: common ones are best found by reading back from the latest post, and
-# others through the index.
+# Common terms are best found by reading back from the latest post. That walk has an end, since
+# they may seldom meet, and the index then finds the rest. Seeing neither the terms nor the limit
+# there, the planner keeps to the index.
 WITH_TERMS = """
-SELECT post_id FROM ranking_wording
-WHERE words @@ %(terms)s::tsquery AND (SELECT visible FROM feed_post WHERE id = post_id)
-ORDER BY post_id DESC LIMIT %(count)s
+WITH walked AS MATERIALIZED (
+    SELECT post_id FROM (SELECT * FROM ranking_wording ORDER BY post_id DESC LIMIT %(walk)s) latest
+    WHERE words @@ %(terms)s::tsquery AND (SELECT visible FROM feed_post WHERE id = post_id)
+    LIMIT %(count)s
+), indexed AS MATERIALIZED (
+    SELECT post_id FROM ranking_wording WHERE words @@ (SELECT %(terms)s::tsquery)
+)
+TABLE walked
+UNION ALL
+SELECT post_id FROM (TABLE indexed ORDER BY post_id DESC OFFSET 0) latest
+WHERE post_id NOT IN (TABLE walked) AND (SELECT visible FROM feed_post WHERE id = post_id)
+LIMIT %(count)s
 """
 WITH_PHRASES = f"""
 SELECT post_id FROM ({WITH_TERMS}) holders
@@ -93,7 +106,7 @@ WHERE (SELECT {HAS_PHRASES} FROM feed_post WHERE id = post_id) LIMIT %(wanted)s
 
 def with_every_term(words: Words) -> list[int]:
     """The latest visible posts that have all the terms and phrases."""
-    return _latest(_all_of(words.terms), words.phrases, LATEST)
+    return _latest([words.terms], words.phrases, LATEST)
 
 
 def with_most_terms(words: Words) -> list[int]:
@@ -102,14 +115,23 @@ def with_most_terms(words: Words) -> list[int]:
     choices = [terms]
     if 3 <= len(terms) <= 12:
         choices = [terms[:index] + terms[index + 1 :] for index in range(len(terms))]
-    return _latest(" | ".join(map(_all_of, choices)), words.phrases, LATEST_ALONE)
+    return _latest(choices, words.phrases, LATEST_ALONE)
 
 
-def _latest(terms: str, phrases: list[str], wanted: int) -> list[int]:
-    if not terms:
+def _latest(choices: list[list[str]], phrases: list[str], wanted: int) -> list[int]:
+    """Posts with all the terms of any one choice."""
+    if not any(choices):
         return []
     statement, count = (WITH_PHRASES, PHRASE_READS) if phrases else (WITH_TERMS, wanted)
-    parameters = {"terms": terms, "phrases": phrases, "count": count, "wanted": wanted}
+    common = _common_terms()
+    share = sum(math.prod(common.get(term, 0) for term in terms) for terms in choices)
+    parameters = {
+        "terms": " | ".join(map(_all_of, choices)),
+        "phrases": phrases,
+        "walk": WALK if share * WALK >= wanted else 0,
+        "count": count,
+        "wanted": wanted,
+    }
     return [post_id for (post_id,) in sql.rows(statement, parameters)]
 
 
@@ -127,7 +149,7 @@ def _pattern(phrase: str) -> str:
 
 
 COMMON = f"""
-SELECT term
+SELECT term, share
 FROM pg_stats, unnest(most_common_elems::text::text[], most_common_elem_freqs) _(term, share)
 WHERE schemaname = current_schema() AND tablename = 'ranking_wording' AND attname = 'words'
   AND share * (SELECT reltuples FROM pg_class WHERE oid = 'ranking_wording'::regclass)
@@ -135,7 +157,14 @@ WHERE schemaname = current_schema() AND tablename = 'ranking_wording' AND attnam
 """
 
 
+def _common_terms() -> dict[str, float]:
+    """Terms that Postgres's statistics put far beyond rare, each with its share of the posts.
+
+    Looking those up in the index is the slow case.
+    """
+    return _statistics(int(time.monotonic() / STATISTICS_SECONDS))
+
+
 @functools.lru_cache(maxsize=1)
-def _common_terms(period: int) -> frozenset[str]:
-    """Terms that Postgres's statistics put far beyond rare. Looking those up is the slow case."""
-    return frozenset(term for (term,) in sql.rows(COMMON))
+def _statistics(period: int) -> dict[str, float]:
+    return dict(sql.rows(COMMON))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from engagement import counts, sql
 from engagement.models import LedgerEntry
 from feed.models import Post
-from ranking import search, vectors
+from ranking import search, vectors, words
 from ranking.models import Embedding
 from tests import factories
 
@@ -299,3 +299,15 @@ def test_a_pile_of_marks_is_dropped_before_it_is_sorted(no_model, marks):
 def test_the_marks_of_real_writing_survive_folding(db):
     text = "ข้าวผัด がぎぐ 한국어 हिन्दी " * 40
     assert sql.rows("SELECT ranking_fold(%(text)s)", {"text": text}) == [(text,)]
+
+
+@pytest.mark.parametrize("query", ["visa beer", '"visa beer"'])
+def test_common_words_that_seldom_meet_are_found_beyond_the_walk(db, monkeypatch, query):
+    monkeypatch.setattr(words, "WALK", 10)
+    monkeypatch.setattr(words, "LATEST", 4)
+    monkeypatch.setattr(words, "_common_terms", lambda: {"visa": 0.9, "beer": 0.9})
+    old = written(3, "visa beer")
+    written(2, "visa beer", hidden_at=timezone.now())
+    written(10, "visa")
+    new = written(2, "visa beer")
+    assert words.with_every_term(words.parse(query)) == (old + new)[::-1][:4]
