@@ -105,8 +105,7 @@ def _evident_order(parts: dict[str, str]) -> Order:
     if len(parts["year"]) == 4:
         if two > 12:
             return "month-first"
-        # No country writes the month first with dots.
-        if one > 12 or one == two or parts["mark"] == "." or 0 in (one, two):
+        if one > 12 or one == two or 0 in (one, two):
             return "day-first"
     raise Ambiguous("can be read as more than one date. Add --dates day-first or month-first")
 

@@ -39,7 +39,9 @@ def test_each_spelling_gives_the_same_moment(text):
     assert read(text) == datetime(2024, 1, 31, 18, 30, tzinfo=UTC)
 
 
-@pytest.mark.parametrize("text", ["03/04/2024", "3-4-2024 10:00", "13/04/24", "45322.77"])
+@pytest.mark.parametrize(
+    "text", ["03/04/2024", "01.02.2024", "3-4-2024 10:00", "13/04/24", "45322.77"]
+)
 def test_an_ambiguous_date_is_never_guessed(text):
     with pytest.raises(Ambiguous):
         read(text)
@@ -61,7 +63,9 @@ def test_what_is_no_usable_date_is_rejected(text):
 
 @given(
     moment=st.datetimes(datetime(1950, 1, 1), datetime(2025, 1, 1), timezones=st.just(UTC)),  # noqa: DTZ001
-    spelling=st.sampled_from(["%d/%m/%Y %H:%M:%S.%f", "%m/%d/%Y %I:%M:%S.%f %p", "%d %B %Y %T.%f"]),
+    spelling=st.sampled_from(
+        ["%d/%m/%Y %H:%M:%S.%f", "%m/%d/%Y %I:%M:%S.%f %p", "%d %B %Y %T.%f", "%m.%d.%Y %T.%f"]
+    ),
 )
 def test_a_date_is_read_rightly_or_not_at_all(moment, spelling):
     with suppress(Ambiguous):
