@@ -31,7 +31,7 @@ SELECT judged.*, CASE
     ELSE {OTHER_NAME.format(attempt=0)} END AS name
 FROM (
     SELECT line, id, origin, origin_id, repeated, username, valid_name, display_name, email, bio,
-           created_at, coalesce(detail, id) AS detail,
+           bad_email, created_at, coalesce(detail, id) AS detail,
            CASE WHEN suspended THEN coalesce(suspended_at, now())
                 WHEN suspended IS NULL THEN suspended_at END AS suspended_at,
            coalesce(problem, CASE WHEN contradicts THEN 'an earlier, different row has this id' END)

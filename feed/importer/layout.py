@@ -45,7 +45,7 @@ FILES = {
         _key("id", alias="user_id"),
         Column("username", "text", values.limited(MAX_EXTERNAL_ID), True, may_be_empty=False),
         Column("display_name", "text", values.limited(MAX_DISPLAY_NAME)),
-        Column("email", "text", values.email),
+        Column("email", "text", str),
         _date("created_at"),
         _flag("suspended"),
         _date("suspended_at"),

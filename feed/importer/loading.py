@@ -51,7 +51,8 @@ class Report:
     files: dict[str, Outcome] = field(default_factory=dict)
     carried_views: int = 0  # How many posts' totals were set or replaced.
     renamed: int = 0
-    details: Path | None = None  # Lists each rejected row and renamed account.
+    without_email: int = 0  # How many new accounts had an unusable address.
+    details: Path | None = None  # Lists each rejected row and altered account.
     notes: list[str] = field(default_factory=list)
 
 
@@ -153,9 +154,14 @@ SELECT 0, '{file}', line, 'renamed',
        username
 FROM plan_users WHERE coalesce(problem, skip) IS NULL AND name <> username AND line > 0
 """
+WITHOUT_EMAIL = """
+SELECT 0, '{file}', line, 'changed', 'email is not an email address, so the account has none',
+       bad_email
+FROM plan_users WHERE coalesce(problem, skip) IS NULL AND bad_email IS NOT NULL
+"""
 DETAILS = f"""
 SELECT file, line, outcome, reason, {formulas.guarded("value")} AS value
-FROM ({{rows}}) details ORDER BY rank, line
+FROM ({{rows}}) details ORDER BY rank, line, outcome
 """
 
 
@@ -168,7 +174,10 @@ def _write_details(folder: folders.Folder, report: Report) -> None:
     if "users" in folder.files:
         parts.append(RENAMED.format(file=folder.files["users"].name))
         [(report.renamed,)] = sql.rows(f"SELECT count(*) FROM ({parts[-1]}) renamed")
-    if report.renamed or any(outcome.rejected for outcome in report.files.values()):
+        parts.append(WITHOUT_EMAIL.format(file=folder.files["users"].name))
+        [(report.without_email,)] = sql.rows(f"SELECT count(*) FROM ({parts[-1]}) changed")
+    rejected = any(outcome.rejected for outcome in report.files.values())
+    if rejected or report.renamed or report.without_email:
         reports = settings.DATA_DIR / "imports"
         reports.mkdir(mode=0o700, parents=True, exist_ok=True)
         own = tempfile.mkdtemp(prefix=f"{timezone.now():%Y%m%d-%H%M%S}-", dir=reports)

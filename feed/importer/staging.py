@@ -16,7 +16,7 @@ from django.db import connection, transaction
 
 from engagement import sql, viewers
 from feed import posts
-from feed.importer import dates, formulas, layout
+from feed.importer import dates, formulas, layout, values
 from feed.importer.errors import Ambiguous, BadValue, Refusal
 from feed.importer.folders import Folder
 from feed.importer.plans import Progress
@@ -29,7 +29,10 @@ IMPORTED_VIEWER = "imported-"
 
 BOOKKEEPING = {"line": "bigint", "problem": "text", "detail": "text"}
 # Columns that are worked out from a row's others.
-DERIVED = {"users": {"valid_name": "text"}, "views": {"key": "uuid", "moved": "boolean"}}
+DERIVED = {
+    "users": {"valid_name": "text", "bad_email": "text"},
+    "views": {"key": "uuid", "moved": "boolean"},
+}
 
 
 def _place(stem: str, name: str) -> int:
@@ -37,6 +40,7 @@ def _place(stem: str, name: str) -> int:
 
 
 USERNAME, DISPLAY_NAME = _place("users", "username"), _place("users", "display_name")
+EMAIL = _place("users", "email")
 TITLE, BODY = _place("posts", "title"), _place("posts", "body")
 VIEWER = _place("views", "viewer")
 
@@ -103,7 +107,7 @@ class Stager:
                 name, cell = table.columns[place].name, cells[place]
                 if isinstance(error, Ambiguous):
                     raise table.refusal(line, f"{name} {cell!r} {error}") from None
-                yield line, f"{name} {error}", cell[:MAX_DETAIL].replace("\0", "\ufffd"), *blank
+                yield line, f"{name} {error}", _detail(cell), *blank
                 continue
             try:
                 for place in needed:
@@ -144,13 +148,24 @@ class Stager:
         row += viewers.hashed(kind, f"{self.folder.source}/{name}"), moved
 
 
+def _detail(cell: str) -> str:
+    return cell[:MAX_DETAIL].replace("\0", "\ufffd")
+
+
 def _finish_user(row: list[Any]) -> None:
-    """Add a name that this site allows. The one that it replaces lives on as the display name."""
+    """Add a name that this site allows. The one that it replaces lives on as the display name.
+
+    An unusable email is set aside for the report: it is not worth an account's posts and likes.
+    """
     username = row[USERNAME]
     name = valid_name(username)
     if name != username and not row[DISPLAY_NAME]:
         row[DISPLAY_NAME] = username[:MAX_DISPLAY_NAME]
-    row.append(name)
+    try:
+        row[EMAIL], bad_email = values.email(row[EMAIL]), None
+    except BadValue:
+        row[EMAIL], bad_email = "", _detail(row[EMAIL])
+    row += name, bad_email
 
 
 def valid_name(username: str) -> str:

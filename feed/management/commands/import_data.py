@@ -86,6 +86,8 @@ class Command(BaseCommand):
             notes.append(f"Posts with a new total of carried views: {report.carried_views:,}")
         if report.renamed:
             notes.append(f"Accounts under another username: {report.renamed:,}")
+        if report.without_email:
+            notes.append(f"Accounts without their unusable email: {report.without_email:,}")
         if report.details:
             notes.append(f"Each rejected or renamed row, with line and reason: {report.details}")
         if report.dry_run:

@@ -319,3 +319,16 @@ def test_an_import_refuses_to_run_through_pgbouncer(load, settings):
     settings.PGBOUNCER = True
     with pytest.raises(Refusal, match="point DATABASE_URL at Postgres itself"):
         load(users=USERS)
+
+
+def test_an_unusable_email_costs_only_the_address(folder, db):
+    users = "id,username,email\n1,ada,N/A\n2,bo, bo@example.org\n3,cy,NULL\n"
+    path = folder(users=users, posts=POSTS)
+    assert "unusable email: 1" in printed("import_data", path, "--dry-run")
+    report = loading.run(path)
+
+    emails = dict(User.objects.values_list("username", "email"))
+    assert emails == {"ada": "", "bo": "bo@example.org", "cy": ""}
+    assert imported("10").author.username == "ada"
+    reason = "email is not an email address, so the account has none"
+    assert details(report) == [("users.csv", "2", "changed", reason, "N/A")]
