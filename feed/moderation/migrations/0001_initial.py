@@ -341,6 +341,6 @@ class Migration(migrations.Migration):
         engagement.keys.cascade("moderation_recount", "post_id", "feed_post"),
         migrations.RunSQL(
             [Path(__file__).with_name("upkeep.sql").read_text()],
-            "DROP FUNCTION moderation_forget_replaced CASCADE",
+            "DROP FUNCTION moderation_forget_replaced, moderation_uncount_reports CASCADE",
         ),
     ]

@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from engagement.likes import PostUnavailable
+from feed import deletion
 from feed.moderation import reports
 from feed.moderation.models import Case, Report
 from tests import factories
@@ -39,3 +40,18 @@ def test_a_post_out_of_sight_cannot_be_reported(user):
     for post_id in (factories.post(hidden_at=timezone.now()).pk, 10**17):
         with pytest.raises(PostUnavailable):
             reports.file(reporter_id=user.pk, post_id=post_id, reason="Spam")
+
+
+def test_a_deleted_accounts_reports_stop_counting(user, post):
+    leavers, other = factories.users(2), factories.post()
+    reports.file(reporter_id=user.pk, post_id=post.pk, reason="Spam")
+    for leaver in leavers:
+        for reported in (post, other):
+            reports.file(reporter_id=leaver.pk, post_id=reported.pk, reason="Spam")
+        deletion.delete_account(user_id=leaver.pk)
+    deletion.purge()
+    assert list(reports.queue().values_list("post_id", "report_count")) == [(post.pk, 1)]
+
+    deletion.delete_posts([post.pk])
+    deletion.purge()
+    assert not Case.objects.exists()
