@@ -6,7 +6,8 @@ from typing import Any, cast
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.http import Http404, HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseNotAllowed
+from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -34,6 +35,24 @@ def page(view: View) -> View:
             return errors.too_many_requests(request, error)
 
     return guarded
+
+
+def explain_wrong_method(view: View) -> View:
+    """Django's 405 has no body, so opening a button's address would show a blank page."""
+
+    @functools.wraps(view)
+    def explained(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        response = view(request, **arguments)
+        if isinstance(response, HttpResponseNotAllowed):
+            context = {
+                "status": response.status_code,
+                "heading": "That did not work",
+                "message": "This address does not work that way. Go back and use its button.",
+            }
+            response.content = render_to_string("error.html", context, request)
+        return response
+
+    return explained
 
 
 def form_page(view: View) -> View:

@@ -60,3 +60,5 @@ urlpatterns = [
     path("robots.txt", _template("robots.txt", "text/plain; charset=utf-8")),
     path("favicon.ico", _favicon),
 ]
+for pattern in urlpatterns:
+    pattern.callback = guards.explain_wrong_method(pattern.callback)

@@ -53,3 +53,10 @@ def test_an_oversized_form_names_the_limit(member):
     )
     assert response.status_code == 413
     assert "1,048,576 bytes" in response.text
+
+
+@pytest.mark.parametrize("path", ["/logout/", "/posts/1/like/"])
+def test_opening_a_buttons_address_is_a_friendly_405(member, path):
+    response = member.get(path)
+    assert (response.status_code, response["Allow"]) == (405, "POST")
+    assert "Go back and use its button" in response.text
