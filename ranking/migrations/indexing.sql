@@ -63,9 +63,11 @@ BEGIN
         SELECT piece
         FROM regexp_matches(folded, ranking_unspaced_run(), 'g') run (groups),
              string_to_array(groups[1], NULL) letters,
-             unnest(letters, letters[2:]) pair (letter, next),
+             unnest(letters, letters[2:]) WITH ORDINALITY pair (letter, next, nth),
+             -- This must not read `letters`: Postgres may then hash the whole run for each pair.
              LATERAL (VALUES
-                 (letter || next), (CASE WHEN singles OR letters[2] IS NULL THEN letter END)
+                 (letter || next),
+                 (CASE WHEN singles OR (nth = 1 AND next IS NULL) THEN letter END)
              ) pieces (piece)
         WHERE piece IS NOT NULL
     ));

@@ -311,3 +311,10 @@ def test_common_words_that_seldom_meet_are_found_beyond_the_walk(db, monkeypatch
     written(10, "visa")
     new = written(2, "visa beer")
     assert words.with_every_term(words.parse(query)) == (old + new)[::-1][:4]
+
+
+def test_the_plan_that_postgres_settles_on_cuts_a_long_unspaced_run_once(no_model):
+    sql.rows("SET LOCAL plan_cache_mode = force_generic_plan")
+    # Each of these signs unfolds into six kana.
+    post = factories.post(body="\u3316" * 10_000)
+    assert found("メートル") == found("ト") == [post.pk]
