@@ -48,10 +48,12 @@ WHERE NOT is_active AND suspended_at > %(since)s
 # IS TRUE keeps the keys from the index, so that each row is looked up in a hash of them.
 BY_SUSPENDED = "(viewer = ANY(%(suspended)s::uuid[])) IS TRUE"
 # Either reads a post's views or looks up each suspended account among them, whichever is fewer.
+# A range that the planner cannot see keeps it to the index when one post holds most of the table.
 SUSPENDED_VIEWS = f"""
 SELECT created_at FROM engagement_view
 WHERE active.view_rows <= %(lookups)s
-  AND post_id = active.post_id AND day >= %(first_day)s AND signed_in AND {BY_SUSPENDED}
+  AND post_id = active.post_id AND signed_in AND {BY_SUSPENDED}
+  AND day BETWEEN (SELECT %(first_day)s) AND (SELECT %(first_day)s + %(days)s)
 UNION ALL
 SELECT (
     SELECT created_at FROM engagement_view
