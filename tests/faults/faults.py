@@ -7,6 +7,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from redis import RedisError
 
@@ -50,7 +51,13 @@ def flushes_and_reconciles(turn):
 
 @fault("Web worker killed", may_answer={NO_ANSWER})
 def web_worker_killed(turn):
-    signal_all(turn.site.web_workers()[-1:], signal.SIGKILL)
+    # One of the server's children serves nothing: it tracks the resources of the others.
+    victim = next(
+        pid
+        for pid in turn.site.web_workers()
+        if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    )
+    signal_all([victim], signal.SIGKILL)
     turn.wait()
 
 
