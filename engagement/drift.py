@@ -59,7 +59,10 @@ def check_totals(run: ReconcileRun, posts: Sequence[int]) -> list[Repair]:
     with transaction.atomic():
         # Two reconcilers that saw the same drift would each append the difference.
         sql.lock("reconcile")
+        # A bitmap scan visits each page once, where an index scan jumps about for every row.
+        sql.rows("SET LOCAL enable_indexscan = off; SET LOCAL jit = off")
         differences = sql.rows(DIFFERENCES.format(posts=condition), parameters)
+        sql.rows("SET LOCAL enable_indexscan = DEFAULT")
         drifted = [post_id for post_id, _, _ in differences]
         truth = counts.live(drifted)
         repairs = [

@@ -38,6 +38,7 @@ def read(post_ids: Sequence[int]) -> Reading:
     return Reading(counts, [row[0] for row in rows if row[3] > LONG_TAIL], *rows[0][4:])
 
 
+# In order, so that after a large import a post's totals lie together on disk.
 FOLD = """
 WITH taken AS (
     DELETE FROM engagement_ledger
@@ -49,14 +50,14 @@ WITH taken AS (
     HAVING (SELECT true FROM feed_post WHERE id = post_id)
 ), hourly AS (
     INSERT INTO engagement_hourlytotal AS t (post_id, hour, likes, views, signed_in_views)
-    SELECT * FROM sums WHERE hour IS NOT NULL
+    SELECT * FROM sums WHERE hour IS NOT NULL ORDER BY post_id, hour
     ON CONFLICT (post_id, hour) DO UPDATE SET
         likes = t.likes + excluded.likes,
         views = t.views + excluded.views,
         signed_in_views = t.signed_in_views + excluded.signed_in_views
 )
 INSERT INTO engagement_total AS t (post_id, likes, views, folded_at)
-SELECT post_id, sum(likes), sum(views), clock_timestamp() FROM sums GROUP BY post_id
+SELECT post_id, sum(likes), sum(views), clock_timestamp() FROM sums GROUP BY post_id ORDER BY 1
 ON CONFLICT (post_id) DO UPDATE SET
     likes = t.likes + excluded.likes,
     views = t.views + excluded.views,

@@ -78,7 +78,9 @@ def spend(request: HttpRequest, scope: str, *, account: int | str | None = None)
         for limit, (used, left_ms) in zip(limits.values(), spent, strict=False)
     )
     allowance = Allowance(limit, remaining, max(math.ceil(left_ms / 1000), 1))
-    request.META["tallyfeed.allowance"] = allowance
+    earlier = request.META.get("tallyfeed.allowance")
+    if earlier is None or remaining < earlier.remaining:
+        request.META["tallyfeed.allowance"] = allowance
     if remaining < 0:
         raise RateLimited(allowance.reset_seconds)
 

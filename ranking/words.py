@@ -25,7 +25,11 @@ STATISTICS_SECONDS = 30
 
 # A mark straight after a letter or digit opens nothing, as in a 22" by 14" bag.
 QUOTED = re.compile(r'(?<![A-Za-z0-9])["“”„«»「」]([^"“”„«»「」]*)["“”„«»「」]')
-HAS_PHRASES = "ranking_fold(title || ' ' || body) ~ ALL((SELECT %(phrases)s::text[])::text[])"
+# Some characters fold to a dozen others, so a crowd of posts made of them could outlast a request.
+HAS_PHRASES = """
+CASE WHEN clock_timestamp() > statement_timestamp() + interval '2 seconds' THEN false
+ELSE ranking_fold(title || ' ' || body) ~ ALL((SELECT %(phrases)s::text[])::text[]) END
+"""
 
 
 class Words(NamedTuple):
