@@ -1,5 +1,6 @@
 -- For wrk: sends the requests in a file, in order and round again, and adds up the answers.
-local requests, position, threads = {}, 0, {}
+-- wrk asks for one request that it does not send, so the position starts one early.
+local requests, position, threads = {}, -1, {}
 refused, changed = 0, 0
 
 function setup(thread)
