@@ -2,10 +2,14 @@
 
 import argparse
 import atexit
+import fcntl
 import os
 import pkgutil
 import shutil
 import socket
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from config.stack import StackError, paths, roles
@@ -43,11 +47,29 @@ def main(arguments: list[str]) -> None:
     serve(**vars(parser.parse_args(arguments)))
 
 
-def load(application: str) -> Any:
+def load(application: str, *, folder: Path) -> Any:
     """Runs in each worker. Skips Python's teardown, at which Granian's idle threads would abort."""
     # Registered first, so it runs after every other exit handler.
     atexit.register(os._exit, 0)
+    take_a_core(folder)
     return pkgutil.resolve_name(application)
+
+
+def take_a_core(folder: Path) -> None:
+    """With as many workers as cores, keep each on its own.
+
+    Its threads take turns at one interpreter, and moving that between cores costs a tenth of its
+    speed. The lock lasts as long as the process, so a replacement gets the core that came free.
+    """
+    if not hasattr(os, "sched_getaffinity"):
+        return
+    cores = os.sched_getaffinity(0)
+    for core in cores if len(cores) == roles.web_workers() else ():
+        with suppress(BlockingIOError):
+            claim = os.open(folder / f"core-{core}", os.O_CREAT, 0o600)
+            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            os.sched_setaffinity(0, {core})
+            return
 
 
 def serve(*, host: str, port: int, application: str = "config.wsgi:application") -> None:
@@ -85,5 +107,5 @@ def serve(*, host: str, port: int, application: str = "config.wsgi:application")
         respawn_failed_workers=True,
         workers_kill_timeout=5,
         log_level=LogLevels.error,
-    ).serve(target_loader=load)
+    ).serve(target_loader=partial(load, folder=metrics))
     shutil.rmtree(metrics, ignore_errors=True)
