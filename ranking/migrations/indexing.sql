@@ -31,12 +31,15 @@ DO $$ BEGIN EXECUTE format(
 
 -- Lower case, without accents, ligatures or full-width forms.
 CREATE FUNCTION ranking_fold(content text) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN lower(CASE WHEN ranking_is_ascii(content) THEN content ELSE
+RETURN CASE
+    WHEN ranking_is_ascii(content) THEN lower(content COLLATE "C") COLLATE "default"
+    -- Dashes and curly quotes, often all that is not ASCII, need no normalizing either.
+    WHEN content !~ '[^\u0001-\u007f\u2013\u2014\u2018-\u201f]' THEN lower(content)
     -- Taking the accents out can join short runs of other marks into a long one.
-    normalize(ranking_without_pileups(regexp_replace(
+    ELSE lower(normalize(ranking_without_pileups(regexp_replace(
         normalize(ranking_without_pileups(content), NFKD), '[\u0300-\u036f\ufe0f]+', '', 'g'
-    )), NFC)
-END);
+    )), NFC))
+END;
 
 -- Left to itself, the parser takes "and/or" for a path and drops <anything> as a tag.
 CREATE FUNCTION ranking_unpunctuated(folded text) RETURNS text LANGUAGE sql IMMUTABLE
