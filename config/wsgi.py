@@ -6,7 +6,10 @@ from typing import Any
 
 import django
 from django.conf import settings
+from django.core.cache import close_caches
 from django.core.handlers.wsgi import WSGIHandler
+from django.core.signals import request_finished, request_started
+from django.db import close_old_connections, reset_queries
 from django.urls import get_resolver
 
 from config import assets
@@ -17,6 +20,11 @@ django.setup(set_prefix=False)
 DatabaseWrapper.statement_seconds = settings.STATEMENT_SECONDS
 assets.collect()
 handler = WSGIHandler()
+# Connections stay open, and the start of the next request checks the database's again.
+request_finished.disconnect(close_caches)
+request_finished.disconnect(close_old_connections)
+if not settings.DEBUG:
+    request_started.disconnect(reset_queries)  # None are logged.
 
 # Import every view now, so that no reader waits for it and the collector can leave it all alone.
 get_resolver().reverse_dict  # noqa: B018

@@ -1,6 +1,5 @@
 """Lua scripts on django-redis's server, for callers that carry on without it."""
 
-import contextlib
 import functools
 import hashlib
 import logging
@@ -68,9 +67,10 @@ class Script:
         self.digest = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
 
     def __call__(self, keys: Sequence[str], *arguments: str | int) -> Any:
-        with contextlib.suppress(NoScriptError):
+        try:
             return _link.call("EVALSHA", self.digest, len(keys), *keys, *arguments)
-        return _link.call("EVAL", self.source, len(keys), *keys, *arguments)
+        except NoScriptError:
+            return _link.call("EVAL", self.source, len(keys), *keys, *arguments)
 
 
 @functools.cache

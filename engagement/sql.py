@@ -25,8 +25,9 @@ def prepared(statement: str, parameters: Parameters = None) -> list[Any]:
     database.ensure_connection()
     with database.wrap_database_errors:
         statement, cursor = _kept_cursor(database.connection, statement)
-        # Django's wrapper logs the query for tests and tools, and guards a broken transaction.
-        database._prepare_cursor(cursor).execute(statement, parameters)
+        # Django's wrapper only matters to a broken transaction, and to tools that watch queries.
+        watched = database.in_atomic_block or database.queries_logged or database.execute_wrappers
+        (database._prepare_cursor(cursor) if watched else cursor).execute(statement, parameters)
         return cursor.fetchall()
 
 

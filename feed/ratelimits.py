@@ -1,5 +1,6 @@
 """Rate limits per account and per address, counted in Redis, or per process while it is down."""
 
+import functools
 import hashlib
 import math
 import threading
@@ -47,16 +48,19 @@ class RateLimited(Exception):
         self.wait_seconds = wait_seconds
 
 
-# Stops at the first limit that is passed, so one account cannot spend its neighbours' share.
+# Answers the nearest limit, what remains of it and for how many milliseconds. It stops at the
+# first that is passed, so one account cannot spend its neighbours' share.
 SPEND = scripts.Script("""
-local spent = {}
+local nearest, limit, remaining
 for i, key in ipairs(KEYS) do
     local used = redis.call('INCR', key)
     if used == 1 then redis.call('EXPIRE', key, ARGV[1]) end
-    spent[i] = {used, redis.call('PTTL', key)}
-    if used > tonumber(ARGV[i + 1]) then break end
+    if not nearest or ARGV[i + 1] - used < remaining then
+        nearest, limit, remaining = key, tonumber(ARGV[i + 1]), ARGV[i + 1] - used
+    end
+    if remaining < 0 then break end
 end
-return spent
+return {limit, remaining, redis.call('PTTL', nearest)}
 """)
 
 
@@ -66,17 +70,15 @@ def spend(request: HttpRequest, scope: str, *, account: int | str | None = None)
     Raises `RateLimited`. Either way the response gets `RateLimit` headers for the nearer limit.
     """
     rule, scale = RULES[scope], settings.RATE_LIMIT_SCALE
-    limits = {} if account is None else {_key(scope, "account", account): rule.per_account}
-    limits[_key(scope, "address", clients.network(request))] = rule.per_address
-    limits = {key: math.ceil(limit * scale) for key, limit in limits.items()}
+    keys = [_key(scope, "address", clients.network(request))]
+    limits = [math.ceil(rule.per_address * scale)]
+    if account is not None:
+        keys.insert(0, _key(scope, "account", account))
+        limits.insert(0, math.ceil(rule.per_account * scale))
     try:
-        spent = SPEND(list(limits), rule.seconds, *limits.values())
+        limit, remaining, left_ms = SPEND(keys, rule.seconds, *limits)
     except scripts.RedisUnavailable:
-        spent = _spend_locally(limits, rule.seconds)
-    remaining, limit, left_ms = min(
-        (limit - used, limit, left_ms)
-        for limit, (used, left_ms) in zip(limits.values(), spent, strict=False)
-    )
+        limit, remaining, left_ms = _spend_locally(keys, rule.seconds, limits)
     allowance = Allowance(limit, remaining, max(math.ceil(left_ms / 1000), 1))
     earlier = request.META.get("tallyfeed.allowance")
     if earlier is None or remaining < earlier.remaining:
@@ -97,27 +99,26 @@ def headers(request: HttpRequest) -> dict[str, str]:
     } | ({"Retry-After": str(reset)} if remaining < 0 else {})
 
 
+@functools.lru_cache(maxsize=8192)
 def _key(scope: str, kind: str, who: int | str) -> str:
-    # Hashed, so that Redis holds no address and no typed name.
-    name = who if isinstance(who, int) else _hash(who.upper())
-    return f"{scripts.prefix('rate')}{scope}:{kind}:{name}"
-
-
-def _hash(text: str) -> str:
-    return hashlib.blake2b(f"{settings.SECRET_KEY} {text}".encode(), digest_size=12).hexdigest()
+    if isinstance(who, str):
+        # Hashed, so that Redis holds no address and no typed name.
+        secret = f"{settings.SECRET_KEY} {who.upper()}"
+        who = hashlib.blake2b(secret.encode(), digest_size=12).hexdigest()
+    return f"{scripts.prefix('rate')}{scope}:{kind}:{who}"
 
 
 local_windows = LocMemCache("ratelimits", {"OPTIONS": {"MAX_ENTRIES": 50_000}})
 _local_lock = threading.Lock()
 
 
-def _spend_locally(limits: dict[str, int], seconds: int) -> list[tuple[int, float]]:
+def _spend_locally(keys: list[str], seconds: int, limits: list[int]) -> tuple[int, int, float]:
     now, spent = time.time(), []
     with _local_lock:
-        for key, limit in limits.items():
+        for key, limit in zip(keys, limits, strict=True):
             used, ends = local_windows.get(key, (0, now + seconds))
             local_windows.set(key, (used + 1, ends), ends - now)
-            spent.append((used + 1, (ends - now) * 1000))
+            spent.append((limit, limit - used - 1, (ends - now) * 1000))
             if used >= limit:
                 break
-    return spent
+    return min(spent, key=lambda window: window[1])

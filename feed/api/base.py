@@ -1,9 +1,10 @@
 """What every viewset shares."""
 
+import functools
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.request import Request
 from rest_framework.viewsets import ViewSet
@@ -19,6 +20,18 @@ class Resource(ViewSet):
     """
 
     request: Any
+
+    def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
+        method = str(request.method).lower()
+        self.action = "metadata" if method == "options" else self.action_map.get(method)  # type: ignore[assignment]
+        return Request(request, *self.policies(), parser_context={})
+
+    @classmethod
+    @functools.cache
+    def policies(cls) -> tuple[Any, Any, Any]:
+        """Parsers, authenticators and negotiator. They hold no state, so one set serves all."""
+        view = cls()
+        return view.get_parsers(), view.get_authenticators(), view.get_content_negotiator()
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         # There is one format and one version, and actions `spend` for themselves, which leaves

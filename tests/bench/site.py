@@ -183,7 +183,11 @@ class Site(Stack):
             SELECT %s, 'A post to like', now() - interval '2 years' FROM generate_series(1, %s)
             RETURNING id
         """
-        return [post for (post,) in self.db.execute(statement, [author, count])]
+        with self.db.transaction():
+            posts = [post for (post,) in self.db.execute(statement, [author, count])]
+            # The baselines' new posts are not embedded either.
+            self.db.execute("DELETE FROM ranking_queuedpost WHERE post_id = ANY(%s)", [posts])
+        return posts
 
     def check_counts(self):
         """Rows, live counts and (after a refresh) display counts must all agree."""
