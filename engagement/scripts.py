@@ -28,6 +28,7 @@ class _Link(threading.local):
 
     retry_at = 0.0  # Set on the class: one thread's failure warns them all.
     connected_after = None  # The `retry_at` that this thread last connected under.
+    used_at = 0.0
 
     @functools.cached_property
     def connection(self) -> Any:
@@ -35,13 +36,16 @@ class _Link(threading.local):
         return pool.connection_class(**pool.connection_kwargs)
 
     def call(self, *command: Any) -> Any:
-        if time.monotonic() < _Link.retry_at:
+        idle_since, self.used_at = self.used_at, time.monotonic()
+        if self.used_at < _Link.retry_at:
             raise RedisUnavailable
         packed = hiredis.pack_command(command)
         try:
             # A connection from before the last failure is probably dead, or leads to a former
             # master, and finding that out would start another back-off.
-            if self.connected_after != _Link.retry_at:
+            if self.connected_after != _Link.retry_at or (
+                self.used_at > idle_since + 1 and self._was_closed()
+            ):
                 self.connection.disconnect()
                 self.connection.connect()
                 self.connected_after = _Link.retry_at
@@ -54,6 +58,13 @@ class _Link(threading.local):
             self.connection.disconnect()
             logger.warning("Redis failed (%s); carrying on without it.", type(error).__name__)
             raise RedisUnavailable from error
+
+    def _was_closed(self) -> bool:
+        """Whether the server hung up while this thread was idle, as one that restarts does."""
+        try:
+            return self.connection.can_read()
+        except RedisError:
+            return True
 
 
 _link = _Link()

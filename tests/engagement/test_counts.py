@@ -96,3 +96,12 @@ def test_history_adds_unfolded_changes_and_fills_quiet_periods(post, monkeypatch
     factories.likes(post, 1, created_at=now)
     assert [period[1:] for period in history.by_hour(post.pk, 3)] == [(2, 0), (0, 0), (1, 0)]
     assert [period[1:] for period in history.by_day(post.pk, 2)] == [(0, 3), (3, 0)]
+
+
+def test_a_refresh_publishes_although_redis_closed_its_idle_connection(post, redis):
+    counts.for_list([post.pk])
+    factories.likes(post, 2)
+    redis.client_kill_filter(_type="normal")
+    scripts._link.used_at -= 5
+    counts.refresh()
+    assert shown(post) == 2
