@@ -67,7 +67,9 @@ def save(file: Path) -> None:
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as folder:
         draft = Path(folder) / "draft"
         draft.touch(mode=0o600)
-        if subprocess.call(client("pg_dump", "--format=custom", "--file", draft), env=password()):
+        # Keys and vectors hardly compress, so trying harder mostly costs time.
+        dump = client("pg_dump", "--format=custom", "--compress=1", "--file", draft)
+        if subprocess.call(dump, env=password()):
             raise StackError("The backup failed: pg_dump's reason is above. Nothing was written.")
         draft.replace(file)
 

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 Status = Literal["ready", "downloading", "missing"]
 
 # The model takes 40 MB in each process, and a tenth of a second to load again.
-IDLE_SECONDS = 30
+IDLE_SECONDS = 300
 
 _lock = threading.Lock()
 _loaded: dict[download.Files, "Encoder"] = {}
