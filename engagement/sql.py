@@ -51,8 +51,8 @@ def rows(statement: str, parameters: Parameters = None) -> list[Any]:
         return cursor.fetchall() if cursor.description else []
 
 
-def array(numbers: Iterable[int]) -> str:
-    """An array parameter, written several times faster than psycopg adapts a list."""
+def array(numbers: Iterable[int | str]) -> str:
+    """An array of numbers or hex strings, several times faster than psycopg adapts a list."""
     return f"{{{','.join(map(str, numbers))}}}"
 
 

@@ -6,24 +6,23 @@ from datetime import datetime
 from engagement import metrics, sql
 from engagement.viewers import Viewer
 
-# Sorted, because two batches that insert the same rows in opposite orders deadlock. The lock is
-# the one that the foreign key takes anyway; taken here, it skips a post that has just gone.
+# The lock is the one that the foreign key takes anyway; taken here, it skips a post that has just
+# gone. The answer has a row for each view: whether it is the author's, and how many were new.
 RECORD = """
 WITH seen AS (
     SELECT post_id, viewer, user_id, (
         SELECT author_id FROM feed_post WHERE id = post_id AND visible FOR KEY SHARE
     )
-    FROM unnest(
-        (SELECT %(posts)s::bigint[]), (SELECT %(viewers)s::uuid[]), (SELECT %(users)s::bigint[])
+    FROM (
+        SELECT unnest((SELECT %(posts)s::bigint[])), unnest((SELECT %(viewers)s::uuid[])),
+               unnest((SELECT %(users)s::bigint[]))
     ) reported (post_id, viewer, user_id)
 ), added AS (
     INSERT INTO engagement_view (post_id, viewer, signed_in, day, created_at)
     SELECT post_id, viewer, user_id > 0, %(day)s, %(now)s FROM seen
-    WHERE author_id <> user_id ORDER BY post_id, viewer
-    ON CONFLICT DO NOTHING RETURNING post_id
+    WHERE author_id <> user_id ON CONFLICT DO NOTHING RETURNING post_id
 )
-SELECT (SELECT count(*) FROM added), count(author_id), count(*) FILTER (WHERE author_id = user_id)
-FROM seen
+SELECT author_id = user_id, (SELECT count(*) FROM added) FROM seen
 """
 
 
@@ -35,22 +34,17 @@ def record(views: Sequence[tuple[int, Viewer]], *, now: datetime) -> int:
     """
     if not views:
         return 0
-    [(added, visible, own)] = sql.prepared(
-        RECORD,
-        {
-            "posts": sql.array(post_id for post_id, _ in views),
-            "viewers": f"{{{','.join(viewer.key.hex for _, viewer in views)}}}",
-            "users": sql.array(viewer.user_id or 0 for _, viewer in views),
-            "day": now.date(),
-            "now": now,
-        },
+    # Sorted, because two batches that insert the same rows in opposite orders deadlock.
+    reported = sorted((post_id, key.hex, user_id or 0) for post_id, (key, user_id) in views)
+    posts, viewers, users = map(sql.array, zip(*reported, strict=True))
+    rows = sql.prepared(
+        RECORD, {"posts": posts, "viewers": viewers, "users": users, "day": now.date(), "now": now}
     )
-    for counter, number in (
-        (metrics.views, added),
-        (metrics.views_by_authors, own),
-        (metrics.views_repeated, visible - own - added),
-        (metrics.views_of_missing_posts, len(views) - visible),
-    ):
-        if number:
-            counter.inc(number)
+    added = rows[0][1]
+    metrics.views.inc(added)
+    if added < len(views):
+        own = [is_own for is_own, _ in rows]
+        metrics.views_by_authors.inc(own.count(True))
+        metrics.views_of_missing_posts.inc(own.count(None))
+        metrics.views_repeated.inc(own.count(False) - added)
     return added

@@ -10,6 +10,7 @@ from rest_framework.request import Request
 
 from engagement import paging, sql
 from feed import relay
+from feed.api import codec
 from feed.api.errors import LengthRequired
 
 _NUMBER = re.compile(r"[0-9]{1,19}")
@@ -20,7 +21,7 @@ def body(request: Request) -> dict[str, Any]:
     # Django would take a chunked body for an empty one.
     if "HTTP_TRANSFER_ENCODING" in meta and not meta.get("CONTENT_LENGTH"):
         raise LengthRequired
-    data = request.data
+    data = codec.read(request._request)
     if not isinstance(data, dict):
         raise ValidationError("The body must be a JSON object.")
     return data

@@ -1,6 +1,7 @@
 """Likes, views and feeds, against the usual Django ways."""
 
 import random
+import time
 from functools import partial
 
 from tests.bench.load import CLIENTS, http, in_turns, replay
@@ -23,6 +24,7 @@ def clicks(path, scheme="Bearer"):
 
 def likes_per_second(site, seconds, post=None):
     post = post or site.new_posts(1)[0]
+    time.sleep(0.3)  # For the requests that the last turn left in flight.
     site.db.execute(
         "DELETE FROM engagement_like WHERE post_id = %s AND user_id <= %s", [post, READERS]
     )
