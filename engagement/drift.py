@@ -91,7 +91,8 @@ def _repair(
 
 
 # A sound key is the stored total plus some of the unfolded changes, unless a fold has only just
-# moved the total and is about to publish it.
+# moved the total and is about to publish it. `read_at` is rounded down, and a fold's own publish
+# can begin in the fold's millisecond.
 UNSOUND_KEYS = """
 SELECT post_id
 FROM unnest(%(posts)s::bigint[], %(likes)s::bigint[], %(views)s::bigint[], %(read_at)s::bigint[])
@@ -107,7 +108,7 @@ WHERE NOT (
     key.likes - coalesce(total.likes, 0) BETWEEN likes_lost AND likes_won
     AND key.views - coalesce(total.views, 0) BETWEEN views_lost AND views_won
 ) AND (
-    folded_at >= to_timestamp(read_at / 1000.0) AND folded_at > now() - %(refresh)s
+    folded_at >= to_timestamp((read_at + 1) / 1000.0) AND folded_at > now() - %(refresh)s
 ) IS NOT TRUE
 ORDER BY post_id
 """

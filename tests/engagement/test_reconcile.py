@@ -155,6 +155,12 @@ def test_damage_in_redis_is_found_behind_unfolded_likes(post, user, redis):
     assert [repair.found_likes for repair in run().repairs] == [12]
 
 
+def test_damage_is_found_in_a_key_published_in_the_millisecond_of_its_fold(post, redis):
+    folded_at = Total.objects.get().folded_at
+    redis.hset(key(post), mapping={"likes": 999, "read_at": int(folded_at.timestamp() * 1000)})
+    assert [repair.found_likes for repair in run().repairs] == [999]
+
+
 def test_postgres_is_repaired_without_redis(post, redis_down):
     Total.objects.update(likes=999)
     assert "Redis did not answer" in command()[1]
