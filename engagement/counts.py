@@ -80,8 +80,8 @@ def publish(post_ids: Sequence[int]) -> None:
     if sql.in_transaction():
         return
     with contextlib.suppress(RedisUnavailable):
-        for start in range(0, len(post_ids), PUBLISH_BATCH):
-            display.store(ledger.read(post_ids[start : start + PUBLISH_BATCH]))
+        for some in sql.split(post_ids, PUBLISH_BATCH):
+            display.store(ledger.read(some))
 
 
 def refresh(post_ids: Sequence[int] | None = None, *, wait: bool = True) -> int:

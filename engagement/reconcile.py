@@ -71,9 +71,7 @@ def check(
 
 
 def chosen(post_ids: Sequence[int], size: int) -> Iterator[Batch]:
-    for start in range(0, len(post_ids), size):
-        part = list(post_ids[start : start + size])
-        yield Batch(part, len(part))
+    return (Batch(list(part), len(part)) for part in sql.split(post_ids, size))
 
 
 NEXT_POSTS = """

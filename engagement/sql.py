@@ -1,7 +1,7 @@
 """Raw SQL for the paths where building an ORM query costs more than running it."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from psycopg import Cursor, adapters, pq
@@ -11,6 +11,7 @@ KEPT_CURSORS = 100
 
 _NATIVE_TIMES: Any = adapters.get_loader(adapters.types["timestamptz"].oid, pq.Format.TEXT)
 
+T = TypeVar("T")
 Parameters = Mapping[str, Any] | None
 
 
@@ -54,6 +55,10 @@ def rows(statement: str, parameters: Parameters = None) -> list[Any]:
 def array(numbers: Iterable[int | str]) -> str:
     """An array of numbers or hex strings, several times faster than psycopg adapts a list."""
     return f"{{{','.join(map(str, numbers))}}}"
+
+
+def split(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def in_transaction() -> bool:

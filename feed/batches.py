@@ -1,8 +1,8 @@
 """Work on any number of rows, in steps that each finish well inside a statement timeout."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Lookup, QuerySet
@@ -10,8 +10,6 @@ from django.db.models import F, Lookup, QuerySet
 from engagement import sql
 
 ROWS = 5_000
-
-T = TypeVar("T")
 
 # When one post or account holds much of a table, Postgres expects to meet its rows at once and
 # reads the table from the start, for every batch. A bitmap scan collects all of them first.
@@ -44,7 +42,3 @@ def under(rows: QuerySet[Any], column: str, value: int) -> QuerySet[Any]:
     `= ANY`, the column still counts in the order, which only its own index can then supply.
     """
     return rows.filter(_Among(F(column), value)).order_by(f"-{column}", *rows.query.order_by)
-
-
-def split(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

@@ -124,7 +124,7 @@ def _delete_posts_of(user_ids: Sequence[int]) -> None:
     standing = Post.objects.filter(author_id__in=user_ids, deleted_at=None)
     with batches.by_index():
         post_ids = list(standing.values_list("pk", flat=True))
-    for some in batches.split(post_ids, batches.ROWS):
+    for some in sql.split(post_ids, batches.ROWS):
         delete_posts(some)
 
 

@@ -27,7 +27,7 @@ def mark(user_ids: Sequence[int], *, suspended_at: datetime | None) -> None:
 
 def settle(user_ids: Sequence[int], *, seconds: float = 2) -> bool:
     """Move all these accounts' posts, then their likes for about this long. True if all moved."""
-    groups = list(batches.split(sorted(set(user_ids)), ACCOUNTS_AT_ONCE))
+    groups = list(sql.split(sorted(set(user_ids)), ACCOUNTS_AT_ONCE))
     # A mark made from here on belongs to a later decision, which this call may not get to see.
     marks = [
         list(PendingAccount.objects.filter(account_id__in=group).values_list("pk", flat=True))
@@ -74,7 +74,7 @@ def _move_posts(user_ids: Sequence[int]) -> None:
             .exclude(author_suspended=suspended)
             .values_list("pk", flat=True)
         ]
-    for post_ids in batches.split(behind, batches.ROWS):
+    for post_ids in sql.split(behind, batches.ROWS):
         with batches.by_index():
             _hold(user_ids)
             locked = deletion.lock_posts(Post.objects.filter(pk__in=post_ids))
