@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from config import addresses, logs
+from config import addresses
 from config.environment import amount, flag, read, weights, whole_number
+from config.ops import logs
 from config.stack import paths
 from config.stack.postgres import Postgres
 from config.stack.redis import Redis
@@ -66,10 +67,10 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "config.middleware.operations",
+    "config.ops.middleware.operations",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "feed.middleware.PolicyMiddleware",
+    "feed.http.middleware.PolicyMiddleware",
     "feed.api.middleware.shortcut",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -102,7 +103,7 @@ TEMPLATES = [
 
 STATIC_URL = "/static/"
 STATIC_ROOT = DATA_DIR / "static"
-STORAGES = {"staticfiles": {"BACKEND": "config.assets.Storage"}}
+STORAGES = {"staticfiles": {"BACKEND": "config.ops.assets.Storage"}}
 WHITENOISE_KEEP_ONLY_HASHED_FILES = True
 # A file asked for by its plain name comes from its app, and is checked again on every use.
 WHITENOISE_USE_FINDERS = True
@@ -111,15 +112,15 @@ WHITENOISE_MAX_AGE = 0
 # Accounts. Sessions live in Postgres, so losing Redis signs nobody out.
 
 AUTH_USER_MODEL = "feed.User"
-AUTHENTICATION_BACKENDS = ["feed.sessions.Backend"]
-SESSION_ENGINE = "feed.sessions"
+AUTHENTICATION_BACKENDS = ["feed.accounts.sessions.Backend"]
+SESSION_ENGINE = "feed.accounts.sessions"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
-CSRF_FAILURE_VIEW = "feed.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "feed.http.errors.csrf_failure"
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 # Postgres and Redis
@@ -128,7 +129,7 @@ PGBOUNCER = read("TALLYFEED_PGBOUNCER", flag, "false")
 STATEMENT_SECONDS = read("TALLYFEED_STATEMENT_SECONDS", amount, "10")
 
 _database = read("DATABASE_URL", addresses.database, Postgres(DATA_DIR).url)
-# Only statements sent through `engagement.sql` are prepared; None turns that off.
+# Only statements sent through `engagement.storage.sql` are prepared; None turns that off.
 _database["OPTIONS"]["prepare_threshold"] = None if PGBOUNCER else 5
 DATABASES = {"default": {**_database, "DISABLE_SERVER_SIDE_CURSORS": PGBOUNCER}}
 
@@ -173,7 +174,7 @@ CELERY_RESULT_EXPIRES = None
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_ENABLE_PREFETCH_COUNT_REDUCTION = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
-CELERY_BEAT_SCHEDULER = "config.scheduler:Scheduler"
+CELERY_BEAT_SCHEDULER = "config.ops.scheduler:Scheduler"
 JOB_SECONDS = {
     "engagement.tasks.refresh": REFRESH_SECONDS,
     "engagement.tasks.reconcile": RECONCILE_SECONDS,
@@ -195,7 +196,7 @@ CELERY_WORKER_CONCURRENCY = len(JOB_SECONDS) + 1
 
 # The API
 
-# Multiplies every rate limit in `feed.ratelimits`.
+# Multiplies every rate limit in `feed.http.ratelimits`.
 RATE_LIMIT_SCALE = read("TALLYFEED_RATE_LIMIT_SCALE", amount, "1")
 
 REST_FRAMEWORK = {

@@ -7,7 +7,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
 ]
 
-handler400 = "feed.errors.bad_request"
-handler403 = "feed.errors.forbidden"
-handler404 = "feed.errors.not_found"
-handler500 = "config.errors.server_error"
+handler400 = "feed.http.errors.bad_request"
+handler403 = "feed.http.errors.forbidden"
+handler404 = "feed.http.errors.not_found"
+handler500 = "config.ops.errors.server_error"

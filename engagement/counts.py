@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 
 from django.db import DatabaseError
 
-from engagement import display, ledger, metrics, sql
+from engagement import cache, ledger, metrics
 from engagement.models import Total
-from engagement.scripts import RedisUnavailable
+from engagement.storage import sql
+from engagement.storage.redis import RedisUnavailable
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def likes_after(*, post_id: int, transaction_id: str | None, change: int) -> int
     """The display count of likes once a transaction (None if nothing changed) is added to it."""
     if transaction_id and not sql.in_transaction():
         with contextlib.suppress(RedisUnavailable):
-            likes = display.change(post_id=post_id, transaction_id=transaction_id, likes=change)
+            likes = cache.change(post_id=post_id, transaction_id=transaction_id, likes=change)
             if likes is not None:
                 return max(likes, 0)
         # A key that appears from now on may come from an older read, so it is not to be trusted.
@@ -58,7 +59,7 @@ def live(post_ids: Sequence[int]) -> dict[int, Counts]:
 def cached(post_ids: Sequence[int]) -> dict[int, Counts]:
     """The posts that Redis has a count for: none if it is down."""
     try:
-        found = display.read(post_ids)
+        found = cache.read(post_ids)
     except RedisUnavailable:
         found = {}
     metrics.cache_hits.inc(len(found))
@@ -81,7 +82,7 @@ def publish(post_ids: Sequence[int]) -> None:
         return
     with contextlib.suppress(RedisUnavailable):
         for some in sql.split(post_ids, PUBLISH_BATCH):
-            display.store(ledger.read(some))
+            cache.store(ledger.read(some))
 
 
 def refresh(post_ids: Sequence[int] | None = None, *, wait: bool = True) -> int:
@@ -104,7 +105,7 @@ def _seed(post_ids: Sequence[int]) -> dict[int, Counts]:
     # What an open transaction reads may yet be rolled back, so it is shown to nobody else.
     if not sql.in_transaction():
         with contextlib.suppress(RedisUnavailable):
-            return _labelled(display.store(reading), "display")
+            return _labelled(cache.store(reading), "display")
     return _labelled(reading.counts, "live")
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from engagement import sql
+from engagement.storage import sql
 
 
 class Period(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from engagement import sql
+from engagement.storage import sql
 
 # A reader that had to add up more rows than this folds them for the next one. That bounds the
 # cost of a live count on a viral post, and also while Celery is down.

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from django.db import IntegrityError
 
-from engagement import counts, metrics, sql
+from engagement import counts, metrics
+from engagement.storage import sql
 
 
 class PostUnavailable(Exception):

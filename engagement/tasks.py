@@ -1,6 +1,7 @@
-from engagement import counts, ledger, patrol, viewers
-from engagement.jobs import periodic
-from engagement.reconcile import forget_old_runs
+from engagement import counts, ledger, viewers
+from engagement.reconcile import schedule
+from engagement.reconcile.runs import forget_old_runs
+from engagement.storage.jobs import periodic
 
 
 @periodic
@@ -11,7 +12,7 @@ def refresh() -> None:
 
 @periodic
 def reconcile() -> None:
-    patrol.take_turn()
+    schedule.take_turn()
 
 
 @periodic

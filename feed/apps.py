@@ -5,6 +5,6 @@ class FeedConfig(AppConfig):
     name = "feed"
 
     def ready(self) -> None:
-        from feed import converters  # It needs the models, which load after this module.
+        from feed.http import converters  # It needs the models, which load after this module.
 
         converters.register()

@@ -12,8 +12,8 @@ from django.contrib.postgres.functions import RandomUUID
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from engagement import counts, ledger, sql
-from feed import batches
+from engagement import counts, ledger
+from engagement.storage import batches, sql
 from feed.models import ApiToken, Post, User
 
 # How many deleted accounts, and how many deleted posts, a batch of `purge` works on.

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.core.management import call_command
 from django.utils import timezone
 
-from engagement.jobs import periodic
+from engagement.storage.jobs import periodic
 from feed import deletion
 from feed.models import IdempotencyKey
 

@@ -9,8 +9,9 @@ from django_redis import get_redis_connection
 from hypothesis import settings as hypothesis_settings
 from redis.exceptions import ConnectionError
 
-from engagement import scripts, viewers
-from feed import ratelimits
+from engagement import viewers
+from engagement.storage import redis as redis_link
+from feed.http import ratelimits
 from tests import factories
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -21,7 +22,7 @@ hypothesis_settings.load_profile("seeded")
 def clean_slate(settings):
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     get_redis_connection().flushdb()
-    scripts.stop_backing_off()
+    redis_link._Link.retry_at = 0.0
     ratelimits.local_windows.clear()
     viewers._salt.cache_clear()
 
@@ -38,7 +39,7 @@ def redis_down(monkeypatch):
     def refuse(*args, **kwargs):
         raise ConnectionError
 
-    monkeypatch.setattr(type(scripts._link.connection), "send_packed_command", refuse)
+    monkeypatch.setattr(type(redis_link._link.connection), "send_packed_command", refuse)
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from django.db import connection
 from django.utils import timezone
 
-from engagement import sql
 from engagement.models import Like
-from feed import tokens
+from engagement.storage import sql
+from feed.accounts import tokens
 from feed.models import Post, User
 
 PASSWORD = "correct horse battery"

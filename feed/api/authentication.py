@@ -7,7 +7,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from feed import tokens
+from feed.accounts import tokens
 from feed.models import User
 
 

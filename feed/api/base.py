@@ -9,8 +9,8 @@ from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.request import Request
 from rest_framework.viewsets import ViewSet
 
-from feed import ratelimits
 from feed.api import authentication, codec
+from feed.http import ratelimits
 
 
 class Resource(ViewSet):

@@ -5,16 +5,18 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 
-from engagement import likes, paging
-from feed import cards, relay, sightings
-from feed.api import codec, inputs, shapes
+from engagement import likes
+from engagement.storage import pagination
+from feed.api import codec, inputs, serializers
 from feed.api.authentication import BearerAuthentication, IsService
 from feed.api.base import Resource
 from feed.api.schema import ID, operation
+from feed.counting import events, views
+from feed.posts import cards
 
 POSTS = OpenApiParameter(
     "posts",
-    {"type": "array", "items": ID, "maxItems": paging.MAX_PAGE_SIZE},
+    {"type": "array", "items": ID, "maxItems": pagination.MAX_PAGE_SIZE},
     required=True,
     style="form",
     explode=False,
@@ -22,13 +24,13 @@ POSTS = OpenApiParameter(
 
 
 class LikeViewSet(Resource):
-    @operation("like_post", shapes.Like)
+    @operation("like_post", serializers.Like)
     def create(self, request: Request, id: int) -> HttpResponse:
         """Like the post. Repeating it changes nothing."""
         self.spend("like")
         return codec.response(likes.add(user_id=self.user_id, post_id=id)._asdict())
 
-    @operation("unlike_post", shapes.Like)
+    @operation("unlike_post", serializers.Like)
     def destroy(self, request: Request, id: int) -> HttpResponse:
         """Take your like back. Repeating it changes nothing."""
         self.spend("like")
@@ -38,7 +40,7 @@ class LikeViewSet(Resource):
 class ViewViewSet(Resource):
     permission_classes = [AllowAny]
 
-    @operation("record_views", shapes.Recorded, body=shapes.Views)
+    @operation("record_views", serializers.Recorded, body=serializers.Views)
     def create(self, request: Request) -> HttpResponse:
         """Report posts that were on screen for a second. Each counts once per reader and UTC day.
 
@@ -46,17 +48,17 @@ class ViewViewSet(Resource):
         `User-Agent` is empty or a crawler's.
         """
         self.spend("view")
-        post_ids = inputs.ids(inputs.body(request), "posts", most=sightings.MAX_POSTS)
+        post_ids = inputs.ids(inputs.body(request), "posts", most=views.MAX_POSTS)
         user = self.request.user if self.user_id else None
-        recorded = sightings.record(request._request, user=user, post_ids=post_ids)
+        recorded = views.record(request._request, user=user, post_ids=post_ids)
         return codec.response({"recorded": recorded})
 
 
 class CountViewSet(Resource):
-    @operation("read_counts", shapes.TallyPage, parameters=[POSTS])
+    @operation("read_counts", serializers.TallyPage, parameters=[POSTS])
     def list(self, request: Request) -> HttpResponse:
         """Display counts in the order asked for. Posts that are not visible are left out."""
-        post_ids = inputs.listed_ids(request.query_params, "posts", most=paging.MAX_PAGE_SIZE)
+        post_ids = inputs.listed_ids(request.query_params, "posts", most=pagination.MAX_PAGE_SIZE)
         return self.page(cards.tallies(post_ids, reader_id=self.user_id), None)
 
 
@@ -64,12 +66,12 @@ class EventViewSet(Resource):
     authentication_classes = [BearerAuthentication]
     permission_classes = [IsService]
 
-    @operation("relay_events", shapes.Outcome, body=shapes.Events)
+    @operation("relay_events", serializers.Outcome, body=serializers.Events)
     def create(self, request: Request) -> HttpResponse:
         """Apply likes, unlikes and views for any accounts, in order. Needs a service token.
 
         A bad event is rejected by its index and the others apply. A batch is safe to send again.
         """
         self.spend("service")
-        events = inputs.items(inputs.body(request), "events", most=relay.MAX_EVENTS)
-        return codec.response(relay.apply(events))
+        batch = inputs.items(inputs.body(request), "events", most=events.MAX_EVENTS)
+        return codec.response(events.apply(batch))

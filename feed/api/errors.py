@@ -9,9 +9,9 @@ from django.http import HttpResponse
 from rest_framework.exceptions import APIException
 
 from engagement.likes import AccountInactive, PostUnavailable
-from feed import idempotency
 from feed.api import codec
-from feed.ratelimits import RateLimited
+from feed.http.ratelimits import RateLimited
+from feed.posts import idempotency
 
 CODES = {
     400: "invalid",

@@ -8,10 +8,10 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from rest_framework.request import Request
 
-from engagement import paging, sql
-from feed import relay
+from engagement.storage import pagination, sql
 from feed.api import codec
 from feed.api.errors import LengthRequired
+from feed.counting import events
 
 _NUMBER = re.compile(r"[0-9]{1,19}")
 
@@ -50,7 +50,7 @@ def items(values: Mapping[str, Any], name: str, *, most: int) -> list[Any]:
 
 def ids(values: Mapping[str, Any], name: str, *, most: int) -> list[int]:
     found = items(values, name, most=most)
-    if not all(map(relay.is_id, found)):
+    if not all(map(events.is_id, found)):
         raise ValidationError({name: f"Each id is a whole number from 1 to {sql.MAX_ID}."})
     return found
 
@@ -65,10 +65,12 @@ def listed_ids(query: QueryDict, name: str, *, most: int) -> list[int]:
 
 def position(query: Mapping[str, Any]) -> dict[str, Any]:
     """The `cursor` and `limit` of a list. A limit above the largest page gets the largest."""
-    limit = _number(query["limit"]) if "limit" in query else paging.PAGE_SIZE
+    limit = _number(query["limit"]) if "limit" in query else pagination.PAGE_SIZE
     if not limit:
-        raise ValidationError({"limit": f"Give a whole number from 1 to {paging.MAX_PAGE_SIZE}."})
-    return {"cursor": text(query, "cursor") or None, "limit": min(limit, paging.MAX_PAGE_SIZE)}
+        raise ValidationError(
+            {"limit": f"Give a whole number from 1 to {pagination.MAX_PAGE_SIZE}."}
+        )
+    return {"cursor": text(query, "cursor") or None, "limit": min(limit, pagination.MAX_PAGE_SIZE)}
 
 
 def _number(digits: str) -> int | None:

@@ -5,11 +5,12 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 
-from feed import cards, timelines
-from feed.api import inputs, shapes
+from feed.api import inputs, serializers
 from feed.api.base import Resource
 from feed.api.schema import PAGING, operation
-from ranking import search, trending
+from feed.posts import cards, timelines
+from ranking.search import search
+from ranking.trending import trending
 
 SEARCH = [
     OpenApiParameter(
@@ -25,14 +26,14 @@ SEARCH = [
 class OwnListViewSet(Resource):
     permission_classes = [IsAuthenticated]
 
-    @operation("list_following", shapes.CardPage, parameters=PAGING)
+    @operation("list_following", serializers.CardPage, parameters=PAGING)
     def following(self, request: Request) -> HttpResponse:
         """Posts by the accounts that you follow, newest first."""
         position = inputs.position(request.query_params)
         ids, cursor = timelines.following(reader_id=self.user_id, **position)
         return self.page(cards.for_list(ids, reader_id=self.user_id), cursor)
 
-    @operation("list_liked", shapes.CardPage, parameters=PAGING)
+    @operation("list_liked", serializers.CardPage, parameters=PAGING)
     def liked(self, request: Request) -> HttpResponse:
         """Posts that you like, the latest like first."""
         position = inputs.position(request.query_params)
@@ -41,7 +42,7 @@ class OwnListViewSet(Resource):
 
 
 class RankedListViewSet(Resource):
-    @operation("list_trending", shapes.TrendingPage, parameters=PAGING)
+    @operation("list_trending", serializers.TrendingPage, parameters=PAGING)
     def trending(self, request: Request) -> HttpResponse:
         """Posts with the most recent likes and views. `next` keeps to the first page's order."""
         found = trending.page(**inputs.position(request.query_params))
@@ -53,7 +54,7 @@ class RankedListViewSet(Resource):
             results, found.next_cursor, computed_at=found.computed_at, current=found.current
         )
 
-    @operation("search_posts", shapes.SearchPage, parameters=[*SEARCH, *PAGING], errors=(429,))
+    @operation("search_posts", serializers.SearchPage, parameters=[*SEARCH, *PAGING], errors=(429,))
     def search(self, request: Request) -> HttpResponse:
         """Posts that match by meaning or by words. `best` also weighs their age and likes."""
         self.spend("search")

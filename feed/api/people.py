@@ -4,21 +4,21 @@ from django.http import HttpResponse
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 
-from feed import accounts, follows
-from feed.api import codec, shapes
+from feed.accounts import accounts, follows
+from feed.api import codec, serializers
 from feed.api.base import Resource
 from feed.api.schema import operation
 
 
 class FollowViewSet(Resource):
-    @operation("follow_account", shapes.Follow, errors=(400,))
+    @operation("follow_account", serializers.Follow, errors=(400,))
     def create(self, request: Request, username: str) -> HttpResponse:
         """Follow the account. Repeating it changes nothing."""
         self.spend("write")
         changed = follows.add(follower_id=self.user_id, followed_id=_account_id(username))
         return codec.response({"following": True, "changed": changed})
 
-    @operation("unfollow_account", shapes.Follow)
+    @operation("unfollow_account", serializers.Follow)
     def destroy(self, request: Request, username: str) -> HttpResponse:
         """Stop following the account. Repeating it changes nothing."""
         self.spend("write")

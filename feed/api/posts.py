@@ -9,11 +9,12 @@ from rest_framework.request import Request
 
 from engagement import counts, history
 from engagement.likes import PostUnavailable
-from feed import accounts, cards, idempotency, likers, posts, timelines
-from feed.api import codec, errors, inputs, shapes
+from feed.accounts import accounts
+from feed.api import codec, errors, inputs, serializers
 from feed.api.base import Resource
 from feed.api.schema import PAGING, operation
 from feed.moderation import reports
+from feed.posts import cards, idempotency, likers, posts, timelines
 
 FILTERS = [
     OpenApiParameter("author", description="A username, in any letter case."),
@@ -29,7 +30,7 @@ KEY = OpenApiParameter(
 
 
 class PostViewSet(Resource):
-    @operation("list_posts", shapes.CardPage, parameters=[*FILTERS, *PAGING])
+    @operation("list_posts", serializers.CardPage, parameters=[*FILTERS, *PAGING])
     def list(self, request: Request) -> HttpResponse:
         """Every visible post, newest first, or those that match the filters."""
         query = request.query_params
@@ -48,9 +49,9 @@ class PostViewSet(Resource):
 
     @operation(
         "create_post",
-        shapes.Card,
+        serializers.Card,
         status=201,
-        body=shapes.Text,
+        body=serializers.Text,
         parameters=[KEY],
         errors=(410, 422),
     )
@@ -77,12 +78,12 @@ class PostViewSet(Resource):
             response["Idempotent-Replayed"] = "true"
         return response
 
-    @operation("read_post", shapes.Card)
+    @operation("read_post", serializers.Card)
     def retrieve(self, request: Request, id: int) -> HttpResponse:
         """One post with its live counts. Reading it records no view."""
         return codec.response(cards.for_post(id, reader_id=self.user_id))
 
-    @operation("edit_post", shapes.Card, body=shapes.Text)
+    @operation("edit_post", serializers.Card, body=serializers.Text)
     def partial_update(self, request: Request, id: int) -> HttpResponse:
         """Change the title or the body of your own post. What you leave out stays as it is."""
         self.spend("write")
@@ -100,7 +101,7 @@ class PostViewSet(Resource):
         posts.delete(user_id=self.user_id, post_id=id)
         return HttpResponse(status=204)
 
-    @operation("report_post", shapes.Reported, status=201, body=shapes.Report)
+    @operation("report_post", serializers.Reported, status=201, body=serializers.Report)
     def report(self, request: Request, id: int) -> HttpResponse:
         """Ask the moderators to look at the post."""
         self.spend("write")
@@ -112,13 +113,13 @@ class PostViewSet(Resource):
 class InsightViewSet(Resource):
     permission_classes = [IsAuthenticated]
 
-    @operation("list_likers", shapes.LikerPage, parameters=PAGING, errors=(403,))
+    @operation("list_likers", serializers.LikerPage, parameters=PAGING, errors=(403,))
     def likes(self, request: Request, id: int) -> HttpResponse:
         """Who likes the post, the latest first. For its author and moderators."""
         posts.check_insight(user=self.request.user, post_id=id)
         return self.page(*likers.page(post_id=id, **inputs.position(request.query_params)))
 
-    @operation("read_stats", shapes.Stats, errors=(403,))
+    @operation("read_stats", serializers.Stats, errors=(403,))
     def stats(self, request: Request, id: int) -> HttpResponse:
         """Likes and views in the last 48 hours and 30 days. For the author and moderators."""
         posts.check_insight(user=self.request.user, post_id=id)

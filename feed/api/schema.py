@@ -11,8 +11,8 @@ from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 
-from engagement import paging, sql
-from feed.api import codec, shapes
+from engagement.storage import pagination, sql
+from feed.api import codec, serializers
 from feed.api.authentication import BearerAuthentication
 from feed.models import USERNAME_PATTERN
 
@@ -29,8 +29,8 @@ PAGING = [
     OpenApiParameter("cursor", description="Where the page starts. `next` has it filled in."),
     OpenApiParameter(
         "limit",
-        {"type": "integer", "minimum": 1, "default": paging.PAGE_SIZE},
-        description=f"The page size. No page has more than {paging.MAX_PAGE_SIZE}.",
+        {"type": "integer", "minimum": 1, "default": pagination.PAGE_SIZE},
+        description=f"The page size. No page has more than {pagination.MAX_PAGE_SIZE}.",
     ),
 ]
 
@@ -50,7 +50,7 @@ def operation(
         summary=name.replace("_", " ").capitalize(),
         request=body,
         parameters=parameters,
-        responses={status: answer} | dict.fromkeys(errors, shapes.Error),
+        responses={status: answer} | dict.fromkeys(errors, serializers.Error),
     )
 
 
@@ -68,7 +68,7 @@ class Schema(AutoSchema):
             statuses |= more if applies else set()
         responses = described["responses"]
         for status in statuses:
-            responses[str(status)] = self._get_response_for_code(shapes.Error, str(status))
+            responses[str(status)] = self._get_response_for_code(serializers.Error, str(status))
         for status, response in responses.items():
             response["description"] = HTTPStatus(int(status)).phrase
         described["responses"] = dict(sorted(responses.items()))

@@ -13,7 +13,8 @@ from django.contrib.auth.hashers import make_password
 from django.db import connection, transaction
 from django.utils import timezone
 
-from engagement import counts, sql, viewers
+from engagement import counts, viewers
+from engagement.storage import sql
 from feed.models import Follow, Post, User
 
 USERNAME = "demo"

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
-from engagement import sql
+from engagement.storage import sql
 from feed.importer import identities, plans, staging
 from feed.importer.plans import Outcome, Planner
 from feed.models import MAX_USERNAME

@@ -10,7 +10,7 @@ import orjson
 from django.db import connection, transaction
 from django.utils import timezone
 
-from engagement import sql
+from engagement.storage import sql
 from feed.importer import layout, output, pairs, staging, views
 from feed.importer.errors import Refusal
 from feed.importer.folders import Manifest

@@ -16,7 +16,8 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from engagement import counts, sql
+from engagement import counts
+from engagement.storage import sql
 from feed.importer import (
     accounts,
     dates,

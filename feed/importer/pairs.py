@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from engagement import sql
+from engagement.storage import sql
 from feed.importer import plans
 from feed.importer.plans import Outcome, Planner
 

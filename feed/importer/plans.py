@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from django.db import IntegrityError, OperationalError, connection, transaction
 from psycopg import errors
 
-from engagement import counts, ledger, sql
+from engagement import counts, ledger
+from engagement.storage import sql
 from feed.importer.errors import Refusal
 
 # A reader who needs one of a batch's rows waits for that batch alone: about a tenth of a second.

@@ -14,14 +14,15 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
 
-from engagement import sql, viewers
-from feed import posts
+from engagement import viewers
+from engagement.storage import sql
 from feed.importer import dates, formulas, layout, values
 from feed.importer.errors import Ambiguous, BadValue, Refusal
 from feed.importer.folders import Folder
 from feed.importer.plans import Progress
 from feed.importer.tables import Table
 from feed.models import MAX_DISPLAY_NAME, MAX_USERNAME, USERNAME_PATTERN
+from feed.posts import posts
 
 MAX_DETAIL = 80
 PROGRESS_EVERY = 20_000

@@ -10,9 +10,8 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from engagement import sql
 from engagement.models import Like, Total
-from feed import batches
+from engagement.storage import batches, sql
 from feed.moderation.models import POST_IS_VISIBLE, Burst, Watermark
 
 # A burst is at least this many likes within the window from accounts that were this new, and at

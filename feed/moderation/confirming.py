@@ -14,11 +14,11 @@ from django.template.response import TemplateResponse
 from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from engagement.sql import MAX_ID
-from feed import batches
+from engagement.storage import batches
+from engagement.storage.sql import MAX_ID
 from feed.models import Post
-from feed.moderation import access, cells, decisions, sizes
-from feed.moderation.measures import MEASURES, Measure
+from feed.moderation import access, bounded_counts, decisions, formatting
+from feed.moderation.actions import MEASURES, Measure
 from feed.moderation.models import MAX_REASON, Decision
 
 SHOWN = 50
@@ -54,13 +54,13 @@ class ReasonForm(forms.Form):
 
 
 def url(kind: str, pk: int, *, back: str) -> str:
-    return cells.url("decide", kind, ids=pk, next=back)
+    return formatting.url("decide", kind, ids=pk, next=back)
 
 
 def undo_url(decision: Decision, *, back: str) -> str | None:
     measure = MEASURES.get(decision.kind)
     if measure and measure.undone_by:
-        return cells.url("decide", measure.undone_by, undo=decision.pk, next=back)
+        return formatting.url("decide", measure.undone_by, undo=decision.pk, next=back)
     return None
 
 
@@ -77,7 +77,7 @@ def view(request: HttpRequest, kind: str) -> HttpResponse:
         ids = decisions.still_in_force(get_object_or_404(Decision, pk=undo, kind__in=undone))
     back = given.get("next", "")
     if not (back.startswith("/") and url_has_allowed_host_and_scheme(back, None)):
-        back = cells.url("index")
+        back = formatting.url("index")
     return respond(request, MEASURES[kind], ids, back=back, submitted=request.method == "POST")
 
 
@@ -119,10 +119,10 @@ def _preview(measure: Measure, ids: list[int]) -> dict[str, Any]:
     found: dict[int, Any] = measure.model.objects.in_bulk(ids)
     rows = [found[pk] for pk in ids if pk in found]
     if measure.model is Post:
-        sizes.add_counts(rows)
+        bounded_counts.add_counts(rows)
         prefetch_related_objects(rows, "author")
         return {"posts": rows}
-    sizes.add_activity(rows)
+    bounded_counts.add_activity(rows)
     return {"accounts": rows}
 
 
@@ -135,9 +135,9 @@ def _announce(
     items = _items(measure, outcome.decision.size)
     text = measure.done.format(items) if outcome.finished else measure.begun.format(items)
     if undo := undo_url(outcome.decision, back=back):
-        text = format_html("{} {}", text, cells.link(undo, "Undo"))
+        text = format_html("{} {}", text, formatting.link(undo, "Undo"))
     messages.success(request, text)
 
 
 def _items(measure: Measure, number: int) -> str:
-    return cells.counted(number, "post" if measure.model is Post else "account")
+    return formatting.counted(number, "post" if measure.model is Post else "account")

@@ -8,13 +8,13 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import OperationalError
 from django.db.models import Exists, OuterRef, QuerySet
 
-from engagement import counts, sql
-from feed import batches
+from engagement import counts
+from engagement.storage import batches, sql
 from feed.models import Post, User
 from feed.moderation import reports, roles
-from feed.moderation.measures import MEASURES, Measure
+from feed.moderation.actions import MEASURES, Measure
 from feed.moderation.models import Decision, Entry, PendingAccount
-from ranking import trending
+from ranking.trending import trending
 
 logger = logging.getLogger(__name__)
 

@@ -5,10 +5,9 @@ import re
 from django.db import connection
 from django.db.models import Q
 
-from engagement import sql
-from feed import batches
+from engagement.storage import batches, sql
 from feed.models import Post, User
-from ranking import words
+from ranking.search import words
 
 MATCHES = 100
 HIDDEN_SEARCHED = 1_000

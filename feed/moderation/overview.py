@@ -10,11 +10,10 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils import timezone
 
-from engagement import jobs, scripts
 from engagement.models import LedgerEntry, ReconcileRun, Repair
-from feed import batches
+from engagement.storage import batches, jobs, redis
 from feed.models import Post, User
-from feed.moderation import bursts, reports, roles, sizes
+from feed.moderation import bounded_counts, bursts, reports, roles
 from feed.moderation.models import Decision, PendingAccount, Recount
 
 REFRESH = "engagement.tasks.refresh"
@@ -30,8 +29,8 @@ class Job(NamedTuple):
 def summary(moderator: User) -> dict[str, Any]:
     cases = reports.queue().filter(roles.readable_cases(moderator))
     return {
-        "reported": sizes.count(cases.order_by("report_count")),
-        "suspicious": sizes.count(bursts.listed().order_by("new_likes")),
+        "reported": bounded_counts.count(cases.order_by("report_count")),
+        "suspicious": bounded_counts.count(bursts.listed().order_by("new_likes")),
         "decisions": Decision.objects.order_by("-pk")[:10],
         **_services(),
     }
@@ -44,7 +43,7 @@ def health(request: HttpRequest) -> HttpResponse:
     with batches.by_index():
         context = {
             "title": "Count health",
-            "backlog": sizes.count(LedgerEntry.objects.order_by("pk"), 100_000),
+            "backlog": bounded_counts.count(LedgerEntry.objects.order_by("pk"), 100_000),
             "last_run": finished.order_by("-started_at").first(),
             "today": today.aggregate(
                 runs=Count("*"),
@@ -53,16 +52,16 @@ def health(request: HttpRequest) -> HttpResponse:
             ),
             "repairs": list(Repair.objects.select_related("run").order_by("-pk")[:50]),
             "waiting": {
-                "Deleted posts whose rows are still going": sizes.count(
+                "Deleted posts whose rows are still going": bounded_counts.count(
                     Post.objects.filter(deleted_at__isnull=False).order_by("pk")
                 ),
-                "Deleted accounts whose rows are still going": sizes.count(
+                "Deleted accounts whose rows are still going": bounded_counts.count(
                     User.objects.filter(deleted_at__isnull=False).order_by("pk")
                 ),
-                "Suspensions and undos whose likes are still moving": sizes.count(
+                "Suspensions and undos whose likes are still moving": bounded_counts.count(
                     PendingAccount.objects.order_by("pk")
                 ),
-                "Posts waiting to be reconciled": sizes.count(
+                "Posts waiting to be reconciled": bounded_counts.count(
                     Recount.objects.filter(pending=True).order_by("pk")
                 ),
             },
@@ -85,5 +84,5 @@ def _services() -> dict[str, Any]:
         "jobs": schedule.values(),
         "refresh": schedule[REFRESH],
         "stale": [job.name for job in schedule.values() if job.stale],
-        "redis": scripts.redis_answers(),
+        "redis": redis.answers(),
     }

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from engagement import counts, reconcile, sql
+from engagement import counts
 from engagement.models import ReconcileRun
-from feed import batches
+from engagement.reconcile import runs
+from engagement.storage import batches, sql
 from feed.moderation.models import Recount
 
 # The most likes, and the most views, that a request counts itself.
@@ -94,7 +95,7 @@ def _run(recounts: list[Recount]) -> None:
     if not recounts:
         return
     post_ids = [recount.post_id for recount in recounts]
-    reconcile.run(trigger=ReconcileRun.Trigger.ADMIN, post_ids=post_ids)
+    runs.run(trigger=ReconcileRun.Trigger.ADMIN, post_ids=post_ids)
     true = counts.live(post_ids)
     for recount in recounts:
         recount.likes, recount.views, _ = true[recount.post_id]

@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 
-from engagement import sql
 from engagement.likes import PostUnavailable
-from feed import accounts, batches
+from engagement.storage import batches, sql
+from feed.accounts import accounts
 from feed.moderation.models import MAX_REASON, POST_IS_VISIBLE, Case, Decision, Report
 
 # The update changes nothing. It returns the open case, and keeps it open until the commit.

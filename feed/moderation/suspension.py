@@ -10,8 +10,9 @@ from collections import deque
 from collections.abc import Sequence
 from datetime import datetime
 
-from engagement import counts, likes, sql
-from feed import batches, deletion
+from engagement import counts, likes
+from engagement.storage import batches, sql
+from feed import deletion
 from feed.models import Post, User
 from feed.moderation import bursts
 from feed.moderation.models import PendingAccount

@@ -1,4 +1,4 @@
-from engagement.jobs import periodic
+from engagement.storage.jobs import periodic
 from feed.moderation import bursts, decisions, recounts, suspension
 
 

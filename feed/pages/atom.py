@@ -10,10 +10,10 @@ from django.http import Http404, HttpRequest
 from django.urls import reverse
 from django.utils.feedgenerator import Atom1Feed
 
-from feed import accounts, cards, timelines
-from feed.cards import Card
+from feed.accounts import accounts
 from feed.models import User
-from feed.pages import text
+from feed.posts import cards, text, timelines
+from feed.posts.cards import Card
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

@@ -8,8 +8,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from feed import accounts, cards, follows, timelines
-from feed.pages import guards, markup
+from feed.accounts import accounts, follows
+from feed.pages import decorators, markup
+from feed.posts import cards, timelines
 
 
 class Order(Protocol):
@@ -21,30 +22,32 @@ class Order(Protocol):
 
 
 @require_safe
-@guards.page
+@decorators.page
 def latest(request: HttpRequest) -> HttpResponse:
     return show(request, "latest", timelines.latest(cursor=request.GET.get("cursor")))
 
 
 @require_safe
 @login_required
-@guards.page
+@decorators.page
 def following(request: HttpRequest) -> HttpResponse:
-    reader_id = guards.member(request).pk
+    reader_id = decorators.member(request).pk
     order = timelines.following(reader_id=reader_id, cursor=request.GET.get("cursor"))
     return show(request, "following", order)
 
 
 @require_safe
 @login_required
-@guards.page
+@decorators.page
 def liked(request: HttpRequest) -> HttpResponse:
-    order = timelines.liked(reader_id=guards.member(request).pk, cursor=request.GET.get("cursor"))
+    order = timelines.liked(
+        reader_id=decorators.member(request).pk, cursor=request.GET.get("cursor")
+    )
     return show(request, "liked", order)
 
 
 @require_safe
-@guards.page
+@decorators.page
 def profile(request: HttpRequest, username: str) -> HttpResponse:
     if not (author := accounts.find(username)):
         raise Http404

@@ -6,8 +6,9 @@ from datetime import datetime
 
 from django.utils.safestring import SafeString
 
-from feed.cards import Card
-from feed.pages import stencils, text
+from feed.pages import stencils
+from feed.posts import text
+from feed.posts.cards import Card
 
 
 def for_list(cards: Iterable[Card], *, signed_in: bool, reasons: Mapping[int, str]) -> SafeString:

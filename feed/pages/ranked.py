@@ -6,31 +6,31 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from engagement.paging import Page
-from feed.pages import guards, lists
-from ranking import embeddings
-from ranking import search as searching
-from ranking import trending as trends
+from engagement.storage.pagination import Page
+from feed.pages import decorators, lists
+from ranking.search import embeddings
+from ranking.search import search as searching
+from ranking.trending import trending as trends
 
 SORTS = {"best": "Best", "relevance": "Closest match", "newest": "Newest"}
 
 
 @require_safe
-@guards.page
+@decorators.page
 def trending(request: HttpRequest) -> HttpResponse:
     order = trends.page(cursor=request.GET.get("cursor"))
     return lists.show(request, "trending", order, reasons=order.reasons, trending=order)
 
 
 @require_safe
-@guards.page
+@decorators.page
 def search(request: HttpRequest) -> HttpResponse:
     query, sort = request.GET.get("q", "").strip(), request.GET.get("sort") or "best"
     context: dict[str, Any] = {"query": query, "sort": sort, "sorts": SORTS}
     nothing = Page([], None)
     if not query:
         return lists.show(request, "search", nothing, **context)
-    guards.spend(request, "search")
+    decorators.spend(request, "search")
     try:
         found = searching.find(query, sort=sort, cursor=request.GET.get("cursor"))
     except ValidationError as error:

@@ -5,16 +5,16 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from engagement import paging
-from feed import cards, likers, posts, timelines
+from engagement.storage import pagination
 from feed.models import Follow, User
-from feed.pages import guards, markup, stencils, text
+from feed.pages import decorators, markup, stencils
+from feed.posts import cards, likers, posts, text, timelines
 
 PEOPLE = 50
 
 
 @require_safe
-@guards.page
+@decorators.page
 def post(request: HttpRequest, post_id: int) -> HttpResponse:
     card = cards.for_post(post_id, reader_id=request.user.pk)
     context = {
@@ -37,7 +37,7 @@ def imported_post(request: HttpRequest, source: str, external_id: str) -> HttpRe
 
 @require_safe
 @login_required
-@guards.page
+@decorators.page
 def stats(request: HttpRequest, post_id: int) -> HttpResponse:
     context = {"card": _insight(request, post_id), "tab": "stats"}
     return render(request, "posts/stats.html", context)
@@ -45,7 +45,7 @@ def stats(request: HttpRequest, post_id: int) -> HttpResponse:
 
 @require_safe
 @login_required
-@guards.page
+@decorators.page
 def likes(request: HttpRequest, post_id: int) -> HttpResponse:
     card = _insight(request, post_id)
     people, cursor = likers.page(post_id=post_id, cursor=request.GET.get("cursor"), limit=PEOPLE)
@@ -54,18 +54,20 @@ def likes(request: HttpRequest, post_id: int) -> HttpResponse:
 
 
 def _insight(request: HttpRequest, post_id: int) -> cards.Card:
-    posts.check_insight(user=guards.member(request), post_id=post_id)
+    posts.check_insight(user=decorators.member(request), post_id=post_id)
     return cards.for_post(post_id, reader_id=request.user.pk)
 
 
 @require_safe
 @login_required
-@guards.page
+@decorators.page
 def followed(request: HttpRequest) -> HttpResponse:
-    before = paging.before_id(request.GET.get("cursor"))
-    follows = Follow.objects.filter(follower_id=guards.member(request).pk, followed_id__lt=before)
+    before = pagination.before_id(request.GET.get("cursor"))
+    follows = Follow.objects.filter(
+        follower_id=decorators.member(request).pk, followed_id__lt=before
+    )
     rows = follows.order_by("-followed_id").values_list("followed_id", flat=True)
-    order = paging.page([(pk, pk) for pk in rows[: PEOPLE + 1]], PEOPLE)
+    order = pagination.page([(pk, pk) for pk in rows[: PEOPLE + 1]], PEOPLE)
     people = User.objects.filter(pk__in=order.ids, is_active=True).order_by("-pk")
     context = {
         "section": "following",

@@ -4,10 +4,10 @@ from django.templatetags.static import static
 from django.urls import path, re_path
 from django.views.generic import TemplateView
 
-from feed.pages import atom, entrance, guards, lists, preferences, ranked, reading, writing
+from feed.pages import atom, auth, decorators, lists, ranked, reading, settings, writing
 
 
-def _template(name: str, content_type: str | None = None) -> guards.View:
+def _template(name: str, content_type: str | None = None) -> decorators.View:
     return TemplateView.as_view(template_name=name, content_type=content_type)
 
 
@@ -40,25 +40,25 @@ urlpatterns = [
     ),
     path("feed.atom", atom.Posts(), name="atom"),
     path("users/<username:username>/feed.atom", atom.Posts(), name="profile_atom"),
-    path("signup/", entrance.sign_up, name="signup"),
-    path("login/", guards.page(entrance.SignIn.as_view()), name="login"),
-    path("logout/", entrance.sign_out, name="logout"),
-    path("reset/", guards.page(entrance.Reset.as_view()), name="password_reset"),
+    path("signup/", auth.sign_up, name="signup"),
+    path("login/", decorators.page(auth.SignIn.as_view()), name="login"),
+    path("logout/", auth.sign_out, name="logout"),
+    path("reset/", decorators.page(auth.Reset.as_view()), name="password_reset"),
     path("reset/sent/", _template("accounts/reset_sent.html"), name="password_reset_done"),
     path(
         "reset/<slug:uidb64>/<slug:token>/",
-        guards.page(entrance.ChoosePassword.as_view()),
+        decorators.page(auth.ChoosePassword.as_view()),
         name="password_reset_confirm",
     ),
-    path("settings/", preferences.profile, name="settings"),
-    path("settings/email/", preferences.email, name="email"),
-    path("settings/password/", preferences.password, name="password_change"),
-    path("settings/tokens/", preferences.api_tokens, name="tokens"),
-    path("settings/tokens/<id:token_id>/revoke/", preferences.revoke_token, name="revoke_token"),
-    path("settings/delete/", preferences.delete_account, name="delete_account"),
+    path("settings/", settings.profile, name="settings"),
+    path("settings/email/", settings.email, name="email"),
+    path("settings/password/", settings.password, name="password_change"),
+    path("settings/tokens/", settings.api_tokens, name="tokens"),
+    path("settings/tokens/<id:token_id>/revoke/", settings.revoke_token, name="revoke_token"),
+    path("settings/delete/", settings.delete_account, name="delete_account"),
     path("how-we-count/", _template("counting.html"), name="counting"),
     path("robots.txt", _template("robots.txt", "text/plain; charset=utf-8")),
     path("favicon.ico", _favicon),
 ]
 for pattern in urlpatterns:
-    pattern.callback = guards.explain_wrong_method(pattern.callback)
+    pattern.callback = decorators.explain_wrong_method(pattern.callback)

@@ -11,72 +11,75 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from engagement import likes
-from feed import accounts, cards, follows, posts
+from feed.accounts import accounts, follows
+from feed.http.ratelimits import RateLimited
 from feed.moderation import reports
-from feed.pages import forms, guards
-from feed.ratelimits import RateLimited
+from feed.pages import decorators, forms
+from feed.posts import cards, posts
 
 
 @login_required
-@guards.form_page
+@decorators.form_page
 def create(request: HttpRequest) -> HttpResponse:
     def save(title: str, body: str) -> HttpResponse:
-        return redirect(posts.create(author_id=guards.member(request).pk, title=title, body=body))
+        return redirect(
+            posts.create(author_id=decorators.member(request).pk, title=title, body=body)
+        )
 
-    return _handle(request, forms.PostForm(guards.submitted(request)), save, "posts/write.html")
+    return _handle(request, forms.PostForm(decorators.submitted(request)), save, "posts/write.html")
 
 
 @login_required
-@guards.form_page
+@decorators.form_page
 def edit(request: HttpRequest, post_id: int) -> HttpResponse:
     def save(title: str, body: str) -> HttpResponse:
-        user_id = guards.member(request).pk
+        user_id = decorators.member(request).pk
         return redirect(posts.edit(user_id=user_id, post_id=post_id, title=title, body=body))
 
     card = _own_card(request, post_id)
-    form = forms.PostForm(guards.submitted(request), initial=dict(card))
+    form = forms.PostForm(decorators.submitted(request), initial=dict(card))
     return _handle(request, form, save, "posts/write.html", card=card)
 
 
 @login_required
-@guards.form_page
+@decorators.form_page
 def delete(request: HttpRequest, post_id: int) -> HttpResponse:
     if request.method != "POST":
         return render(request, "posts/delete.html", {"card": _own_card(request, post_id)})
-    guards.spend(request, "write")
-    posts.delete(user_id=guards.member(request).pk, post_id=post_id)
+    decorators.spend(request, "write")
+    posts.delete(user_id=decorators.member(request).pk, post_id=post_id)
     messages.success(request, "Your post is deleted.")
-    return redirect(guards.member(request))
+    return redirect(decorators.member(request))
 
 
 @login_required
-@guards.form_page
+@decorators.form_page
 def report(request: HttpRequest, post_id: int) -> HttpResponse:
     def save(reason: str) -> HttpResponse:
-        reports.file(reporter_id=guards.member(request).pk, post_id=post_id, reason=reason)
+        reports.file(reporter_id=decorators.member(request).pk, post_id=post_id, reason=reason)
         messages.success(request, "Thank you. A moderator will look at this post.")
         return redirect("post", post_id)
 
     card = cards.for_post(post_id, reader_id=None)
-    form = forms.ReportForm(guards.submitted(request))
+    form = forms.ReportForm(decorators.submitted(request))
     return _handle(request, form, save, "posts/report.html", card=card)
 
 
-@guards.button("like")
+@decorators.button("like")
 def like(request: HttpRequest, post_id: int) -> HttpResponse:
     change = likes.add if _wanted(request, "liked") else likes.remove
-    change(user_id=guards.member(request).pk, post_id=post_id)
-    back = guards.next_url(request, reverse("post", args=[post_id]))
+    change(user_id=decorators.member(request).pk, post_id=post_id)
+    back = decorators.next_url(request, reverse("post", args=[post_id]))
     return HttpResponseRedirect(f"{back}#post-{post_id}")
 
 
-@guards.button("write")
+@decorators.button("write")
 def follow(request: HttpRequest, username: str) -> HttpResponse:
     if not (author := accounts.find(username)):
         raise Http404
     change = follows.add if _wanted(request, "following") else follows.remove
-    change(follower_id=guards.member(request).pk, followed_id=author.pk)
-    return HttpResponseRedirect(guards.next_url(request, author.get_absolute_url()))
+    change(follower_id=decorators.member(request).pk, followed_id=author.pk)
+    return HttpResponseRedirect(decorators.next_url(request, author.get_absolute_url()))
 
 
 def _wanted(request: HttpRequest, state: str) -> bool:
@@ -104,7 +107,7 @@ def _handle(
     status = 200
     if form.is_valid():
         try:
-            guards.spend(request, "write")
+            decorators.spend(request, "write")
             return save(**form.cleaned_data)
         except ValidationError as error:
             form.add_error(None, error)

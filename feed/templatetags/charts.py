@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 
 from engagement import history
-from feed.pages import text
+from feed.posts import text
 
 register = template.Library()
 

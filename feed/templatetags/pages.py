@@ -7,7 +7,8 @@ from django.conf import settings
 from django.middleware.csrf import get_token
 from django.utils.safestring import SafeString
 
-from feed.pages import stencils, text
+from feed.pages import stencils
+from feed.posts import text
 
 register = template.Library()
 register.filter(text.paragraphs)

@@ -106,11 +106,11 @@ def main():
 def load(url, rows):
     from django.core.management import call_command
 
-    from engagement import reconcile
+    from engagement.reconcile import runs
     from feed.models import Post, User
     from feed.moderation import bursts
     from feed.moderation.models import Burst
-    from ranking import trending
+    from ranking.trending import trending
     from tests import factories
     from tests.feed.moderation import staff
 
@@ -122,7 +122,7 @@ def load(url, rows):
         for statement in LOAD.format(viral=VIRAL, heavy=HEAVY, **sizes).split(";"):
             database.execute(statement)
         database.execute("VACUUM ANALYZE")
-        reconcile.run(trigger="command")
+        runs.run(trigger="command")
         staff.moderator("moderator")
         factories.user("superuser", is_staff=True, is_superuser=True)
         database.execute("VACUUM ANALYZE")
@@ -154,8 +154,8 @@ def pages(rows):
     from django.contrib import admin
 
     from feed.moderation.access import ForModerators
+    from feed.moderation.actions import MEASURES
     from feed.moderation.admin.lists import Choices
-    from feed.moderation.measures import MEASURES
     from feed.moderation.models import Burst
 
     found = ["", "health/", "decide/restore/?undo=1"]
@@ -273,8 +273,9 @@ def scans(node):
 def take_measures():
     from django.db import connection
 
-    from engagement import counts, reconcile
+    from engagement import counts
     from engagement.models import Like, View
+    from engagement.reconcile import runs
     from feed import deletion
     from feed.models import Post, User
     from feed.moderation import tasks
@@ -337,7 +338,7 @@ def take_measures():
     with timed("    the worker"):
         while User.objects.filter(pk=HEAVY).exists():
             deletion.purge()
-    assert not reconcile.run(trigger="command").repairs
+    assert not runs.run(trigger="command").repairs
 
 
 @contextlib.contextmanager

@@ -2,8 +2,8 @@
 
 from urllib.parse import urlencode
 
-from ranking import download
-from ranking.encoder import Encoder
+from ranking.search import download
+from ranking.search.encoder import Encoder
 from tests.bench.load import Figure, timed
 from tests.bench.report import Row
 from tests.bench.site import with_token

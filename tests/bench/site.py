@@ -167,7 +167,7 @@ class Site(Stack):
                     for user_id, text, service in [*tokens, (1, SERVICE_TOKEN, True)]
                 ],
             )
-            add_sessions(self.db, "feed.sessions.Backend")
+            add_sessions(self.db, "feed.accounts.sessions.Backend")
         fill_vectors(self.db)
         self.settle()
         self.db.execute("VACUUM ANALYZE")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ranking import vectors
+from ranking.search import vectors
 from tests.stack import wait_for
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

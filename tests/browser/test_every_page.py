@@ -5,8 +5,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from engagement import counts, likes
-from feed import follows, tokens
-from ranking import trending
+from feed.accounts import follows, tokens
+from ranking.trending import trending
 from tests import factories
 
 MARKUP = "\"'></title></textarea><img src=x onerror=alert(1)><script>alert(1)</script>{0}"

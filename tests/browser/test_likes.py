@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from engagement import counts, likes
 from engagement.models import CarriedViews, Like
 from feed.models import Post
-from feed.pages import text
+from feed.posts import text
 from tests import factories
 from tests.browser.steps import Held, card, expect_likes, heart, set_hidden
 

@@ -14,7 +14,7 @@ from engagement import counts
 from engagement.models import Like
 from feed.models import User
 from feed.moderation import reports, tasks
-from ranking import trending
+from ranking.trending import trending
 from tests import factories
 from tests.feed.moderation import staff
 

@@ -2,7 +2,8 @@
 
 from django_redis import get_redis_connection
 
-from engagement import display, likes, sql
+from engagement import cache, likes
+from engagement.storage import sql
 
 
 def commit(user, post, *, liked=True):
@@ -10,16 +11,16 @@ def commit(user, post, *, liked=True):
     statement = likes.ADD if liked else likes.REMOVE
     [(transaction_id,)] = sql.prepared(statement, {"user": user.pk, "post": post.pk})
     change = {"post_id": post.pk, "transaction_id": transaction_id, "likes": 1 if liked else -1}
-    return transaction_id and (lambda: display.change(**change))
+    return transaction_id and (lambda: cache.change(**change))
 
 
 def key(post):
-    return display.keys([post.pk])[0]
+    return cache.keys([post.pk])[0]
 
 
 def shown(post):
     """The likes that Redis has for the post, or None."""
-    cached = display.read([post.pk])
+    cached = cache.read([post.pk])
     return cached[post.pk].likes if cached else None
 
 

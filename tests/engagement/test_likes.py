@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from engagement import counts, likes
 from engagement.likes import Intent
 from engagement.models import Like
-from feed import posts
 from feed.models import Post, User
+from feed.posts import posts
 from tests import factories
 
 pytestmark = pytest.mark.django_db(transaction=True)

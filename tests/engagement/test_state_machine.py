@@ -16,8 +16,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from engagement import counts, display, ledger, likes, reconcile, sql, viewers, viewing
+from engagement import cache, counts, ledger, likes, viewers, views
 from engagement.models import ReconcileRun, Total
+from engagement.reconcile import runs
+from engagement.storage import sql
 from tests import factories
 from tests.engagement import steps
 
@@ -72,13 +74,13 @@ class Site(RuleBasedStateMachine):
     @precondition(lambda self: self.late_reads)
     @rule(pick=picks)
     def publish(self, pick):
-        display.store(self.late_reads.pop(pick % len(self.late_reads)))
+        cache.store(self.late_reads.pop(pick % len(self.late_reads)))
 
     @rule(person=people, place=places)
     def view(self, person, place):
         user, post_id = self.users[person], self.ids[place]
         viewer = viewers.account(user_id=user.pk, key=user.viewer_key)
-        recorded = viewing.record([(post_id, viewer)], now=timezone.now())
+        recorded = views.record([(post_id, viewer)], now=timezone.now())
         assert recorded == ((user.pk, post_id) not in self.seen)
         self.seen.add((user.pk, post_id))
         if recorded:
@@ -106,7 +108,7 @@ class Site(RuleBasedStateMachine):
     @rule(damage=st.integers(-2, 2))
     def damage_a_total_and_reconcile(self, damage):
         damaged = Total.objects.filter(pk=self.ids[0]).update(likes=F("likes") + damage)
-        outcome = reconcile.run(trigger=ReconcileRun.Trigger.COMMAND, post_ids=self.ids)
+        outcome = runs.run(trigger=ReconcileRun.Trigger.COMMAND, post_ids=self.ids)
         in_postgres = [repair for repair in outcome.repairs if repair.place != "redis"]
         assert len(in_postgres) == bool(damaged and damage)
         assert in_postgres == outcome.repairs
@@ -118,7 +120,7 @@ class Site(RuleBasedStateMachine):
     @invariant()
     def redis_is_the_truth_once_it_has_been_told(self):
         if not self.late_changes:
-            for post_id, cached in display.read(self.ids).items():
+            for post_id, cached in cache.read(self.ids).items():
                 assert post_id in self.untold or cached[:2] == self.truth()[post_id]
 
 

@@ -6,8 +6,9 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 from django.db.models.functions import Now
 
-from engagement import counts, ledger, sql
+from engagement import counts, ledger
 from engagement.models import CarriedViews, HourlyTotal, LedgerEntry, Like, Total, View
+from engagement.storage import sql
 from feed.models import Post, User
 from tests import factories
 

@@ -1,9 +1,12 @@
 import pytest
 from django.db import OperationalError, connection
 
-from engagement import counts, reconcile, sql
+from engagement import counts
 from engagement.models import HourlyTotal, Like, ParkedLike, Total, View
-from feed import batches, deletion, follows, tasks
+from engagement.reconcile import runs
+from engagement.storage import batches, sql
+from feed import deletion, tasks
+from feed.accounts import follows
 from feed.models import ApiToken, Follow, Post, User
 from feed.moderation import reports
 from feed.moderation.models import Entry, Report
@@ -47,7 +50,7 @@ def test_a_deleted_liker_leaves_the_count(desk, delete):
     tasks.purge()
     counts.refresh()
     assert not User.objects.filter(pk=liker.pk).exists()
-    assert not reconcile.run(trigger="command").repairs
+    assert not runs.run(trigger="command").repairs
 
 
 def test_a_big_post_is_gone_at_once_and_its_rows_outlast_no_killed_worker(desk, monkeypatch):

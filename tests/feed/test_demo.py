@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from engagement import counts
 from engagement.models import Like, View
-from feed import posts
 from feed.demo import community
 from feed.models import Post, User
-from ranking import trending
+from feed.posts import posts
+from ranking.trending import trending
 
 
 def demo():

@@ -1,6 +1,6 @@
 import pytest
 
-from ranking import download, embeddings, indexing
+from ranking.search import download, embeddings, indexing
 
 
 @pytest.fixture

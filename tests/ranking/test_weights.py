@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ranking import scoring, weights
+from ranking import weights
+from ranking.search import scoring
 
 DEFAULT = weights.Search()
 PLAIN = {"power": 1, "recency_floor": 0, "engagement_ceiling": math.inf, "word_bonus": 0}

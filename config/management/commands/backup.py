@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 
-from config import backups
+from config.ops import backups
 
 
 class Command(BaseCommand):

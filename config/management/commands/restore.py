@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import connection
 from redis import RedisError
 
-from config import backups
+from config.ops import backups
 from feed.models import User
 
 

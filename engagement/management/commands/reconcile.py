@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from engagement import reconcile
 from engagement.models import ReconcileRun
+from engagement.reconcile import runs
 
 REPORTED = ["post_id", "place", "found_likes", "true_likes", "found_views", "true_views"]
 # Laying out a table costs a millisecond a row, which a backfill of a large site would feel.
@@ -42,7 +42,7 @@ class Command(BaseCommand):
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
             task = bar.add_task("Recounting", total=None if bar.disable else posts.count())
-            outcome = reconcile.run(
+            outcome = runs.run(
                 trigger=ReconcileRun.Trigger.COMMAND,
                 post_ids=post_ids,
                 dry_run=options["dry_run"],
@@ -56,7 +56,7 @@ class Command(BaseCommand):
         if options["dry_run"] and outcome.repairs:
             raise SystemExit(1)
 
-    def print_json(self, outcome: reconcile.Outcome) -> None:
+    def print_json(self, outcome: runs.RunResult) -> None:
         report = {
             "checked": outcome.run.checked,
             "drifted": outcome.run.drifted,
@@ -66,7 +66,7 @@ class Command(BaseCommand):
         }
         self.stdout.write(json.dumps(report))
 
-    def print_report(self, outcome: reconcile.Outcome) -> None:
+    def print_report(self, outcome: runs.RunResult) -> None:
         run, repairs, redis_checked = outcome
         headings = ["Post", "Wrong in", "Likes found", "True likes", "Views found", "True views"]
         rows = [[str(getattr(repair, name)) for name in REPORTED] for repair in repairs]

@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
-from feed import accounts, tokens
+from feed.accounts import accounts, tokens
 from feed.models import User
 
 

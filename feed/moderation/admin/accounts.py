@@ -8,12 +8,12 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from engagement.models import Like, ParkedLike
-from feed import batches
+from engagement.storage import batches
 from feed.models import Post, User
-from feed.moderation import access, cells, lookup, sizes
+from feed.moderation import access, bounded_counts, formatting, lookup
+from feed.moderation.actions import Kind
 from feed.moderation.admin.base import EditForm, SubjectAdmin
 from feed.moderation.admin.lists import Choices
-from feed.moderation.measures import Kind
 
 RECENT = 10
 
@@ -80,10 +80,10 @@ class AccountAdmin(SubjectAdmin):
         return super().get_form(request, obj, change, **kwargs)
 
     def decorate(self, request: HttpRequest, rows: list[User]) -> None:
-        sizes.add_activity(rows)
+        bounded_counts.add_activity(rows)
 
     def evidence(self, request: HttpRequest, subject: User) -> dict[str, Any]:
-        sizes.add_activity([subject], most=10_000)
+        bounded_counts.add_activity([subject], most=10_000)
         posts = Post.objects.filter(deleted_at=None).order_by("-created_at", "-pk")
         likes: QuerySet[Any] = Like.objects.order_by("-pk")
         if subject.suspended_at:
@@ -92,7 +92,7 @@ class AccountAdmin(SubjectAdmin):
             recent_posts = list(batches.under(posts, "author_id", subject.pk)[:RECENT])
             theirs = batches.under(likes, "user_id", subject.pk)
             recent_likes = list(theirs.prefetch_related("post")[:RECENT])
-        sizes.add_counts(recent_posts)
+        bounded_counts.add_counts(recent_posts)
         return {
             "age": timezone.now() - subject.created_at,
             "posts": recent_posts,
@@ -103,22 +103,24 @@ class AccountAdmin(SubjectAdmin):
         }
 
     def account(self, user: User) -> str:
-        return cells.account(user)
+        return formatting.account(user)
 
     def name(self, user: User) -> str:
         return user.display_name
 
     @admin.display(description="Joined (UTC)")
     def joined(self, user: User) -> str:
-        return cells.moment(user.created_at)
+        return formatting.moment(user.created_at)
 
     def age(self, user: User) -> str:
-        return cells.age(timezone.now() - user.created_at)
+        return formatting.age(timezone.now() - user.created_at)
 
     @admin.display(description="Posts")
     def post_total(self, user: Any) -> str:
-        return cells.link(cells.url("feed_post_changelist", author=user.pk), user.post_total)
+        return formatting.link(
+            formatting.url("feed_post_changelist", author=user.pk), user.post_total
+        )
 
     @admin.display(description="Likes")
     def like_total(self, user: Any) -> str:
-        return cells.likes_given(user)
+        return formatting.likes_given(user)

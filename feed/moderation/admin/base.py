@@ -10,12 +10,12 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from feed import batches
-from feed.moderation import access, cells, confirming, decisions, roles
+from engagement.storage import batches
+from feed.moderation import access, confirming, decisions, formatting, roles
+from feed.moderation.actions import MEASURES, Kind, Measure
 from feed.moderation.admin.lists import KeysetList
-from feed.moderation.measures import MEASURES, Kind, Measure
 from feed.moderation.models import Decision, Entry
-from ranking.search import MAX_QUERY
+from ranking.search.search import MAX_QUERY
 
 
 class ListAdmin(access.ForModerators, admin.ModelAdmin):
@@ -206,7 +206,7 @@ class SubjectAdmin(ListAdmin):
         return decisions.log(kind, self.model, [subject.pk], moderator=moderator, reason=reason)
 
     def _list_url(self) -> str:
-        return cells.url(f"feed_{self.opts.model_name}_changelist")
+        return formatting.url(f"feed_{self.opts.model_name}_changelist")
 
     def _log_url(self, pk: int) -> str:
-        return cells.url("moderation_entry_changelist", **{self.log_filter: pk})
+        return formatting.url("moderation_entry_changelist", **{self.log_filter: pk})

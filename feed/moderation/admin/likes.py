@@ -9,13 +9,13 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery, prefetch_related_o
 from django.http import HttpRequest
 
 from engagement.models import Like
-from feed import batches
+from engagement.storage import batches
 from feed.models import Post, User
-from feed.moderation import bursts, cells, sizes
+from feed.moderation import bounded_counts, bursts, formatting
+from feed.moderation.actions import Kind
 from feed.moderation.admin.base import ListAdmin
 from feed.moderation.admin.lists import Choices, Scope, scope
 from feed.moderation.decisions import MAX_ITEMS
-from feed.moderation.measures import Kind
 from feed.moderation.models import Burst
 
 
@@ -56,7 +56,10 @@ class Age(Choices):
     options = {
         "hour": ("Under an hour", _younger_than(timedelta(hours=1))),
         "day": ("Under a day", _younger_than(timedelta(days=1))),
-        "new": (f"Under {cells.duration(bursts.NEW_ACCOUNT)}", _younger_than(bursts.NEW_ACCOUNT)),
+        "new": (
+            f"Under {formatting.duration(bursts.NEW_ACCOUNT)}",
+            _younger_than(bursts.NEW_ACCOUNT),
+        ),
         "month": ("Under 30 days", _younger_than(timedelta(days=30))),
     }
     floor: int | None = None  # The last id in the stretch, if older likes follow it.
@@ -91,33 +94,33 @@ class LikeAdmin(ListAdmin):
 
     def decorate(self, request: HttpRequest, rows: list[Like]) -> None:
         prefetch_related_objects(rows, "user", "post__author")
-        sizes.add_activity([like.user for like in rows])
+        bounded_counts.add_activity([like.user for like in rows])
 
     def account(self, like: Like) -> str:
-        return cells.account(like.user)
+        return formatting.account(like.user)
 
     @admin.display(description="Post")
     def liked_post(self, like: Like) -> str:
-        return cells.post(like.post)
+        return formatting.post(like.post)
 
     def author(self, like: Like) -> str:
-        return cells.account(like.post.author)
+        return formatting.account(like.post.author)
 
     @admin.display(description="Liked (UTC)")
     def liked(self, like: Like) -> str:
-        return cells.moment(like.created_at)
+        return formatting.moment(like.created_at)
 
     @admin.display(description="Account's age then")
     def age(self, like: Like) -> str | None:
-        return cells.age(like.created_at - like.user.created_at) if like.created_at else None
+        return formatting.age(like.created_at - like.user.created_at) if like.created_at else None
 
     @admin.display(description="Joined (UTC)")
     def joined(self, like: Like) -> str:
-        return cells.moment(like.user.created_at)
+        return formatting.moment(like.user.created_at)
 
     @admin.display(description="Its likes")
     def like_total(self, like: Like) -> str:
-        return cells.likes_given(like.user)
+        return formatting.likes_given(like.user)
 
     @admin.display(description="Its posts")
     def post_total(self, like: Any) -> str:

@@ -13,12 +13,11 @@ from django.db.models.lookups import LessThan
 from django.http import HttpRequest
 from django.utils.text import capfirst
 
-from engagement import paging
-from engagement.sql import MAX_ID
-from feed import batches
-from feed.moderation import cells
+from engagement.storage import batches, pagination
+from engagement.storage.sql import MAX_ID
+from feed.moderation import formatting
 from feed.moderation.decisions import MAX_ITEMS
-from feed.timelines import EPOCH, MAX_TIME
+from feed.posts.timelines import EPOCH, MAX_TIME
 
 CURSOR = "after"
 MICROSECOND = timedelta(microseconds=1)
@@ -71,14 +70,14 @@ class KeysetList(ChangeList):
         self.model_admin.decorate(request, self.result_list)
 
         self.result_count = min(found, MAX_ITEMS)
-        self.found = cells.at_most(found, MAX_ITEMS)
+        self.found = formatting.at_most(found, MAX_ITEMS)
         self.full_result_count = None
         self.show_full_result_count = self.can_show_all = self.multi_page = False
         self.show_admin_actions = bool(rows)
 
         floors = (getattr(spec, "floor", None) for spec in self.filter_specs)
         self.floor = next(filter(None, floors), None)
-        after = paging.next_cursor([self._position(row) for row in rows], size) or self.floor
+        after = pagination.next_cursor([self._position(row) for row in rows], size) or self.floor
         self.next_url = after and self.get_query_string({CURSOR: after})
         self.first_url = self.cursor and self.get_query_string()
 
@@ -89,7 +88,7 @@ class KeysetList(ChangeList):
     def _after(self, cursor: str) -> Any:
         times = [isinstance(self.opts.get_field(name), models.DateTimeField) for name in self.key]
         try:
-            numbers = paging.position(cursor, *(MAX_TIME if time else MAX_ID for time in times))
+            numbers = pagination.position(cursor, *(MAX_TIME if time else MAX_ID for time in times))
         except ValidationError as error:
             raise IncorrectLookupParameters from error
         values = [
@@ -119,13 +118,13 @@ class Scope(admin.SimpleListFilter):
     @property
     def number(self) -> int:
         try:
-            return paging.before_id(self.value())
+            return pagination.before_id(self.value())
         except ValidationError as error:
             raise IncorrectLookupParameters from error
 
     def describe(self) -> tuple[Any, Any]:
         subject = self.model._default_manager.filter(pk=self.number).first()
-        return self.title, cells.subject(subject) if subject else f"number {self.number}"
+        return self.title, formatting.subject(subject) if subject else f"number {self.number}"
 
 
 def scope(title: str, parameter: str, column: str, model: type[models.Model]) -> type[Scope]:

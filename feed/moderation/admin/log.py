@@ -7,10 +7,10 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 
 from feed.models import Post, User
-from feed.moderation import cells, confirming
+from feed.moderation import confirming, formatting
+from feed.moderation.actions import Kind
 from feed.moderation.admin.base import ListAdmin
 from feed.moderation.admin.lists import Choices, scope
-from feed.moderation.measures import Kind
 from feed.moderation.models import Decision, Entry
 
 
@@ -44,24 +44,26 @@ class LogAdmin(ListAdmin):
 
     @admin.display(description="When (UTC)")
     def when(self, entry: Entry) -> str:
-        return cells.moment(entry.decision.created_at)
+        return formatting.moment(entry.decision.created_at)
 
     def who(self, entry: Entry) -> str:
-        theirs = cells.url("moderation_entry_changelist", moderator=entry.moderator_id)
-        return cells.link(theirs, entry.decision.moderator_name)
+        theirs = formatting.url("moderation_entry_changelist", moderator=entry.moderator_id)
+        return formatting.link(theirs, entry.decision.moderator_name)
 
     def what(self, entry: Entry) -> str:
         if entry.decision.size == 1:
             return entry.get_kind_display()
-        together = cells.url("moderation_entry_changelist", decision=entry.decision_id)
-        return cells.link(together, f"{entry.get_kind_display()} (1 of {entry.decision.size:,})")
+        together = formatting.url("moderation_entry_changelist", decision=entry.decision_id)
+        return formatting.link(
+            together, f"{entry.get_kind_display()} (1 of {entry.decision.size:,})"
+        )
 
     def item(self, entry: Entry) -> str:
         if entry.kind in (Kind.DELETE_POST, Kind.DELETE_ACCOUNT):
             return entry.label
         if entry.post_id:
-            return cells.link(cells.url("feed_post_change", entry.post_id), entry.label)
-        return cells.link(cells.url("feed_user_change", entry.account_id), entry.label)
+            return formatting.link(formatting.url("feed_post_change", entry.post_id), entry.label)
+        return formatting.link(formatting.url("feed_user_change", entry.account_id), entry.label)
 
     def why(self, entry: Entry) -> str:
         if not entry.replaced:
@@ -71,4 +73,4 @@ class LogAdmin(ListAdmin):
 
     def undo(self, entry: Any) -> str:
         label = "Undo" if entry.decision.size == 1 else f"Undo all {entry.decision.size:,}"
-        return cells.buttons([(label, entry.undo_url)] if entry.undo_url else [])
+        return formatting.buttons([(label, entry.undo_url)] if entry.undo_url else [])

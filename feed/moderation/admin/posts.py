@@ -8,25 +8,26 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from engagement.models import ParkedLike, Repair
-from feed import batches, posts
+from engagement.storage import batches
 from feed.models import Post, User
 from feed.moderation import (
     access,
+    bounded_counts,
     bursts,
-    cells,
     confirming,
     decisions,
+    formatting,
     lookup,
     recounts,
     reports,
     roles,
-    sizes,
 )
+from feed.moderation.actions import MEASURES, Kind
 from feed.moderation.admin.base import EditForm, SubjectAdmin
 from feed.moderation.admin.lists import Choices, scope
-from feed.moderation.measures import MEASURES, Kind
 from feed.moderation.models import Case, Recount
-from ranking import trending
+from feed.posts import posts
+from ranking.trending import trending
 
 
 class State(Choices):
@@ -94,7 +95,7 @@ class PostAdmin(SubjectAdmin):
 
     def decorate(self, request: HttpRequest, rows: list[Post]) -> None:
         prefetch_related_objects(rows, "author")
-        sizes.add_counts(rows)
+        bounded_counts.add_counts(rows)
 
     def evidence(self, request: HttpRequest, subject: Post) -> dict[str, Any]:
         pk, here = subject.pk, request.path
@@ -117,25 +118,25 @@ class PostAdmin(SubjectAdmin):
             "recount": Recount.objects.filter(post=subject).first(),
             "repairs": repairs,
             "trending": trending.explain(pk),
-            "parked": sizes.count(parked, 10_000),
+            "parked": bounded_counts.count(parked, 10_000),
             "reconcile_url": confirming.url(Kind.RECONCILE, pk, back=here),
             "suspend_url": suspend.exists()
             and confirming.url(Kind.SUSPEND, subject.author_id, back=here),
         }
 
     def post(self, post: Post) -> str:
-        return cells.post(post)
+        return formatting.post(post)
 
     @admin.display(description="Author")
     def by(self, post: Post) -> str:
-        return cells.account(post.author)
+        return formatting.account(post.author)
 
     def posted(self, post: Post) -> str:
-        return cells.ago(post.created_at)
+        return formatting.ago(post.created_at)
 
     @admin.display(description="Likes")
     def like_count(self, post: Post) -> str:
-        return cells.likes_received(post)
+        return formatting.likes_received(post)
 
     @admin.display(description="Views")
     def view_count(self, post: Any) -> str:

@@ -9,10 +9,19 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from feed.models import User
-from feed.moderation import access, bursts, cells, confirming, decisions, reports, roles, sizes
+from feed.moderation import (
+    access,
+    bounded_counts,
+    bursts,
+    confirming,
+    decisions,
+    formatting,
+    reports,
+    roles,
+)
+from feed.moderation.actions import MEASURES, Kind
 from feed.moderation.admin.base import ListAdmin
 from feed.moderation.admin.lists import scope
-from feed.moderation.measures import MEASURES, Kind
 from feed.moderation.models import Burst, Case, Report
 
 
@@ -23,7 +32,7 @@ class QueueAdmin(ListAdmin):
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
         prefetch_related_objects(rows, "post__author")
-        sizes.add_counts([row.post for row in rows])
+        bounded_counts.add_counts([row.post for row in rows])
         post_ids, back = [row.post_id for row in rows], request.get_full_path()
         for row in rows:
             row.buttons = []
@@ -40,7 +49,7 @@ class QueueAdmin(ListAdmin):
         return render_to_string("admin/moderation/parts/post_summary.html", {"post": row.post})
 
     def decide(self, row: Any) -> str:
-        return cells.buttons(row.buttons) if row.buttons else "For a superuser"
+        return formatting.buttons(row.buttons) if row.buttons else "For a superuser"
 
 
 @admin.register(Case)
@@ -97,17 +106,17 @@ class ReportAdmin(ListAdmin):
 
     @admin.display(description="Post")
     def about(self, report: Report) -> str:
-        return cells.post(report.case.post)
+        return formatting.post(report.case.post)
 
     def by(self, report: Report) -> str:
-        return cells.account(report.reporter)
+        return formatting.account(report.reporter)
 
     @admin.display(description="Account's age then")
     def age(self, report: Report) -> str:
-        return cells.age(report.created_at - report.reporter.created_at)
+        return formatting.age(report.created_at - report.reporter.created_at)
 
     def filed(self, report: Report) -> str:
-        return cells.ago(report.created_at)
+        return formatting.ago(report.created_at)
 
     def outcome(self, report: Report) -> str:
         return str(report.case.closed_by or "Open")
@@ -117,9 +126,9 @@ class ReportAdmin(ListAdmin):
 class BurstAdmin(QueueAdmin):
     introduction = (
         f"A post is here if it got {bursts.MIN_LIKES} or more likes within"
-        f" {cells.duration(bursts.WINDOW)} from accounts under {cells.duration(bursts.NEW_ACCOUNT)}"
-        " old, and those were at least half of its likes then. A crowd of real newcomers looks the"
-        " same, so nothing happens until you decide."
+        f" {formatting.duration(bursts.WINDOW)} from accounts under"
+        f" {formatting.duration(bursts.NEW_ACCOUNT)} old, and those were at least half of its likes"
+        " then. A crowd of real newcomers looks the same, so nothing happens until you decide."
     )
     when_empty = "No post looks suspicious."
     list_display = ["summary", "evidence", "decide"]

@@ -2,20 +2,20 @@
 
 from django import template
 
-from feed.moderation import cells
+from feed.moderation import formatting
 
 register = template.Library()
 
 for cell in (
-    cells.account,
-    cells.account_state,
-    cells.age,
-    cells.ago,
-    cells.buttons,
-    cells.counted,
-    cells.duration,
-    cells.moment,
-    cells.post,
-    cells.post_state,
+    formatting.account,
+    formatting.account_state,
+    formatting.age,
+    formatting.ago,
+    formatting.buttons,
+    formatting.counted,
+    formatting.duration,
+    formatting.moment,
+    formatting.post,
+    formatting.post_state,
 ):
     register.filter(cell.__name__, cell)

@@ -35,7 +35,7 @@ const exact = (number) => number.toLocaleString("en-US");
 const noun = (number, singular) => (number === 1 ? singular : `${singular}s`);
 const counted = (number, singular) => `${exact(number)} ${noun(number, singular)}`;
 
-/** As `feed.pages.text.short_number` writes it. */
+/** As `feed.posts.text.short_number` writes it. */
 function short(number) {
   for (const [size, letter] of [[1e9, "B"], [1e6, "M"], [1e3, "K"]]) {
     if (number >= size * 100) return Math.floor(number / size) + letter;

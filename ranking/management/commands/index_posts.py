@@ -5,7 +5,7 @@ from django.core.management.base import BaseCommand, CommandError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ranking import download, embeddings, indexing
+from ranking.search import download, embeddings, indexing
 
 # How long to leave a worker with the last posts, which it has taken, before looking again.
 PAUSE_SECONDS = 0.2

@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 
-from engagement import sql
-from feed import idempotency, ratelimits, relay, sightings
+from engagement.storage import sql
 from feed.api import errors, schema
+from feed.counting import events, views
+from feed.http import ratelimits
 from feed.models import MAX_BODY, MAX_TITLE
 from feed.moderation.reports import MAX_REASON
-from ranking.search import MAX_QUERY
+from feed.posts import idempotency
+from ranking.search.search import MAX_QUERY
 from tests.stack import Stack
 
 MANUAL = Path(settings.BASE_DIR, "docs/api.md").read_text()
@@ -71,9 +73,9 @@ def test_every_error_code_is_listed():
         ("Body of a post", MAX_BODY),
         ("Reason for a report", MAX_REASON),
         ("Search query", MAX_QUERY),
-        ("`counts/`", sightings.MAX_POSTS),
-        ("`events`", relay.MAX_EVENTS),
-        ("`viewer`", relay.MAX_VIEWER),
+        ("`counts/`", views.MAX_POSTS),
+        ("`events`", events.MAX_EVENTS),
+        ("`viewer`", events.MAX_VIEWER),
         ("`Idempotency-Key`", idempotency.MAX_KEY),
         ("from 1", sql.MAX_ID),
     ],

@@ -9,12 +9,13 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from engagement import counts, likes, sql
+from engagement import counts, likes
 from engagement.models import Like, View
-from feed import posts as writing
-from feed import relay
+from engagement.storage import sql
+from feed.counting import events
 from feed.moderation import decisions
 from feed.moderation.models import Decision
+from feed.posts import posts as writing
 from tests import factories
 from tests.feed.api.client import Api
 from tests.stack import wait_for
@@ -103,10 +104,10 @@ def test_bad_events_are_rejected_by_index_and_the_rest_apply(send, user, post):
 def test_batches_have_the_effect_of_their_events_one_by_one(db):
     users = factories.users(3)
     posts = [factories.post(users[0]), factories.post()]
-    events = st.tuples(*map(st.sampled_from, (relay.TYPES, users, posts)))
+    one_event = st.tuples(*map(st.sampled_from, (events.TYPES, users, posts)))
 
     @settings(max_examples=40, suppress_health_check=list(HealthCheck))
-    @given(st.lists(st.lists(events, max_size=20), min_size=1, max_size=3))
+    @given(st.lists(st.lists(one_event, max_size=20), min_size=1, max_size=3))
     @transaction.atomic
     def check(batches):
         liked, seen = set(), set()
@@ -119,7 +120,7 @@ def test_batches_have_the_effect_of_their_events_one_by_one(db):
                 elif user != post.author:
                     seen.add((user.pk, post.pk))
                 changed += before != (len(liked), len(seen))
-            outcome = relay.apply([event(*each) for each in batch])
+            outcome = events.apply([event(*each) for each in batch])
             assert outcome == {
                 "changed": changed,
                 "unchanged": len(batch) - changed,
@@ -134,16 +135,16 @@ def test_batches_have_the_effect_of_their_events_one_by_one(db):
 
 def test_a_thousand_events_take_as_many_queries_as_three(send, post, django_assert_num_queries):
     users = factories.users(1000)
-    batch = [event(relay.TYPES[n % 3], user, post) for n, user in enumerate(users)]
+    batch = [event(events.TYPES[n % 3], user, post) for n, user in enumerate(users)]
     for size in (3, 1000):
         with django_assert_num_queries(8):  # Two of them stand for BEGIN and COMMIT.
             send(batch[:size])
 
 
 def test_a_batch_that_fails_midway_leaves_nothing(user, post, monkeypatch):
-    monkeypatch.setattr(relay.viewing, "RECORD", "SELECT 1 / 0")
+    monkeypatch.setattr(events.views, "RECORD", "SELECT 1 / 0")
     with pytest.raises(Exception, match="division by zero"):
-        relay.apply([event("like", user, post), event("view", user, post)])
+        events.apply([event("like", user, post), event("view", user, post)])
     assert not Like.objects.exists()
 
 
@@ -156,7 +157,7 @@ def test_overlapping_batches_suspensions_and_single_likes_never_deadlock(moderat
         chance = random.Random(seed)
         for round_number in rounds:
             batch = [
-                event(chance.choice(relay.TYPES), user, post) for user in users for post in posts
+                event(chance.choice(events.TYPES), user, post) for user in users for post in posts
             ]
             batch += [
                 {"type": "view", "viewer": f"{round_number} {n}", "post": post.pk}
@@ -164,7 +165,7 @@ def test_overlapping_batches_suspensions_and_single_likes_never_deadlock(moderat
                 for post in posts
             ]
             chance.shuffle(batch)
-            relay.apply(batch)
+            events.apply(batch)
 
     def singles(seed):
         chance = random.Random(seed)
@@ -203,9 +204,9 @@ def test_a_batch_that_meets_a_suspension_under_way_rejects_that_account(moderate
     batch = [event("like", user, post), event("like", other, post)]
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         moderate(Decision.Kind.SUSPEND, [user.pk])
-        outcome = elsewhere(pool, lambda: relay.apply(batch))
+        outcome = elsewhere(pool, lambda: events.apply(batch))
         wait_for(waiting)
-    assert outcome.result()["rejected"] == [{"index": 0, "reason": relay.NO_ACCOUNT}]
+    assert outcome.result()["rejected"] == [{"index": 0, "reason": events.NO_ACCOUNT}]
     assert Like.objects.get().user == other
 
 
@@ -221,7 +222,7 @@ def test_a_batch_and_the_return_of_parked_likes_never_deadlock(user):
         likes.add(user_id=user.pk, post_id=posts[1].pk)
         returned = elsewhere(pool, lambda: likes.unpark([user.pk]))
         wait_for(lambda: waiting() == 1)
-        outcome = elsewhere(pool, lambda: relay.apply(batch))
+        outcome = elsewhere(pool, lambda: events.apply(batch))
         wait_for(lambda: waiting() == 2)
     assert len(returned.result()) == 3
     assert outcome.result()["rejected"] == []
@@ -232,5 +233,5 @@ def test_a_batch_and_the_return_of_parked_likes_never_deadlock(user):
 def test_a_batch_does_not_wait_for_an_edit_of_its_post(user, post):
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         writing.edit(user_id=post.author_id, post_id=post.pk, body="Still typing")
-        outcome = elsewhere(pool, lambda: relay.apply([event("like", user, post)]))
+        outcome = elsewhere(pool, lambda: events.apply([event("like", user, post)]))
         assert outcome.result(timeout=30)["changed"] == 1

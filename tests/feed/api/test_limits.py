@@ -2,7 +2,7 @@
 
 import pytest
 
-from engagement.sql import MAX_ID
+from engagement.storage.sql import MAX_ID
 from tests.feed.api.client import Api, error
 
 

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from engagement import counts
 from feed.models import Post, Source
-from ranking import search, trending
+from ranking.search import search
+from ranking.trending import trending
 from tests import factories
 from tests.feed.api.client import error
 

@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
-from feed import cards, follows, likers, relay
-from feed.api import shapes
-from ranking import trending
+from feed.accounts import follows
+from feed.api import serializers
+from feed.counting import events
+from feed.posts import cards, likers
+from ranking.trending import trending
 from tests import factories
 
 CHECKS = [
@@ -26,10 +28,10 @@ def test_the_schema_is_valid_openapi_with_nothing_guessed(tmp_path):
 @pytest.mark.parametrize(
     ("shape", "source"),
     [
-        (shapes.Card, cards.Card),
-        (shapes.Tally, cards.Tally),
-        (shapes.Liker, likers.Liker),
-        (shapes.Outcome, relay.Outcome),
+        (serializers.Card, cards.Card),
+        (serializers.Tally, cards.Tally),
+        (serializers.Liker, likers.Liker),
+        (serializers.Outcome, events.BatchResult),
     ],
 )
 def test_the_schema_leaves_out_no_field(shape, source):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
-from engagement import sql
+from engagement.storage import sql
 from feed.importer import loading
 
 USERS = "id,username\n1,ada\n2,bo\n3,cy\n"

@@ -9,9 +9,11 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from engagement import likes, viewers, viewing
+from engagement import likes, viewers
 from engagement.models import Like
-from feed import deletion, follows, tokens
+from engagement.views import record
+from feed import deletion
+from feed.accounts import follows, tokens
 from feed.importer import exporting, loading, output
 from feed.importer.errors import Refusal
 from feed.models import Post, User
@@ -45,7 +47,7 @@ def site(load, folder):
     likes.add(user_id=imported("2", User).pk, post_id=own.pk)
     follows.add(follower_id=native.pk, followed_id=imported("2", User).pk)
     reader = viewers.account(user_id=native.pk, key=native.viewer_key)
-    viewing.record([(imported("10").pk, reader), (imported("11").pk, reader)], now=now)
+    record([(imported("10").pk, reader), (imported("11").pk, reader)], now=now)
     return native
 
 

@@ -7,9 +7,11 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from engagement import counts, likes, sql
+from engagement import counts, likes
 from engagement.models import LedgerEntry, Like, ParkedLike
-from feed import deletion, follows
+from engagement.storage import sql
+from feed import deletion
+from feed.accounts import follows
 from feed.importer import loading, plans
 from feed.importer.errors import Refusal
 from feed.models import Post, User

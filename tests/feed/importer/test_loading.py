@@ -6,13 +6,15 @@ import pytest
 from django.core.management import CommandError
 from django.utils import timezone
 
-from engagement import counts, likes, sql
+from engagement import counts, likes
 from engagement.models import HourlyTotal, LedgerEntry, Like, ParkedLike, View
-from feed import deletion, follows
+from engagement.storage import sql
+from feed import deletion
+from feed.accounts import follows
 from feed.importer import loading, plans
 from feed.importer.errors import Refusal
 from feed.models import Follow, Post, Source, User
-from ranking import trending
+from ranking.trending import trending
 from tests import factories
 from tests.feed.importer.conftest import POSTS, USERS, details, numbers, printed, start_over, state
 

@@ -2,11 +2,11 @@ import pytest
 from django.utils import timezone
 
 from engagement import counts
-from feed import posts
 from feed.models import Post, User
 from feed.moderation import decisions, reports
 from feed.moderation.models import Decision, Entry
-from ranking import trending
+from feed.posts import posts
+from ranking.trending import trending
 from tests import factories
 from tests.feed.moderation import staff
 from tests.feed.moderation.staff import Form, decide, listed

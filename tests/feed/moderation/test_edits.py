@@ -1,8 +1,9 @@
 import pytest
 
-from feed import deletion, posts
+from feed import deletion
 from feed.models import Post
 from feed.moderation.models import Entry
+from feed.posts import posts
 from tests import factories
 from tests.feed.moderation.staff import Form
 

@@ -7,7 +7,7 @@ from engagement import counts
 from engagement import tasks as counting
 from engagement.models import CarriedViews, Heartbeat, Total
 from feed.moderation import recounts, tasks
-from ranking import trending
+from ranking.trending import trending
 from tests import factories
 from tests.feed.moderation.staff import decide
 

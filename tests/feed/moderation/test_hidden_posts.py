@@ -9,10 +9,10 @@ from django.utils.regex_helper import normalize
 
 from engagement import counts, likes
 from engagement.models import View
-from feed import follows
+from feed.accounts import follows
 from feed.models import Post, Source
 from feed.moderation.models import Report
-from ranking import trending
+from ranking.trending import trending
 from tests import factories
 from tests.feed.moderation import staff
 

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from feed.models import Post, User
 from feed.moderation import access, reports
-from feed.moderation.measures import MEASURES
+from feed.moderation.actions import MEASURES
 from feed.moderation.models import Decision
 from tests import factories
 from tests.feed.moderation import staff

@@ -6,14 +6,17 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from engagement import counts, likes, reconcile
+from engagement import counts, likes
 from engagement.likes import AccountInactive
 from engagement.models import Like, ParkedLike
-from feed import batches, deletion, likers
+from engagement.reconcile import runs
+from engagement.storage import batches
+from feed import deletion
 from feed.models import Post, User
 from feed.moderation import decisions, suspension, tasks
 from feed.moderation.models import Decision, PendingAccount
-from ranking import trending
+from feed.posts import likers
+from ranking.trending import trending
 from tests import factories
 from tests.feed.moderation.staff import Form, decide, likes_of, signed_in
 
@@ -40,7 +43,7 @@ def test_suspending_a_ring_takes_its_likes_and_undo_gives_back_the_same_rows(des
     decide(desk, "unsuspend", *ring)
     assert likes_of(post) == 55
     assert (like_rows(), likers.page(post_id=post.pk, limit=100)) == (before, order)
-    assert not reconcile.run(trigger="command").repairs
+    assert not runs.run(trigger="command").repairs
 
 
 def test_undo_brings_back_only_the_post_that_was_live(desk, user):
@@ -179,7 +182,7 @@ def test_no_like_slips_in_behind_a_suspension(moderator, user):
     )
 
     assert not user.likes.exists()
-    assert not reconcile.run(trigger="command").repairs
+    assert not runs.run(trigger="command").repairs
 
 
 @pytest.mark.django_db(transaction=True)

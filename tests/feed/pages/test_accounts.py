@@ -9,7 +9,9 @@ from django.utils import timezone
 from engagement import counts, likes
 from engagement.likes import AccountInactive
 from engagement.models import View
-from feed import deletion, ratelimits, tokens
+from feed import deletion
+from feed.accounts import tokens
+from feed.http import ratelimits
 from feed.models import ApiToken, User
 from feed.pages import forms
 from tests import factories

@@ -1,7 +1,8 @@
 import pytest
 from django.db import OperationalError
 
-from feed import errors, timelines
+from feed.http import errors
+from feed.posts import timelines
 
 
 def test_no_error_page_needs_the_database(rf):

@@ -6,9 +6,12 @@ import pytest
 from django.utils import timezone
 
 from engagement import counts, likes
-from feed import deletion, follows, ratelimits
-from ranking import embeddings, search, trending
+from feed import deletion
+from feed.accounts import follows
+from feed.http import ratelimits
 from ranking.models import Ranking
+from ranking.search import embeddings, search
+from ranking.trending import trending
 from tests import factories
 from tests.feed.pages.markup import Document, pages, queries
 

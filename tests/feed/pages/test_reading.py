@@ -6,9 +6,10 @@ from django.contrib.auth.models import Permission
 from django.test import Client
 from django.utils import timezone
 
-from engagement import counts, likes, sql
+from engagement import counts, likes
 from engagement.models import CarriedViews, Like, View
-from feed import follows
+from engagement.storage import sql
+from feed.accounts import follows
 from feed.models import Post, Source, User
 from tests import factories
 from tests.feed.pages.markup import Document, pages, queries

@@ -3,7 +3,7 @@ from django.test import Client
 from django.utils import timezone
 
 from engagement.models import Like
-from feed import ratelimits
+from feed.http import ratelimits
 from feed.models import MAX_BODY, Follow, Post
 from feed.moderation.models import Report
 from tests import factories

@@ -1,0 +1,44 @@
+"""/healthz: whether the site can serve, and the state of each part."""
+
+from typing import Any
+
+from django.db import Error as DatabaseError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from config.ops import proxies
+from engagement.storage import jobs, redis
+from ranking.search import embeddings
+
+
+def job_ages() -> dict[str, float | None] | None:
+    """None without Postgres."""
+    try:
+        return jobs.ages()
+    except DatabaseError:
+        return None
+
+
+def report() -> dict[str, Any]:
+    ages, has_redis = job_ages(), redis.answers()
+    stale = [job for job, age in (ages or {}).items() if jobs.is_stale(job, age)]
+    findings = {
+        "Postgres is not answering, or has not been migrated.": ages is None,
+        "Redis is not answering. Counts come from Postgres, and no job runs.": not has_redis,
+        f"Stale jobs: {', '.join(stale)}. Check that a worker and beat are running.": stale,
+        proxies.advice(): proxies.undeclared(),
+    }
+    problems = [problem for problem, found in findings.items() if found]
+    return {
+        "status": "down" if ages is None else "degraded" if problems else "ok",
+        "problems": problems,
+        "postgres": "down" if ages is None else "ok",
+        "redis": "ok" if has_redis else "down",
+        "job_age_seconds": ages or {},
+        "stale_jobs": stale,
+        "search_model": embeddings.status(),
+    }
+
+
+def view(request: HttpRequest) -> HttpResponse:
+    state = report()
+    return JsonResponse(state, status=503 if state["status"] == "down" else 200)

@@ -1,0 +1,66 @@
+"""The copy of the counts in Redis. Every function here may raise `RedisUnavailable`.
+
+The scripts in lua/ make the order of arrival irrelevant: whichever of a like and a read of
+Postgres gets here first, the like is counted once.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from engagement.ledger import Reading
+from engagement.storage import redis
+
+# A count is shown until this long after its read began, which bounds the effect of any fault.
+LIFETIME_MS = 20_000
+
+
+class Cached(NamedTuple):
+    likes: int  # Below zero for a moment if an unlike overtakes its like.
+    views: int
+    read_at: int
+
+
+def _script(name: str) -> redis.Script:
+    folder = Path(__file__).with_name("lua")
+    return redis.Script((folder / "key.lua").read_text() + (folder / f"{name}.lua").read_text())
+
+
+_read, _change, _store = _script("read"), _script("change"), _script("store")
+
+
+def keys(post_ids: Iterable[int]) -> list[str]:
+    prefix = redis.prefix("counts")
+    return [f"{prefix}{post_id}" for post_id in post_ids]
+
+
+def _trusted_ms() -> int:
+    """A key from before an outage has missed changes: adding more gives a count that never was."""
+    return min(LIFETIME_MS, int(redis.seconds_since_outage() * 1000))
+
+
+def read(post_ids: Sequence[int]) -> dict[int, Cached]:
+    """The posts that have a fresh count, in one round trip."""
+    answers = zip(post_ids, _read(keys(post_ids), _trusted_ms()), strict=True)
+    return {post_id: Cached(*answer) for post_id, answer in answers if answer}
+
+
+def change(*, post_id: int, transaction_id: str, likes: int) -> int | None:
+    """Add a committed transaction's net change. Returns the likes, or None for a cold counter."""
+    return _change(keys([post_id]), _trusted_ms(), transaction_id, likes)
+
+
+def store(reading: Reading) -> dict[int, tuple[int, int]]:
+    """Offer a live read. Returns the likes and views to show, which may be newer than it."""
+    numbers = (number for pair in reading.counts.values() for number in pair)
+    answers = _store(
+        keys(reading.counts), LIFETIME_MS, reading.snapshot, reading.server, reading.at, *numbers
+    )
+    return (
+        dict(zip(reading.counts, map(tuple, answers), strict=True)) if answers else reading.counts
+    )
+
+
+def post_ids() -> set[int]:
+    """Every post that has a key: those listed or changed in the last minute or less."""
+    return {int(name) for name in redis.scan(redis.prefix("counts")) if name.isdecimal()}

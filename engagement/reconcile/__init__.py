@@ -1,0 +1,1 @@
+"""Recounting posts from their rows, and repairing what drifted."""

@@ -1,0 +1,1 @@
+"""Helpers for Postgres, Redis and Celery that every package uses."""

@@ -1,0 +1,44 @@
+"""Work on any number of rows, in steps that each finish well inside a statement timeout."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, Lookup, QuerySet
+
+from engagement.storage import sql
+
+ROWS = 5_000
+
+# When one post or account holds much of a table, Postgres expects to meet its rows at once and
+# reads the table from the start, for every batch. A bitmap scan collects all of them first.
+INDEXES_ONLY = """
+SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+       set_config('jit', 'off', true)
+"""
+
+
+@contextlib.contextmanager
+def by_index() -> Iterator[None]:
+    """A transaction in which a statement with a LIMIT reads no further than it must."""
+    with transaction.atomic():
+        sql.rows(INDEXES_ONLY)
+        yield
+
+
+class _Among(Lookup):
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        column, _ = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s::bigint[])", [sql.array([self.rhs])]
+
+
+def under(rows: QuerySet[Any], column: str, value: int) -> QuerySet[Any]:
+    """The rows, in their falling order, where `column` has this value.
+
+    Given `=`, Postgres may walk another index in that order, past everyone else's rows. With
+    `= ANY`, the column still counts in the order, which only its own index can then supply.
+    """
+    return rows.filter(_Among(F(column), value)).order_by(f"-{column}", *rows.query.order_by)

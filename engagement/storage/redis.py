@@ -1,0 +1,112 @@
+"""Lua scripts on django-redis's server, for callers that carry on without it."""
+
+import functools
+import hashlib
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import hiredis
+from django.core.cache import cache
+from django_redis import get_redis_connection
+from redis.exceptions import NoScriptError, RedisError
+
+logger = logging.getLogger(__name__)
+
+# A frozen server costs a whole timeout per call, so after a failure nobody calls for this long.
+BACK_OFF_SECONDS = 3
+
+
+class RedisUnavailable(Exception):
+    """The call may or may not have run."""
+
+
+class _Link(threading.local):
+    """This thread's own connection. Borrowing from the pool costs more than the round trip."""
+
+    retry_at = 0.0  # Set on the class: one thread's failure warns them all.
+    connected_after = None  # The `retry_at` that this thread last connected under.
+    used_at = 0.0
+
+    @functools.cached_property
+    def connection(self) -> Any:
+        pool = get_redis_connection().connection_pool
+        return pool.connection_class(**pool.connection_kwargs)
+
+    def call(self, *command: Any) -> Any:
+        idle_since, self.used_at = self.used_at, time.monotonic()
+        if self.used_at < _Link.retry_at:
+            raise RedisUnavailable
+        packed = hiredis.pack_command(command)
+        try:
+            # A connection from before the last failure is probably dead, or leads to a former
+            # master, and finding that out would start another back-off.
+            if self.connected_after != _Link.retry_at or (
+                self.used_at > idle_since + 1 and self._was_closed()
+            ):
+                self.connection.disconnect()
+                self.connection.connect()
+                self.connected_after = _Link.retry_at
+            self.connection.send_packed_command([packed], check_health=False)
+            return self.connection.read_response()
+        except NoScriptError:
+            raise
+        except (RedisError, OSError) as error:
+            _Link.retry_at = time.monotonic() + BACK_OFF_SECONDS
+            self.connection.disconnect()
+            logger.warning("Redis failed (%s); carrying on without it.", type(error).__name__)
+            raise RedisUnavailable from error
+
+    def _was_closed(self) -> bool:
+        """Whether the server hung up while this thread was idle, as one that restarts does."""
+        try:
+            return self.connection.can_read()
+        except RedisError:
+            return True
+
+
+_link = _Link()
+
+
+class Script:
+    """A script that runs in one round trip and is never retried, or raises `RedisUnavailable`."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.digest = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
+
+    def __call__(self, keys: Sequence[str], *arguments: str | int) -> Any:
+        try:
+            return _link.call("EVALSHA", self.digest, len(keys), *keys, *arguments)
+        except NoScriptError:
+            return _link.call("EVAL", self.source, len(keys), *keys, *arguments)
+
+
+@functools.cache
+def prefix(name: str) -> str:
+    """The start of a family of keys, within the cache's own namespace."""
+    return str(cache.make_key(f"{name}:"))
+
+
+def scan(key_prefix: str) -> Iterator[str]:
+    """What follows the prefix in each key that has it. A key may come up twice."""
+    cursor = 0
+    while True:
+        position, keys = _link.call("SCAN", cursor, "MATCH", f"{key_prefix}*", "COUNT", 1000)
+        yield from (key.decode().removeprefix(key_prefix) for key in keys)
+        if not (cursor := int(position)):
+            return
+
+
+def answers() -> bool:
+    try:
+        return bool(_link.call("PING"))
+    except RedisUnavailable:
+        return False
+
+
+def seconds_since_outage() -> float:
+    """Since every process that met this one's last failure has had time to come back."""
+    return max(time.monotonic() - _Link.retry_at - BACK_OFF_SECONDS, 0)

@@ -1,0 +1,1 @@
+"""Accounts, and their sessions, tokens and follows."""

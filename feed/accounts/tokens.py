@@ -1,0 +1,48 @@
+"""API tokens. They are long and random, so a fast hash protects them."""
+
+import hashlib
+import secrets
+from typing import NamedTuple
+
+from django.db import DEFAULT_DB_ALIAS
+
+from engagement.storage import sql
+from feed.models import ApiToken, User
+
+
+class Grant(NamedTuple):
+    user: User
+    service: bool
+
+
+def issue(*, user_id: int, name: str = "", service: bool = False) -> str:
+    """A new token. This is the only time that it can be read."""
+    token = f"tf_{secrets.token_urlsafe(32)}"
+    ApiToken.objects.create(
+        user_id=user_id, digest=_digest(token), hint=token[:8], name=name, service=service
+    )
+    return token
+
+
+def revoke(*, user_id: int, token_id: int) -> bool:
+    return ApiToken.objects.filter(user_id=user_id, pk=token_id).delete()[0] > 0
+
+
+# In the model's own order, which `from_db` relies on. Any other field loads on first use.
+FIELDS = ("id", "is_superuser", "username", "is_staff", "is_active", "viewer_key")
+FIND = f"""
+SELECT service, {", ".join(f"account.{field}" for field in FIELDS)}
+FROM feed_apitoken, LATERAL (SELECT * FROM feed_user WHERE id = user_id LIMIT 1) account
+WHERE digest = %(digest)s AND is_active
+"""
+
+
+def find(token: str) -> Grant | None:
+    """Whose token this is. Never cached: a revocation or suspension holds from the next request."""
+    for service, *values in sql.prepared(FIND, {"digest": _digest(token)}):
+        return Grant(User.from_db(DEFAULT_DB_ALIAS, FIELDS, values), service)
+    return None
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode()).digest()

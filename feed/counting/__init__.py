@@ -1,0 +1,1 @@
+"""Turns what readers and backends report into likes and views."""

@@ -1,0 +1,139 @@
+"""Likes, unlikes and views that a trusted backend reports for many readers at once.
+
+A batch is one transaction of a few statements, however many events it holds. It locks accounts,
+then posts, then likes, then views, each in a fixed order, so batches that overlap each other, a
+suspension or a single like may wait, but never in a circle.
+"""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple, TypedDict, TypeGuard
+
+from django.db import transaction
+from django.utils import timezone
+
+from engagement import counts, likes, viewers, views
+from engagement.storage import sql
+from engagement.viewers import Viewer
+from feed.models import MAX_USERNAME, USERNAME_PATTERN
+
+MAX_EVENTS = 1_000
+MAX_VIEWER = 200
+TYPES = ("like", "unlike", "view")
+
+NO_ACCOUNT = "There is no such account, or it is suspended."
+NO_POST = "There is no such post."
+
+_USERNAME = re.compile(USERNAME_PATTERN)
+
+
+class Rejection(TypedDict):
+    index: int
+    reason: str
+
+
+class BatchResult(TypedDict):
+    changed: int
+    unchanged: int
+    rejected: list[Rejection]
+
+
+class Event(NamedTuple):
+    type: str
+    post_id: int
+    who: str | Viewer  # A username in upper case, or a reader who has no account here.
+
+
+class BadEvent(Exception):
+    """Its text is the reason."""
+
+
+def apply(events: Sequence[Any]) -> BatchResult:
+    """Give these decoded JSON values the effect that they would have one by one, in order.
+
+    Each is counted as changed, as unchanged or as rejected, and a rejected one affects no other.
+    """
+    now = timezone.now()
+    readable, reasons = {}, {}
+    for index, event in enumerate(events):
+        try:
+            readable[index] = _read(event, now)
+        except BadEvent as error:
+            reasons[index] = str(error)
+
+    with transaction.atomic():
+        accounts = _hold_accounts({who for _, _, who in readable.values() if isinstance(who, str)})
+        post_ids = _hold_posts({event.post_id for event in readable.values()})
+        intents, seen = [], []
+        for index, (kind, post_id, who) in readable.items():
+            reader = accounts.get(who) if isinstance(who, str) else who
+            if reader is None:
+                reasons[index] = NO_ACCOUNT
+            elif post_id not in post_ids:
+                reasons[index] = NO_POST
+            elif kind == "view":
+                seen.append((post_id, reader))
+            elif reader.user_id:
+                intents.append(likes.Intent(reader.user_id, post_id, kind == "like"))
+        changed = likes.apply(intents)
+        changed += views.record(seen, now=now)
+    if changed:
+        counts.publish(list(post_ids))
+
+    return BatchResult(
+        changed=changed,
+        unchanged=len(events) - len(reasons) - changed,
+        rejected=[Rejection(index=index, reason=reasons[index]) for index in sorted(reasons)],
+    )
+
+
+def is_id(value: Any) -> TypeGuard[int]:
+    """Whether a JSON value could be an id. To Python, `true` is a number too."""
+    return type(value) is int and 0 < value <= sql.MAX_ID
+
+
+def _read(event: Any, now: datetime) -> Event:
+    if not isinstance(event, dict):
+        raise BadEvent("An event is a JSON object.")
+    kind, post_id = event.get("type"), event.get("post")
+    user, viewer = event.get("user"), event.get("viewer")
+    if kind not in TYPES:
+        raise BadEvent("`type` is like, unlike or view.")
+    if not is_id(post_id):
+        raise BadEvent(f"`post` is a whole number from 1 to {sql.MAX_ID}.")
+    if viewer is not None:
+        if kind != "view" or user is not None:
+            raise BadEvent("Only a view can have a `viewer`, and then in place of `user`.")
+        if not (isinstance(viewer, str) and 0 < len(viewer) <= MAX_VIEWER):
+            raise BadEvent(f"`viewer` is a string of 1 to {MAX_VIEWER} characters.")
+        return Event(kind, post_id, viewers.relayed(name=viewer, now=now))
+    if not isinstance(user, str):
+        raise BadEvent("`user` is a username. A view may have a `viewer` instead.")
+    if len(user) > MAX_USERNAME or not _USERNAME.fullmatch(user):
+        raise BadEvent(NO_ACCOUNT)
+    return Event(kind, post_id, user.upper())
+
+
+# In id order, as a suspension of several accounts takes them.
+HOLD_ACCOUNTS = """
+SELECT upper(username), id, viewer_key FROM feed_user
+WHERE upper(username) = ANY(string_to_array(%(names)s, ' ')) AND is_active
+ORDER BY id FOR KEY SHARE
+"""
+
+
+def _hold_accounts(names: set[str]) -> dict[str, Viewer]:
+    """The active ones, by name. A suspension or deletion now waits for this transaction."""
+    rows = sql.rows(HOLD_ACCOUNTS, {"names": " ".join(names)}) if names else []
+    return {name: viewers.account(user_id=user_id, key=key) for name, user_id, key in rows}
+
+
+HOLD_POSTS = """
+SELECT id FROM feed_post WHERE id = ANY(%(posts)s::bigint[]) AND visible ORDER BY id FOR KEY SHARE
+"""
+
+
+def _hold_posts(post_ids: set[int]) -> set[int]:
+    """The visible ones. Their rows now outlast this transaction; an edit need not wait for it."""
+    return {post_id for (post_id,) in sql.rows(HOLD_POSTS, {"posts": sql.array(post_ids)})}

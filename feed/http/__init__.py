@@ -1,0 +1,1 @@
+"""What pages and the API share: clients, rate limits, errors and middleware."""

@@ -1,0 +1,78 @@
+"""Answers for requests that failed: a page, or under /api/ the API's JSON.
+
+None of them looks at the session or the reader, so they work while the database does not.
+"""
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+
+from feed.api import errors as api
+from feed.http.ratelimits import RateLimited
+
+HEADINGS = {
+    400: "That did not work",
+    403: "You cannot do that",
+    404: "There is nothing here",
+    413: "That is too much to send",
+    429: "Slow down a little",
+    500: "Something went wrong",
+    503: "Back in a moment",
+}
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, RequestDataTooBig):
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        return _answer(request, 413, f"A request can hold at most {limit:,} bytes.")
+    return _answer(request, 400, "The address, the host name or the form is not one we can read.")
+
+
+def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    restart = request.path if "cursor" in request.GET else ""
+    return _answer(request, 400, " ".join(error.messages), restart=restart)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _answer(request, 403, str(exception) or "Your account is not allowed to do this.")
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return _answer(
+        request,
+        403,
+        "The form has expired, or cookies are blocked, so nothing was changed."
+        " Go back, copy anything you typed, reload the page and try again.",
+    )
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _answer(request, 404, "The address may be mistyped, or what was here has been removed.")
+
+
+def too_many_requests(request: HttpRequest, error: RateLimited) -> HttpResponse:
+    return _answer(request, 429, f"{error} Nothing was changed.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return _answer(request, 500, "The fault is ours, and it has been logged. Please try again.")
+
+
+def unavailable(request: HttpRequest) -> HttpResponse:
+    response = _answer(request, 503, "The site cannot reach its database. Try again shortly.")
+    response["Retry-After"] = "5"
+    return response
+
+
+def _answer(request: HttpRequest, status: int, message: str, *, restart: str = "") -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return api.response(status, message)
+    context = {
+        "site_name": settings.SITE_NAME,
+        "status": status,
+        "heading": HEADINGS[status],
+        "message": message,
+        "restart": restart,
+    }
+    return HttpResponse(render_to_string("error.html", context), status=status)

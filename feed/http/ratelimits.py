@@ -1,0 +1,124 @@
+"""Rate limits per account and per address, counted in Redis, or per process while it is down."""
+
+import functools
+import hashlib
+import math
+import threading
+import time
+from typing import NamedTuple
+
+from django.conf import settings
+from django.core.cache.backends.locmem import LocMemCache
+from django.http import HttpRequest
+
+from engagement.storage import redis
+from feed.http import clients
+
+
+class Rule(NamedTuple):
+    """Requests allowed in a window. An address may be a whole campus or a mobile network."""
+
+    per_account: int
+    per_address: int
+    seconds: int
+
+
+RULES = {
+    "like": Rule(1_200, 60_000, 60),
+    "view": Rule(1_200, 60_000, 60),
+    "write": Rule(120, 3_000, 60),
+    "search": Rule(120, 3_000, 60),
+    "service": Rule(60_000, 60_000, 60),
+    "sign_in": Rule(30, 300, 300),
+    "sign_in_name": Rule(600, 600, 300),
+    "sign_up": Rule(0, 100, 3_600),
+    "password_reset": Rule(5, 100, 3_600),
+}
+
+
+class Allowance(NamedTuple):
+    limit: int
+    remaining: int  # Below zero once the limit is passed.
+    reset_seconds: int
+
+
+class RateLimited(Exception):
+    def __init__(self, wait_seconds: int) -> None:
+        super().__init__(f"Too many requests. Try again in {wait_seconds} seconds.")
+        self.wait_seconds = wait_seconds
+
+
+# Answers the nearest limit, what remains of it and for how many milliseconds. It stops at the
+# first that is passed, so one account cannot spend its neighbours' share.
+SPEND = redis.Script("""
+local nearest, limit, remaining
+for i, key in ipairs(KEYS) do
+    local used = redis.call('INCR', key)
+    if used == 1 then redis.call('EXPIRE', key, ARGV[1]) end
+    if not nearest or ARGV[i + 1] - used < remaining then
+        nearest, limit, remaining = key, tonumber(ARGV[i + 1]), ARGV[i + 1] - used
+    end
+    if remaining < 0 then break end
+end
+return {limit, remaining, redis.call('PTTL', nearest)}
+""")
+
+
+def spend(request: HttpRequest, scope: str, *, account: int | str | None = None) -> None:
+    """Count a request against its address, and its account (an id, or a name that was typed).
+
+    Raises `RateLimited`. Either way the response gets `RateLimit` headers for the nearer limit.
+    """
+    rule, scale = RULES[scope], settings.RATE_LIMIT_SCALE
+    keys = [_key(scope, "address", clients.network(request))]
+    limits = [math.ceil(rule.per_address * scale)]
+    if account is not None:
+        keys.insert(0, _key(scope, "account", account))
+        limits.insert(0, math.ceil(rule.per_account * scale))
+    try:
+        limit, remaining, left_ms = SPEND(keys, rule.seconds, *limits)
+    except redis.RedisUnavailable:
+        limit, remaining, left_ms = _spend_locally(keys, rule.seconds, limits)
+    allowance = Allowance(limit, remaining, max(math.ceil(left_ms / 1000), 1))
+    earlier = request.META.get("tallyfeed.allowance")
+    if earlier is None or remaining < earlier.remaining:
+        request.META["tallyfeed.allowance"] = allowance
+    if remaining < 0:
+        raise RateLimited(allowance.reset_seconds)
+
+
+def headers(request: HttpRequest) -> dict[str, str]:
+    allowance = request.META.get("tallyfeed.allowance")
+    if allowance is None:
+        return {}
+    limit, remaining, reset = allowance
+    return {
+        "RateLimit-Limit": str(limit),
+        "RateLimit-Remaining": str(max(remaining, 0)),
+        "RateLimit-Reset": str(reset),
+    } | ({"Retry-After": str(reset)} if remaining < 0 else {})
+
+
+@functools.lru_cache(maxsize=8192)
+def _key(scope: str, kind: str, who: int | str) -> str:
+    if isinstance(who, str):
+        # Hashed, so that Redis holds no address and no typed name.
+        secret = f"{settings.SECRET_KEY} {who.upper()}"
+        who = hashlib.blake2b(secret.encode(), digest_size=12).hexdigest()
+    return f"{redis.prefix('rate')}{scope}:{kind}:{who}"
+
+
+local_windows = LocMemCache("ratelimits", {"OPTIONS": {"MAX_ENTRIES": 50_000}})
+_local_lock = threading.Lock()
+
+
+def _spend_locally(keys: list[str], seconds: int, limits: list[int]) -> tuple[int, int, float]:
+    now, spent = time.time(), []
+    with _local_lock:
+        for key, limit in zip(keys, limits, strict=True):
+            used, ends = local_windows.get(key, (0, now + seconds))
+            local_windows.set(key, (used + 1, ends), ends - now)
+            spent.append((limit, limit - used - 1, (ends - now) * 1000))
+            if used >= limit:
+                break
+    return min(spent, key=lambda window: window[1])

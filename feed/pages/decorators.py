@@ -1,0 +1,96 @@
+"""What page views share: who is asking, how often they may, and what a refusal looks like."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, cast
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseNotAllowed
+from django.template.loader import render_to_string
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_http_methods, require_POST
+
+from engagement.likes import AccountInactive, PostUnavailable
+from feed.http import errors, ratelimits
+from feed.models import User
+
+View = Callable[..., HttpResponseBase]
+
+
+def page(view: View) -> View:
+    """Turn the refusals of the functions that a view calls into pages."""
+
+    @functools.wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        try:
+            return view(request, **arguments)
+        except PostUnavailable:
+            raise Http404 from None
+        except AccountInactive:
+            raise PermissionDenied("This account is no longer active.") from None
+        except ValidationError as error:
+            return errors.invalid(request, error)
+        except ratelimits.RateLimited as error:
+            return errors.too_many_requests(request, error)
+
+    return guarded
+
+
+def explain_wrong_method(view: View) -> View:
+    """Django's 405 has no body, so opening a button's address would show a blank page."""
+
+    @functools.wraps(view)
+    def explained(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        response = view(request, **arguments)
+        if isinstance(response, HttpResponseNotAllowed):
+            context = {
+                "status": response.status_code,
+                "heading": "That did not work",
+                "message": "This address does not work that way. Go back and use its button.",
+            }
+            response.content = render_to_string("error.html", context, request)
+        return response
+
+    return explained
+
+
+def form_page(view: View) -> View:
+    return require_http_methods(["GET", "HEAD", "POST"])(page(view))
+
+
+def button(scope: str) -> Callable[[View], View]:
+    """A write with no page of its own. A guest signs in, and returns to the button's page."""
+
+    def decorate(view: View) -> View:
+        @functools.wraps(view)
+        def pressed(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+            if not request.user.is_authenticated:
+                return redirect_to_login(next_url(request))
+            spend(request, scope)
+            return view(request, **arguments)
+
+        return require_POST(page(pressed))
+
+    return decorate
+
+
+def spend(request: HttpRequest, scope: str) -> None:
+    ratelimits.spend(request, scope, account=request.user.pk)
+
+
+def member(request: HttpRequest) -> User:
+    """The account, in a view that guests cannot reach."""
+    return cast(User, request.user)
+
+
+def submitted(request: HttpRequest) -> Any:
+    """The data to bind a form to: none unless it was sent."""
+    return request.POST if request.method == "POST" else None
+
+
+def next_url(request: HttpRequest, default: str = "/") -> str:
+    """Where the request asks to go on to, if that is on this site."""
+    url = request.POST.get("next") or request.GET.get("next", "")
+    local = url.startswith("/") and url_has_allowed_host_and_scheme(url, allowed_hosts=None)
+    return url if local else default

@@ -1,0 +1,109 @@
+"""An account's own settings. Each form that checks the password shares sign-in's rate limit."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from feed import deletion
+from feed.accounts import tokens
+from feed.models import ApiToken, User
+from feed.pages import decorators, forms
+
+MAX_TOKENS = 50
+TABS = {
+    "settings": "Profile",
+    "email": "Email",
+    "password_change": "Password",
+    "tokens": "Tokens",
+    "delete_account": "Delete",
+}
+
+
+def _settings_page(scope: str) -> Callable[[decorators.View], decorators.View]:
+    """A private form whose every submission is counted against this rate limit."""
+
+    def decorate(view: decorators.View) -> decorators.View:
+        def counted(request: HttpRequest) -> HttpResponseBase:
+            if request.method == "POST":
+                decorators.spend(request, scope)
+            return view(request, decorators.member(request))
+
+        return never_cache(
+            sensitive_post_parameters()(login_required(decorators.form_page(counted)))
+        )
+
+    return decorate
+
+
+@_settings_page("write")
+def profile(request: HttpRequest, user: User) -> HttpResponse:
+    current = {"display_name": user.display_name, "bio": user.bio}
+    form = forms.ProfileForm(decorators.submitted(request), initial=current)
+    if form.is_valid():
+        forms.update_account(user, **form.cleaned_data)
+        messages.success(request, "Your profile is saved.")
+        return redirect(user)
+    return _show(request, "settings", form)
+
+
+@_settings_page("sign_in")
+def email(request: HttpRequest, user: User) -> HttpResponse:
+    form = forms.EmailForm(user, decorators.submitted(request), initial={"email": user.email})
+    if form.is_valid():
+        forms.update_account(user, email=User.objects.normalize_email(form.cleaned_data["email"]))
+        messages.success(request, "Your email address is saved.")
+        return redirect("email")
+    return _show(request, "email", form)
+
+
+@_settings_page("sign_in")
+def password(request: HttpRequest, user: User) -> HttpResponse:
+    form = forms.ChangePasswordForm(user, decorators.submitted(request))
+    if form.is_valid():
+        auth.update_session_auth_hash(request, form.save())
+        messages.success(request, "Your password is changed, and other devices are signed out.")
+        return redirect("password_change")
+    return _show(request, "password_change", form)
+
+
+@_settings_page("write")
+def api_tokens(request: HttpRequest, user: User) -> HttpResponse:
+    form, issued = forms.TokenForm(decorators.submitted(request)), None
+    held = ApiToken.objects.filter(user_id=user.pk).order_by("-pk")
+    if form.is_valid():
+        if held.count() >= MAX_TOKENS:
+            form.add_error(None, f"You have {MAX_TOKENS} tokens. Revoke one first.")
+        else:
+            # Shown in this answer, not after a redirect, so that it is never stored.
+            issued = tokens.issue(user_id=user.pk, name=form.cleaned_data["name"])
+            form = forms.TokenForm()
+    return _show(request, "tokens", form, tokens=held, issued=issued)
+
+
+@decorators.button("write")
+def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    tokens.revoke(user_id=decorators.member(request).pk, token_id=token_id)
+    messages.success(request, "That token no longer works.")
+    return redirect("tokens")
+
+
+@_settings_page("sign_in")
+def delete_account(request: HttpRequest, user: User) -> HttpResponse:
+    form = forms.ConfirmedForm(user, decorators.submitted(request))
+    if form.is_valid():
+        deletion.delete_account(user_id=user.pk)
+        auth.logout(request)
+        messages.success(request, "Your account is deleted.")
+        return redirect("latest")
+    return _show(request, "delete_account", form)
+
+
+def _show(request: HttpRequest, tab: str, form: forms.Form, **context: Any) -> HttpResponse:
+    context |= {"form": form, "tab": tab, "tabs": TABS, "section": "settings"}
+    return render(request, f"settings/{tab}.html", context)

@@ -1,0 +1,1 @@
+"""Writing posts, and reading them as cards and lists."""

@@ -1,0 +1,96 @@
+"""Which posts a list shows, newest first. Any page costs about the same as the first.
+
+The page size is written into each statement: as a parameter, it would have Postgres plan again on
+every call. A bad cursor raises `ValidationError`.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from engagement.storage import pagination, sql
+from engagement.storage.pagination import PAGE_SIZE, Page
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# As far either side of the epoch as Python's dates reach, in microseconds.
+MAX_TIME = 62_000_000_000 * 10**6
+
+KEY = "id, (extract(epoch FROM created_at) * 1000000)::bigint, id"
+OLDER = "visible AND (created_at, id) < (%(time)s, %(id)s::bigint)"
+NEWEST_FIRST = "ORDER BY created_at DESC, feed_post.id DESC"
+
+
+def latest(
+    *,
+    author_id: int | None = None,
+    external_id: str | None = None,
+    source: str | None = None,
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
+) -> Page:
+    """Every visible post, or those that match the given columns."""
+    if source is not None and external_id is None:
+        # No index lists a source's posts, and a small source would cost a scan of all the others.
+        raise ValidationError({"source": "Give it together with external_id."})
+    columns = {"author_id": author_id, "external_id": external_id, "source_id": source}
+    filters = {column: value for column, value in columns.items() if value is not None}
+    matches = "".join(f" AND {column} = %({column})s" for column in filters)
+    statement = (
+        f"SELECT {KEY} FROM feed_post WHERE {OLDER}{matches} {NEWEST_FIRST} LIMIT {limit + 1}"
+    )
+    return pagination.page(sql.prepared(statement, filters | _position(cursor)), limit)
+
+
+# Reading on through everyone's posts is cheapest when the followed authors wrote a fair part of
+# them. It gives up after about the work that the other way would take.
+WALK = f"""
+WITH follows AS (SELECT followed_id FROM feed_follow WHERE follower_id = %(reader)s::bigint)
+SELECT {KEY} FROM (
+    SELECT id, created_at, author_id FROM feed_post WHERE {OLDER} {NEWEST_FIRST}
+    LIMIT (SELECT 10 * count(*) FROM follows)
+) feed_post
+WHERE (author_id IN (TABLE follows)) IS TRUE {NEWEST_FIRST} LIMIT {{rows}}
+"""
+# A page of n posts can only hold the n authors who posted last, so only those are read further.
+MERGE = f"""
+SELECT {KEY} FROM (
+    SELECT followed_id FROM feed_follow, LATERAL (
+        SELECT id, created_at FROM feed_post WHERE author_id = followed_id AND {OLDER}
+        {NEWEST_FIRST} LIMIT 1
+    ) feed_post
+    WHERE follower_id = %(reader)s::bigint {NEWEST_FIRST} LIMIT {{rows}}
+) authors, LATERAL (
+    SELECT id, created_at FROM feed_post WHERE author_id = followed_id AND {OLDER}
+    {NEWEST_FIRST} LIMIT {{rows}}
+) feed_post
+{NEWEST_FIRST} LIMIT {{rows}}
+"""
+
+
+def following(*, reader_id: int, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page:
+    """Posts by the accounts that the reader follows."""
+    parameters = {"reader": reader_id} | _position(cursor)
+    rows = sql.prepared(WALK.format(rows=limit + 1), parameters)
+    if len(rows) <= limit:
+        rows = sql.prepared(MERGE.format(rows=limit + 1), parameters)
+    return pagination.page(rows, limit)
+
+
+LIKED = """
+SELECT post_id, id FROM engagement_like
+WHERE user_id = %(reader)s::bigint AND id < %(before)s::bigint
+  AND (SELECT visible FROM feed_post WHERE id = post_id)
+ORDER BY id DESC LIMIT {rows}
+"""
+
+
+def liked(*, reader_id: int, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page:
+    """Posts that the reader likes, the latest like first."""
+    parameters = {"reader": reader_id, "before": pagination.before_id(cursor)}
+    return pagination.page(sql.prepared(LIKED.format(rows=limit + 1), parameters), limit)
+
+
+def _position(cursor: str | None) -> dict[str, Any]:
+    time, post_id = pagination.position(cursor, MAX_TIME, sql.MAX_ID) if cursor else (MAX_TIME, 0)
+    return {"time": EPOCH + timedelta(microseconds=time), "id": post_id}

@@ -1,0 +1,113 @@
+"""Search by meaning and by words. docs/ranking.md explains the order."""
+
+import itertools
+import re
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from django.core.exceptions import ValidationError
+from django.db import DatabaseError
+
+from engagement import counts
+from engagement.storage.pagination import PAGE_SIZE
+from ranking import weights
+from ranking.search import scoring
+
+if TYPE_CHECKING:
+    from ranking.search.matching import Match
+
+SORTS = ("best", "relevance", "newest")
+# As long as a title, so that one can be pasted in.
+MAX_QUERY = 300
+MAX_MATCHES = 300
+
+_CURSOR = re.compile(rf"[0-9a-f]{{1,16}}(_[0-9a-f]{{1,16}}){{0,{MAX_MATCHES - 1}}}")
+
+
+class Results(NamedTuple):
+    ids: list[int]
+    next_cursor: str | None
+    by_meaning: bool  # False while the model is missing, and only words are matched.
+
+
+def find(
+    query: str, *, sort: str = "best", cursor: str | None = None, limit: int = PAGE_SIZE
+) -> Results:
+    """A page of visible matches. Bad input raises `ValidationError`, keyed by field.
+
+    Every sort orders the same matches. A cursor names the posts already shown, so however scores
+    move between pages, none is repeated or skipped.
+    """
+    # Imported here, so that a process that never searches does without numpy.
+    from ranking.search import matching
+
+    _check(query, sort)
+    shown = _shown(cursor)
+    matches, by_meaning = matching.matches(query)
+    matches = _by_relevance(matches)[:MAX_MATCHES]
+    ids = _ordered([match for match in matches if match.post_id not in shown], sort)
+    ids = ids[: MAX_MATCHES - len(shown)]
+    next_cursor = _cursor(shown.union(ids[:limit])) if len(ids) > limit else None
+    return Results(ids[:limit], next_cursor, by_meaning)
+
+
+def _check(query: str, sort: str) -> None:
+    errors = {}
+    if not query.strip():
+        errors["q"] = "Type something to search for."
+    elif len(query) > MAX_QUERY:
+        errors["q"] = f"Use at most {MAX_QUERY} characters; this has {len(query):,}."
+    elif re.search("[\0\ud800-\udfff]", query):
+        errors["q"] = "Null and surrogate characters are not allowed."
+    if sort not in SORTS:
+        errors["sort"] = f"Choose one of {', '.join(SORTS)}."
+    if errors:
+        raise ValidationError(errors)
+
+
+def _ordered(matches: list["Match"], sort: str) -> list[int]:
+    """The matches come in order of relevance, which also settles ties."""
+    if sort == "newest":
+        matches.sort(key=lambda match: (match.created_at, match.post_id), reverse=True)
+    elif sort == "best":
+        now, weight = time.time(), weights.search()
+        likes = _likes([match.post_id for match in matches])
+
+        def by_score(match: "Match") -> tuple[float, float]:
+            age, liked = now - match.created_at, likes[match.post_id].likes
+            score = scoring.score(match.relevance, age_seconds=age, likes=liked, weight=weight)
+            # Likes do not multiply the floor: they could then bury a far higher cosine.
+            return max(score, match.floor), score
+
+        matches.sort(key=by_score, reverse=True)
+    return [match.post_id for match in matches]
+
+
+def _by_relevance(matches: list["Match"]) -> list["Match"]:
+    share = weights.search().agreement
+
+    def key(match: "Match") -> tuple[float, ...]:
+        refined = match.relevance * (1 - share + share * match.agreement)
+        return max(refined, match.floor), refined, match.created_at, match.post_id
+
+    return sorted(matches, key=key, reverse=True)
+
+
+def _likes(post_ids: list[int]) -> dict[int, counts.Counts]:
+    try:
+        return counts.live(post_ids)
+    except DatabaseError:
+        return counts.stored(post_ids)
+
+
+def _cursor(shown: set[int]) -> str:
+    """The gaps between the ids, which are shorter than the ids."""
+    return "_".join(f"{b - a:x}" for a, b in itertools.pairwise([0, *sorted(shown)]))
+
+
+def _shown(cursor: str | None) -> set[int]:
+    if not cursor:
+        return set()
+    if not _CURSOR.fullmatch(cursor):
+        raise ValidationError({"cursor": "This is not a cursor that the search gave out."})
+    return set(itertools.accumulate(int(gap, 16) for gap in cursor.split("_")))

@@ -1,0 +1,1 @@
+"""The trending list and its score."""

@@ -1,0 +1,174 @@
+"""A post's trending score, from the hourly totals. The work follows the recently active posts."""
+
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.template.defaultfilters import pluralize
+
+from engagement.storage import sql
+from ranking import weights
+
+
+class Heat(NamedTuple):
+    """Counts are of the trending window, and without the author's like or suspended accounts."""
+
+    post_id: int
+    allowed: bool  # Visible, and not kept out by a moderator.
+    qualifies: bool  # Has enough likers or signed-in viewers.
+    likes: int
+    signed_in_views: int
+    guest_views: int
+    like_points: float
+    signed_in_points: float
+    guest_points: float
+    score: float
+    fresh_likes: int  # These two are of the last half-life only.
+    fresh_views: int
+
+    @property
+    def reason(self) -> str:
+        """Why it trends, such as "412 likes in the last 6 hours"."""
+        weight = weights.trending()
+        if self.likes >= weight.min_likers and self.like_points * 2 >= self.signed_in_points:
+            noun, fresh, whole = "like", self.fresh_likes, self.likes
+        else:
+            noun, fresh, whole = "view", self.fresh_views, self.signed_in_views + self.guest_views
+        count, hours = whole, weight.window_hours
+        if fresh * 2 > whole:
+            count, hours = fresh, min(weight.half_life_hours, hours)
+        period = "hour" if hours == 1 else f"{hours:g} hours"
+        return f"{count:,} {noun}{pluralize(count)} in the last {period}"
+
+
+# An account that was suspended before the window has no views in it.
+SUSPENDED = """
+SELECT array_agg(viewer_key ORDER BY viewer_key)::text, count(*) FROM feed_user
+WHERE NOT is_active AND suspended_at > %(since)s
+"""
+# IS TRUE keeps the keys from the index, so that each row is looked up in a hash of them.
+BY_SUSPENDED = "(viewer = ANY(%(suspended)s::uuid[])) IS TRUE"
+# Either reads a post's views or looks up each suspended account among them, whichever is fewer.
+# A range that the planner cannot see keeps it to the index when one post holds most of the table.
+SUSPENDED_VIEWS = f"""
+SELECT created_at FROM engagement_view
+WHERE active.view_rows <= %(lookups)s
+  AND post_id = active.post_id AND signed_in AND {BY_SUSPENDED}
+  AND day BETWEEN (SELECT %(first_day)s) AND (SELECT %(first_day)s + %(days)s)
+UNION ALL
+SELECT (
+    SELECT created_at FROM engagement_view
+    WHERE post_id = active.post_id AND day = %(first_day)s + later AND viewer = key AND signed_in
+)
+FROM generate_series(0, %(days)s - 1) later, unnest(%(suspended)s::uuid[]) key
+WHERE active.view_rows > %(lookups)s
+OFFSET 0
+"""
+
+# The unfolded ledger is read too, so a late refresh does not hold trending back. An unlike takes
+# back what its like gave, so liking again and again sums to one.
+HEAT = f"""
+WITH hours AS (
+    SELECT * FROM (
+        SELECT post_id, hour, likes, views, signed_in_views FROM engagement_hourlytotal
+        UNION ALL
+        SELECT post_id, hour, likes, views, signed_in_views FROM engagement_ledger
+    ) parts
+    WHERE hour > %(since)s AND hour <= %(now)s AND (%(post)s IS NULL OR post_id = %(post)s)
+), active AS MATERIALIZED (
+    SELECT post.*, signed_in_views, CASE WHEN %(lookups)s > 0 THEN views + (
+        SELECT coalesce(sum(views), 0) FROM engagement_hourlytotal
+        WHERE post_id = busy.post_id AND hour BETWEEN %(first_day)s AND %(since)s
+    ) END AS view_rows
+    FROM (
+        SELECT post_id, sum(views) views, sum(signed_in_views) signed_in_views
+        FROM hours GROUP BY post_id
+        HAVING sum(likes) >= %(min_likers)s OR sum(signed_in_views) >= %(min_viewers)s
+            OR post_id = %(post)s
+    ) busy, LATERAL (
+        SELECT post_id, author_id, visible AND may_trend AS allowed, (
+            SELECT engagement_hour(created_at) FROM engagement_like own
+            WHERE own.user_id = author_id AND own.post_id = feed_post.id
+        ) own_like
+        FROM feed_post WHERE id = busy.post_id LIMIT 1
+    ) post
+), counted AS (
+    SELECT *, hour > %(fresh)s AS fresh, 0.5::float8 ^ (
+        greatest(date_part('epoch', %(now)s - hour) / 3600 - 0.5, 0) / %(half_life_hours)s
+    ) AS decay
+    FROM (
+        TABLE hours
+        UNION ALL
+        SELECT post_id, own_like, -1, 0, 0 FROM active
+        WHERE own_like > %(since)s AND own_like <= %(now)s
+        UNION ALL
+        SELECT post_id, hour, 0, -views, -views FROM active, LATERAL (
+            SELECT engagement_hour(created_at) AS hour, count(*) views
+            FROM ({SUSPENDED_VIEWS}) seen WHERE created_at IS NOT NULL GROUP BY 1
+        ) discounted
+        WHERE %(lookups)s > 0 AND signed_in_views > 0 AND hour > %(since)s AND hour <= %(now)s
+    ) parts
+), sums AS (
+    SELECT post_id, author_id, allowed,
+           sum(likes)::bigint likes,
+           sum(signed_in_views)::bigint signed_in_views,
+           sum(views - signed_in_views)::bigint guest_views,
+           sum(likes * decay) like_points,
+           sum(signed_in_views * decay) * %(signed_in_view)s signed_in_points,
+           least(sum((views - signed_in_views) * decay) * %(guest_view)s, %(guest_ceiling)s)
+               guest_points,
+           sum(likes * fresh::int)::bigint fresh_likes,
+           sum(views * fresh::int)::bigint fresh_views
+    FROM counted JOIN (SELECT post_id, author_id, allowed FROM active) posts USING (post_id)
+    GROUP BY post_id, author_id, allowed
+), heat AS (
+    SELECT *, like_points + signed_in_points + guest_points AS score, CASE
+        WHEN likes >= %(min_likers)s THEN true
+        WHEN signed_in_views < %(min_viewers)s THEN false
+        -- A viewer counts once a day, so only between these bounds must the rows be read.
+        WHEN signed_in_views >= %(min_viewers)s * %(days)s THEN true
+        ELSE %(min_viewers)s <= (
+            SELECT count(DISTINCT viewer) FROM engagement_view
+            WHERE post_id = sums.post_id AND day >= %(first_day)s
+              AND signed_in AND engagement_hour(created_at) > %(since)s AND NOT {BY_SUSPENDED}
+        )
+    END AS qualifies
+    FROM sums
+)
+"""
+COLUMNS = ", ".join(Heat._fields)
+HOTTEST = f"""{HEAT}
+SELECT {COLUMNS} FROM (
+    SELECT *, row_number() OVER (PARTITION BY author_id ORDER BY score DESC, post_id DESC) nth
+    FROM heat WHERE allowed AND qualifies
+) ranked
+WHERE nth <= %(per_author)s ORDER BY score DESC, post_id DESC LIMIT %(count)s
+"""
+
+
+def hottest(now: datetime, count: int) -> list[Heat]:
+    """The posts that trend, the highest score first."""
+    return [Heat(*row) for row in sql.rows(HOTTEST, _parameters(now, post=None, count=count))]
+
+
+def of_post(post_id: int, now: datetime) -> Heat | None:
+    """None if nothing has happened to the post in the window."""
+    rows = sql.rows(f"{HEAT} SELECT {COLUMNS} FROM heat", _parameters(now, post=post_id))
+    return Heat(*rows[0]) if rows else None
+
+
+def _parameters(now: datetime, **others: Any) -> dict[str, Any]:
+    weight = weights.trending()
+    since = now - timedelta(hours=weight.window_hours)
+    days = (now.date() - since.date()).days + 1
+    [(suspended, accounts)] = sql.rows(SUSPENDED, {"since": since})
+    return {
+        **weight._asdict(),
+        **others,
+        "now": now,
+        "since": since,
+        "fresh": now - timedelta(hours=weight.half_life_hours),
+        "first_day": since.date(),
+        "days": days,
+        "suspended": suspended or "{}",
+        "lookups": accounts * days,
+    }
