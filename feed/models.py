@@ -4,6 +4,7 @@ from typing import ClassVar
 from django.contrib.auth import models as auth
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.postgres.indexes import OpClass
+from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models import F, Q
@@ -115,9 +116,23 @@ class User(Importable, AbstractBaseUser, auth.PermissionsMixin):
     def get_full_name(self) -> str:
         return self.display_name or self.username
 
+    def clean(self) -> None:
+        super().clean()
+        if self.username and RetiredName.objects.filter(name=self.username.upper()).exists():
+            raise ValidationError({"username": "That username is taken."})
+
     @property
     def is_moderator(self) -> bool:
         return self.is_staff and self.has_perm("feed.moderate_post")
+
+
+class RetiredName(models.Model):
+    """A deleted account's username. Triggers record it, and refuse it to any other account."""
+
+    name = models.CharField(primary_key=True, max_length=MAX_USERNAME, help_text="In upper case.")
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Post(Importable):

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from engagement import counts, viewers
 from engagement.storage import sql
-from feed.models import Follow, Post, User
+from feed.models import Follow, Post, RetiredName, User
 
 USERNAME = "demo"
 READERS = 1500
@@ -42,7 +42,7 @@ def create() -> str:
     now = timezone.now()
     with transaction.atomic():
         sql.lock("demo")
-        if User.objects.exists():
+        if User.objects.exists() or RetiredName.objects.exists():
             raise SiteNotEmpty
         authors = {topic: _author(topic) for topic in topics}
         you = authors["you"]

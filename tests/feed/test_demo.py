@@ -10,7 +10,7 @@ from django.utils import timezone
 from engagement import counts
 from engagement.models import Like, View
 from feed.demo import community
-from feed.models import Post, User
+from feed.models import Post, RetiredName, User
 from feed.posts import posts
 from ranking.trending import trending
 
@@ -51,6 +51,7 @@ def test_the_password_is_new_each_time(db, monkeypatch):
     monkeypatch.setattr(community, "READERS", 20)
     first = community.create()
     User.objects.all().delete()
+    RetiredName.objects.all().delete()
     assert community.create() != first
 
 
