@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 from django.db import IntegrityError
 
-from engagement import counts, metrics
+from engagement import counts, metrics, visibility
 from engagement.storage import sql
-
-
-class PostUnavailable(Exception):
-    """The post does not exist, or is not visible."""
+from engagement.visibility import PostUnavailable
 
 
 class AccountInactive(Exception):
@@ -34,15 +31,16 @@ ONE_PAIR = "= (%(user)s::bigint, (TABLE post))"
 MANY_PAIRS = "IN (SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]))"
 
 # Each answers no row for an unavailable post, and else the transaction's id if a row changed.
-ADD = """
-WITH post AS (SELECT id FROM feed_post WHERE id = %(post)s::bigint AND visible), changed AS (
+POST = f"SELECT id FROM feed_post post WHERE id = %(post)s::bigint AND {visibility.READABLE}"
+ADD = f"""
+WITH post AS ({POST}), changed AS (
     INSERT INTO engagement_like (user_id, post_id) SELECT %(user)s::bigint, id FROM post
     ON CONFLICT DO NOTHING RETURNING pg_current_xact_id()::text
 )
 SELECT (TABLE changed) FROM post
 """
 REMOVE = f"""
-WITH post AS (SELECT id FROM feed_post WHERE id = %(post)s::bigint AND visible), changed AS (
+WITH post AS ({POST}), changed AS (
     DELETE FROM engagement_like WHERE (user_id, post_id) {ONE_PAIR}
     RETURNING pg_current_xact_id()::text
 ), forgotten AS ({FORGET_PARKED.format(pairs=ONE_PAIR)})

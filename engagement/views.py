@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from engagement import metrics
+from engagement import metrics, visibility
 from engagement.storage import sql
 from engagement.viewers import Viewer
 
 # The lock is the one that the foreign key takes anyway; taken here, it skips a post that has just
 # gone. The answer has a row for each view: whether it is the author's, and how many were new.
-RECORD = """
+RECORD = f"""
 WITH seen AS (
     SELECT post_id, viewer, user_id, (
-        SELECT author_id FROM feed_post WHERE id = post_id AND visible FOR KEY SHARE
+        SELECT author_id FROM feed_post post
+        WHERE id = post_id AND {visibility.READABLE} FOR KEY SHARE
     )
     FROM (
         SELECT unnest((SELECT %(posts)s::bigint[])), unnest((SELECT %(viewers)s::uuid[])),

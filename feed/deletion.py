@@ -9,29 +9,17 @@ from collections.abc import Sequence
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.postgres.functions import RandomUUID
-from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from engagement import counts, ledger
 from engagement.storage import batches, sql
 from feed.models import ApiToken, Post, User
+from feed.posts import posts
 
 # How many deleted accounts, and how many deleted posts, a batch of `purge` works on.
 OWNERS_AT_ONCE = 1_000
 # The totals of deleted posts are swept by ranges of this many ids.
 SWEEP_IDS = 256
-
-
-def delete_posts(post_ids: Sequence[int]) -> int:
-    """Take posts out of sight for good. Returns how many were not deleted already."""
-    with batches.by_index():
-        posts = Post.objects.filter(pk__in=post_ids, deleted_at=None)
-        return Post.objects.filter(pk__in=lock_posts(posts)).update(deleted_at=Now())
-
-
-def lock_posts(posts: QuerySet[Post]) -> list[int]:
-    """Lock posts in the order that every bulk change uses, without holding up their likes."""
-    return list(posts.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
 
 
 def delete_account(*, user_id: int) -> None:
@@ -125,7 +113,7 @@ def _delete_posts_of(user_ids: Sequence[int]) -> None:
     with batches.by_index():
         post_ids = list(standing.values_list("pk", flat=True))
     for some in sql.split(post_ids, batches.ROWS):
-        delete_posts(some)
+        posts.delete_many(some)
 
 
 DELETE_SOME = """

@@ -1,4 +1,4 @@
-"""Finding and making accounts."""
+"""Finding, making and changing accounts."""
 
 import re
 
@@ -7,7 +7,8 @@ from django.db import DEFAULT_DB_ALIAS, IntegrityError, transaction
 
 from engagement.likes import AccountInactive
 from engagement.storage import sql
-from feed.models import USERNAME_PATTERN, User
+from feed import conflicts
+from feed.models import USERNAME_PATTERN, ApiToken, User
 
 
 def create(
@@ -25,6 +26,35 @@ def create(
     except IntegrityError:
         raise ValidationError({"username": "That username is taken."}) from None
     return user
+
+
+@transaction.atomic
+def update_profile(
+    *, user_id: int, display_name: str, bio: str, based_on: str | None = None
+) -> None:
+    """With `based_on`, a `conflicts.version` of the two fields, it may raise `EditConflict`."""
+    wanted = {"display_name": display_name, "bio": bio}
+    current = User.objects.select_for_update(no_key=True).filter(pk=user_id).values(*wanted)
+    conflicts.check(based_on=based_on, current=current.first() or wanted, wanted=wanted)
+    _update(user_id, **wanted)
+
+
+def set_email(*, user_id: int, email: str) -> None:
+    _update(user_id, email=User.objects.normalize_email(email))
+
+
+def set_password(*, user: User, password: str) -> int:
+    """End the account's sessions and personal tokens too. Returns how many tokens there were."""
+    user.set_password(password)
+    with transaction.atomic():
+        _update(user.pk, password=user.password)
+        return ApiToken.objects.filter(user_id=user.pk, service=False).delete()[0]
+
+
+def _update(user_id: int, **fields: str) -> None:
+    """Write these fields alone, or raise `AccountInactive`."""
+    if not User.objects.filter(pk=user_id, is_active=True).update(**fields):
+        raise AccountInactive
 
 
 FIELDS = [field.attname for field in User._meta.concrete_fields]

@@ -4,10 +4,14 @@ import hashlib
 import secrets
 from typing import NamedTuple
 
-from django.db import DEFAULT_DB_ALIAS
+from django.core.exceptions import ValidationError
+from django.db import DEFAULT_DB_ALIAS, transaction
 
+from engagement.likes import AccountInactive
 from engagement.storage import sql
-from feed.models import ApiToken, User
+from feed.models import ApiToken, IdempotencyKey, User
+
+MAX_OWN = 50
 
 
 class Grant(NamedTuple):
@@ -22,6 +26,18 @@ def issue(*, user_id: int, name: str = "", service: bool = False) -> str:
         user_id=user_id, digest=_digest(token), hint=token[:8], name=name, service=service
     )
     return token
+
+
+@transaction.atomic
+def issue_own(*, user_id: int, name: str, key: str | None = None) -> str | None:
+    """A token that a member asks for, up to MAX_OWN. None if a request with this key made one."""
+    if not User.objects.select_for_update(no_key=True).filter(pk=user_id, is_active=True):
+        raise AccountInactive
+    if key and not IdempotencyKey.objects.get_or_create(user_id=user_id, key=f"token {key}")[1]:
+        return None
+    if ApiToken.objects.filter(user_id=user_id).count() >= MAX_OWN:
+        raise ValidationError(f"You have {MAX_OWN} tokens. Revoke one first.")
+    return issue(user_id=user_id, name=name)
 
 
 def revoke(*, user_id: int, token_id: int) -> bool:

@@ -8,7 +8,8 @@ from django.core import exceptions as django
 from django.http import HttpResponse
 from rest_framework.exceptions import APIException
 
-from engagement.likes import AccountInactive, PostUnavailable
+from engagement.likes import AccountInactive
+from engagement.visibility import PostUnavailable
 from feed.api import codec
 from feed.http.ratelimits import RateLimited
 from feed.posts import idempotency

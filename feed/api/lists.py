@@ -1,5 +1,7 @@
 """Lists of posts other than the latest."""
 
+from dataclasses import dataclass
+
 from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.permissions import IsAuthenticated
@@ -11,6 +13,12 @@ from feed.api.schema import PAGING, operation
 from feed.posts import cards, timelines
 from ranking.search import search
 from ranking.trending import trending
+
+
+@dataclass(frozen=True)
+class TrendingCard(cards.Card):
+    reason: str
+
 
 SEARCH = [
     OpenApiParameter(
@@ -47,7 +55,7 @@ class RankedListViewSet(Resource):
         """Posts with the most recent likes and views. `next` keeps to the first page's order."""
         found = trending.page(**inputs.position(request.query_params))
         results = [
-            {**card, "reason": found.reasons[card["id"]]}
+            TrendingCard(**vars(card), reason=found.reasons[card.id])
             for card in cards.for_list(found.ids, reader_id=self.user_id)
         ]
         return self.page(

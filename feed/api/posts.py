@@ -8,7 +8,7 @@ from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 
 from engagement import counts, history
-from engagement.likes import PostUnavailable
+from engagement.visibility import PostUnavailable
 from feed.accounts import accounts
 from feed.api import codec, errors, inputs, serializers
 from feed.api.base import Resource
@@ -116,13 +116,13 @@ class InsightViewSet(Resource):
     @operation("list_likers", serializers.LikerPage, parameters=PAGING, errors=(403,))
     def likes(self, request: Request, id: int) -> HttpResponse:
         """Who likes the post, the latest first. For its author and moderators."""
-        posts.check_insight(user=self.request.user, post_id=id)
+        posts.check_stats_access(user=self.request.user, post_id=id)
         return self.page(*likers.page(post_id=id, **inputs.position(request.query_params)))
 
     @operation("read_stats", serializers.Stats, errors=(403,))
     def stats(self, request: Request, id: int) -> HttpResponse:
         """Likes and views in the last 48 hours and 30 days. For the author and moderators."""
-        posts.check_insight(user=self.request.user, post_id=id)
+        posts.check_stats_access(user=self.request.user, post_id=id)
         total = counts.for_post(id)
         return codec.response(
             {

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypedDict, TypeGuard
 from django.db import transaction
 from django.utils import timezone
 
-from engagement import counts, likes, viewers, views
+from engagement import counts, likes, viewers, views, visibility
 from engagement.storage import sql
 from engagement.viewers import Viewer
 from feed.models import MAX_USERNAME, USERNAME_PATTERN
@@ -129,8 +129,9 @@ def _hold_accounts(names: set[str]) -> dict[str, Viewer]:
     return {name: viewers.account(user_id=user_id, key=key) for name, user_id, key in rows}
 
 
-HOLD_POSTS = """
-SELECT id FROM feed_post WHERE id = ANY(%(posts)s::bigint[]) AND visible ORDER BY id FOR KEY SHARE
+HOLD_POSTS = f"""
+SELECT id FROM feed_post post WHERE id = ANY(%(posts)s::bigint[]) AND {visibility.READABLE}
+ORDER BY id FOR KEY SHARE
 """
 
 

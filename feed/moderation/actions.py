@@ -11,6 +11,7 @@ from feed import deletion
 from feed.models import Post, User
 from feed.moderation import bursts, recounts, reports, roles, suspension
 from feed.moderation.models import Case, Decision
+from feed.posts import posts
 
 Kind = Decision.Kind
 Ids = Sequence[int]
@@ -53,7 +54,7 @@ def _hide(post_ids: Ids, decision: Decision) -> None:
 
 
 def _delete_posts(post_ids: Ids, decision: Decision) -> None:
-    deletion.delete_posts(post_ids)
+    posts.delete_many(post_ids)
     reports.close(post_ids, decision)
 
 

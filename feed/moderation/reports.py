@@ -6,15 +6,16 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 
-from engagement.likes import PostUnavailable
+from engagement import visibility
 from engagement.storage import batches, sql
+from engagement.visibility import PostUnavailable
 from feed.accounts import accounts
 from feed.moderation.models import MAX_REASON, POST_IS_VISIBLE, Case, Decision, Report
 
 # The update changes nothing. It returns the open case, and keeps it open until the commit.
-OPEN_CASE = """
+OPEN_CASE = f"""
 INSERT INTO moderation_case AS open (post_id)
-SELECT id FROM feed_post WHERE id = %(post)s AND visible FOR KEY SHARE
+SELECT id FROM feed_post post WHERE id = %(post)s AND {visibility.READABLE} FOR KEY SHARE
 ON CONFLICT (post_id) WHERE closed_by_id IS NULL DO UPDATE SET report_count = open.report_count
 RETURNING id
 """

@@ -12,10 +12,10 @@ from datetime import datetime
 
 from engagement import counts, likes
 from engagement.storage import batches, sql
-from feed import deletion
 from feed.models import Post, User
 from feed.moderation import bursts
 from feed.moderation.models import PendingAccount
+from feed.posts import posts
 
 ACCOUNTS_AT_ONCE = 500
 
@@ -78,7 +78,7 @@ def _move_posts(user_ids: Sequence[int]) -> None:
     for post_ids in sql.split(behind, batches.ROWS):
         with batches.by_index():
             _hold(user_ids)
-            locked = deletion.lock_posts(Post.objects.filter(pk__in=post_ids))
+            locked = posts.lock(Post.objects.filter(pk__in=post_ids))
             sql.rows(FOLLOW_AUTHORS, {"posts": sql.array(locked)})
 
 

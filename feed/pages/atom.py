@@ -47,16 +47,16 @@ class Posts(Feed):
         return _xml(text.headline(item))
 
     def item_description(self, item: Card) -> str:
-        return text.paragraphs(_xml(item["body"]))
+        return text.paragraphs(_xml(item.body))
 
     def item_link(self, item: Card) -> str:
-        return reverse("post", args=[item["id"]])
+        return reverse("post", args=[item.id])
 
     def item_author_name(self, item: Card) -> str:
-        return _xml(item["author"]["display_name"] or item["author"]["username"])
+        return _xml(item.author.display_name or item.author.username)
 
     def item_pubdate(self, item: Card) -> datetime:
-        return item["created_at"]
+        return item.created_at
 
     def item_updateddate(self, item: Card) -> datetime:
-        return item["edited_at"] or item["created_at"]
+        return item.edited_at or item.created_at

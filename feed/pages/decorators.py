@@ -11,7 +11,8 @@ from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
-from engagement.likes import AccountInactive, PostUnavailable
+from engagement.likes import AccountInactive
+from engagement.visibility import PostUnavailable
 from feed.http import errors, ratelimits
 from feed.models import User
 

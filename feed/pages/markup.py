@@ -16,9 +16,9 @@ def for_list(cards: Iterable[Card], *, signed_in: bool, reasons: Mapping[int, st
         "".join(
             # One character more than an excerpt tells whether there is more to read.
             _listed(
-                *_parts(card, card["body"][: text.EXCERPT_CHARACTERS + 1]),
+                *_parts(card, card.body[: text.EXCERPT_CHARACTERS + 1]),
                 signed_in,
-                reasons.get(card["id"], ""),
+                reasons.get(card.id, ""),
             )
             for card in cards
         )
@@ -27,22 +27,22 @@ def for_list(cards: Iterable[Card], *, signed_in: bool, reasons: Mapping[int, st
 
 def for_post(card: Card, *, signed_in: bool) -> SafeString:
     """The whole text, and exact numbers."""
-    return _card(*_parts(card, card["body"]), signed_in, whole=True)
+    return _card(*_parts(card, card.body), signed_in, whole=True)
 
 
 def _parts(card: Card, body: str) -> tuple[int, str, str, str, str, datetime, bool, int, int, bool]:
-    author = card["author"]
+    author = card.author
     return (
-        card["id"],
-        author["username"],
-        author["display_name"],
-        card["title"],
+        card.id,
+        author.username,
+        author.display_name,
+        card.title,
         body,
-        card["created_at"],
-        card["edited_at"] is not None,
-        card["like_count"],
-        card["view_count"],
-        card["liked"],
+        card.created_at,
+        card.edited_at is not None,
+        card.like_count,
+        card.view_count,
+        card.liked,
     )
 
 

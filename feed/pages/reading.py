@@ -21,8 +21,8 @@ def post(request: HttpRequest, post_id: int) -> HttpResponse:
         "card": card,
         "html": markup.for_post(card, signed_in=request.user.is_authenticated),
         "address": request.build_absolute_uri(stencils.url("post", post_id)),
-        "summary": text.one_line(card["body"], 200),
-        "own": card["author"]["username"] == request.user.get_username(),
+        "summary": text.one_line(card.body, 200),
+        "own": card.author.username == request.user.get_username(),
     }
     return render(request, "posts/post.html", context)
 
@@ -54,7 +54,7 @@ def likes(request: HttpRequest, post_id: int) -> HttpResponse:
 
 
 def _insight(request: HttpRequest, post_id: int) -> cards.Card:
-    posts.check_insight(user=decorators.member(request), post_id=post_id)
+    posts.check_stats_access(user=decorators.member(request), post_id=post_id)
     return cards.for_post(post_id, reader_id=request.user.pk)
 
 

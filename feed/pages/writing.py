@@ -34,10 +34,11 @@ def create(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, post_id: int) -> HttpResponse:
     def save(title: str, body: str) -> HttpResponse:
         user_id = decorators.member(request).pk
-        return redirect(posts.edit(user_id=user_id, post_id=post_id, title=title, body=body))
+        posts.edit(user_id=user_id, post_id=post_id, title=title, body=body)
+        return redirect("post", post_id)
 
     card = _own_card(request, post_id)
-    form = forms.PostForm(decorators.submitted(request), initial=dict(card))
+    form = forms.PostForm(decorators.submitted(request), initial=vars(card))
     return _handle(request, form, save, "posts/write.html", card=card)
 
 
@@ -91,7 +92,7 @@ def _wanted(request: HttpRequest, state: str) -> bool:
 
 def _own_card(request: HttpRequest, post_id: int) -> cards.Card:
     card = cards.for_post(post_id, reader_id=None)
-    if card["author"]["username"] != request.user.get_username():
+    if card.author.username != request.user.get_username():
         raise PermissionDenied("Only the post's author can do this.")
     return card
 

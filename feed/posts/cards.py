@@ -1,34 +1,42 @@
-"""A post as readers get it, on a page or as JSON: its text, its counts and their own like.
-
-Every list passes its ids through here, so none can show a post that is out of sight.
-"""
+"""A post as readers get it, on a page or as JSON: its text, its counts and their own like."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypedDict
 
-from engagement import counts
-from engagement.likes import PostUnavailable
+from engagement import counts, visibility
 from engagement.storage import sql
+from engagement.visibility import PostUnavailable
+from feed.models import MAX_BODY
 
 
-class Author(TypedDict):
+@dataclass(frozen=True)
+class Author:
     username: str
     display_name: str
 
 
-class Card(TypedDict):
+@dataclass(frozen=True)
+class Card:
+    """To add a field, put it after `liked`, and its column at the end of CARDS."""
+
     id: int
-    external_id: str | None
+    _author_id: int  # JSON leaves out a field whose name starts with an underscore.
     author: Author
+    like_count: int
+    view_count: int
+    counts: counts.Source
+    external_id: str | None
     title: str
     body: str
     created_at: datetime
     edited_at: datetime | None
-    like_count: int
-    view_count: int
     liked: bool
-    counts: counts.Source
+
+    @property
+    def author_id(self) -> int:
+        return self._author_id
 
 
 class Tally(TypedDict):
@@ -42,11 +50,11 @@ class Tally(TypedDict):
 LIKED = """(
     SELECT true FROM engagement_like WHERE user_id = %(reader)s::bigint AND post_id = post.id
 ) IS NOT NULL"""
-WANTED = "post.id = ANY((SELECT %(posts)s::bigint[])::bigint[]) AND visible"
+WANTED = f"post.id = ANY((SELECT %(posts)s::bigint[])::bigint[]) AND {visibility.READABLE}"
 # The LIMIT keeps Postgres from making it a join, which stale statistics can turn inside out.
 CARDS = f"""
-SELECT post.id, post.external_id, username, display_name, title, body, post.created_at, edited_at,
-       {LIKED}
+SELECT post.id, author_id, username, display_name,
+       post.external_id, title, substr(body, 1, %(characters)s), post.created_at, edited_at, {LIKED}
 FROM feed_post post,
      LATERAL (SELECT username, display_name FROM feed_user WHERE id = author_id LIMIT 1) author
 WHERE {WANTED}
@@ -54,23 +62,28 @@ WHERE {WANTED}
 TALLIES = f"SELECT post.id, {LIKED} FROM feed_post post WHERE {WANTED}"
 
 
-def for_list(post_ids: Sequence[int], *, reader_id: int | None) -> list[Card]:
-    """The visible ones among these posts, in the given order, with display counts."""
-    rows = _visible(CARDS, post_ids, reader_id)
+def for_list(
+    post_ids: Sequence[int], *, reader_id: int | None, characters: int = MAX_BODY
+) -> list[Card]:
+    """The readable ones among these posts, in the given order, with display counts.
+
+    Each body is cut to `characters`.
+    """
+    rows = _readable(CARDS, post_ids, reader_id, characters=characters)
     numbers = counts.for_list([row[0] for row in rows])
-    return [_card(row, numbers[row[0]]) for row in rows]
+    return [_card(numbers[row[0]], *row) for row in rows]
 
 
 def for_post(post_id: int, *, reader_id: int | None) -> Card:
     """One post with live counts, or `PostUnavailable`."""
-    for row in _visible(CARDS, [post_id], reader_id):
-        return _card(row, counts.for_post(post_id))
+    for row in _readable(CARDS, [post_id], reader_id, characters=MAX_BODY):
+        return _card(counts.for_post(post_id), *row)
     raise PostUnavailable
 
 
 def tallies(post_ids: Sequence[int], *, reader_id: int | None) -> list[Tally]:
     """Only the parts of `for_list` that change while a page is open."""
-    liked = dict(_visible(TALLIES, post_ids, reader_id))
+    liked = dict(_readable(TALLIES, post_ids, reader_id))
     numbers = counts.for_list(list(liked))
     return [
         Tally(id=pk, like_count=numbers[pk].likes, view_count=numbers[pk].views, liked=liked[pk])
@@ -78,26 +91,17 @@ def tallies(post_ids: Sequence[int], *, reader_id: int | None) -> list[Tally]:
     ]
 
 
-def _visible(statement: str, post_ids: Sequence[int], reader_id: int | None) -> list[Any]:
+def _readable(
+    statement: str, post_ids: Sequence[int], reader_id: int | None, **others: int
+) -> list[Any]:
     if not post_ids:
         return []
-    rows = sql.prepared(statement, {"posts": sql.array(post_ids), "reader": reader_id or 0})
-    found = {row[0]: row for row in rows}
+    parameters = {"posts": sql.array(post_ids), "reader": reader_id or 0, **others}
+    found = {row[0]: row for row in sql.prepared(statement, parameters)}
     return [found.pop(post_id) for post_id in post_ids if post_id in found]
 
 
-def _card(row: Any, numbers: counts.Counts) -> Card:
-    post_id, external_id, username, display_name, title, body, created_at, edited_at, liked = row
-    return {
-        "id": post_id,
-        "external_id": external_id,
-        "author": {"username": username, "display_name": display_name},
-        "title": title,
-        "body": body,
-        "created_at": created_at,
-        "edited_at": edited_at,
-        "like_count": numbers.likes,
-        "view_count": numbers.views,
-        "liked": liked,
-        "counts": numbers.source,
-    }
+def _card(
+    numbers: counts.Counts, post_id: int, author_id: int, username: str, name: str, *columns: Any
+) -> Card:
+    return Card(post_id, author_id, Author(username, name), *numbers, *columns)

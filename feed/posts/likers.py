@@ -1,4 +1,4 @@
-"""Who likes a post. Callers check `posts.check_insight` first."""
+"""Who likes a post. Callers check `posts.check_stats_access` first."""
 
 from datetime import datetime
 from typing import TypedDict

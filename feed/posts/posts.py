@@ -1,11 +1,17 @@
-"""Writing posts, for every entrance. Bad text raises `ValidationError`, keyed by field."""
+"""Creating, editing and deleting posts. Bad text raises `ValidationError`, keyed by field."""
+
+from collections.abc import Sequence
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
-from engagement.likes import PostUnavailable
-from feed import deletion
+from engagement import visibility
+from engagement.storage import batches, sql
+from engagement.visibility import PostUnavailable
+from feed import conflicts
 from feed.accounts import accounts
 from feed.models import MAX_BODY, MAX_TITLE, Post, User
 
@@ -18,21 +24,58 @@ def create(*, author_id: int, title: str = "", body: str = "") -> Post:
 
 
 @transaction.atomic
-def edit(*, user_id: int, post_id: int, title: str | None = None, body: str | None = None) -> Post:
-    """Change the given parts of one's own post, and nothing else about it."""
-    post = _own(user_id, post_id, lock=True)
-    text = clean(
-        title=post.title if title is None else title, body=post.body if body is None else body
+def edit(
+    *,
+    user_id: int,
+    post_id: int,
+    title: str | None = None,
+    body: str | None = None,
+    based_on: str | None = None,
+) -> None:
+    """`rewrite` one's own post."""
+    lock(Post.objects.filter(pk=post_id, author_id=user_id))
+    check_author(user_id=user_id, post_id=post_id)
+    rewrite(post_id=post_id, title=title, body=body, based_on=based_on)
+
+
+@transaction.atomic
+def rewrite(
+    *, post_id: int, title: str | None = None, body: str | None = None, based_on: str | None = None
+) -> dict[str, str]:
+    """Change the given parts of any post that is not deleted. Returns the text that they replaced.
+
+    With `based_on`, a `conflicts.version` of its title and body, it may raise `EditConflict`.
+    """
+    post = Post.objects.filter(pk=post_id, deleted_at=None)
+    if not lock(post):
+        raise PostUnavailable
+    current: conflicts.Text = post.values("title", "body").get()  # type: ignore[assignment]
+    title, body = clean(
+        title=current["title"] if title is None else title,
+        body=current["body"] if body is None else body,
     )
-    if text != (post.title, post.body):
-        post.title, post.body = text
-        post.edited_at = timezone.now()
-        post.save(update_fields=["title", "body", "edited_at"])
-    return post
+    wanted = {"title": title, "body": body}
+    conflicts.check(based_on=based_on, current=current, wanted=wanted)
+    if wanted != current:
+        post.update(**wanted, edited_at=timezone.now())
+    return {name: text for name, text in current.items() if text != wanted[name]}
 
 
 def delete(*, user_id: int, post_id: int) -> None:
-    deletion.delete_posts([_own(user_id, post_id).pk])
+    check_author(user_id=user_id, post_id=post_id)
+    delete_many([post_id])
+
+
+@batches.by_index()
+def delete_many(post_ids: Sequence[int]) -> None:
+    """Take anyone's posts out of sight for good. `deletion.purge` then removes their rows."""
+    standing = Post.objects.filter(pk__in=post_ids, deleted_at=None)
+    Post.objects.filter(pk__in=lock(standing)).update(deleted_at=Now())
+
+
+def lock(posts: QuerySet[Post]) -> list[int]:
+    """Lock posts in the order that every bulk change uses, without holding up their likes."""
+    return list(posts.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
 
 
 def clean(*, title: str, body: str) -> tuple[str, str]:
@@ -52,23 +95,22 @@ def clean(*, title: str, body: str) -> tuple[str, str]:
     return title, body
 
 
-def check_insight(*, user: User, post_id: int) -> None:
-    """Raise unless this account may see the post's likers and chart: its author or a moderator."""
-    if _visible(post_id).author_id != user.pk and not user.is_moderator:
+def check_author(*, user_id: int, post_id: int) -> None:
+    """Raise `PermissionDenied` unless the post is this account's, or `PostUnavailable`."""
+    if _author_id(post_id) != user_id:
+        raise PermissionDenied("Only the post's author can do this.")
+
+
+def check_stats_access(*, user: User, post_id: int) -> None:
+    """The same for the post's likers and charts, which moderators may see too."""
+    if _author_id(post_id) != user.pk and not user.is_moderator:
         raise PermissionDenied("Only the post's author and moderators can see this.")
 
 
-def _own(user_id: int, post_id: int, *, lock: bool = False) -> Post:
-    post = _visible(post_id, lock=lock)
-    if post.author_id != user_id:
-        raise PermissionDenied("Only the post's author can do this.")
-    return post
+AUTHOR = f"SELECT author_id FROM feed_post post WHERE id = %(post)s AND {visibility.READABLE}"
 
 
-def _visible(post_id: int, *, lock: bool = False) -> Post:
-    # A plain FOR UPDATE would hold up the post's likes.
-    posts = Post.objects.select_for_update(no_key=True) if lock else Post.objects.all()
-    try:
-        return posts.get(pk=post_id, visible=True)
-    except Post.DoesNotExist:
-        raise PostUnavailable from None
+def _author_id(post_id: int) -> int:
+    for (author_id,) in sql.prepared(AUTHOR, {"post": post_id}):
+        return author_id
+    raise PostUnavailable

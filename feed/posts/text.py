@@ -74,7 +74,7 @@ def one_line(text: str, characters: int) -> str:
 
 def headline(card: Card) -> str:
     """What to call a post, which may have no title."""
-    return card["title"] or one_line(card["body"], 80)
+    return card.title or one_line(card.body, 80)
 
 
 def short_number(number: int) -> str:

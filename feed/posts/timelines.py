@@ -9,6 +9,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
+from engagement import visibility
 from engagement.storage import pagination, sql
 from engagement.storage.pagination import PAGE_SIZE, Page
 
@@ -17,12 +18,13 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_TIME = 62_000_000_000 * 10**6
 
 KEY = "id, (extract(epoch FROM created_at) * 1000000)::bigint, id"
-OLDER = "visible AND (created_at, id) < (%(time)s, %(id)s::bigint)"
-NEWEST_FIRST = "ORDER BY created_at DESC, feed_post.id DESC"
+OLDER = f"{visibility.LISTED} AND (created_at, id) < (%(time)s, %(id)s::bigint)"
+NEWEST_FIRST = "ORDER BY created_at DESC, post.id DESC"
 
 
 def latest(
     *,
+    reader_id: int | None = None,
     author_id: int | None = None,
     external_id: str | None = None,
     source: str | None = None,
@@ -37,9 +39,9 @@ def latest(
     filters = {column: value for column, value in columns.items() if value is not None}
     matches = "".join(f" AND {column} = %({column})s" for column in filters)
     statement = (
-        f"SELECT {KEY} FROM feed_post WHERE {OLDER}{matches} {NEWEST_FIRST} LIMIT {limit + 1}"
+        f"SELECT {KEY} FROM feed_post post WHERE {OLDER}{matches} {NEWEST_FIRST} LIMIT {limit + 1}"
     )
-    return pagination.page(sql.prepared(statement, filters | _position(cursor)), limit)
+    return pagination.page(sql.prepared(statement, filters | _parameters(reader_id, cursor)), limit)
 
 
 # Reading on through everyone's posts is cheapest when the followed authors wrote a fair part of
@@ -47,41 +49,41 @@ def latest(
 WALK = f"""
 WITH follows AS (SELECT followed_id FROM feed_follow WHERE follower_id = %(reader)s::bigint)
 SELECT {KEY} FROM (
-    SELECT id, created_at, author_id FROM feed_post WHERE {OLDER} {NEWEST_FIRST}
+    SELECT id, created_at, author_id FROM feed_post post WHERE {OLDER} {NEWEST_FIRST}
     LIMIT (SELECT 10 * count(*) FROM follows)
-) feed_post
+) post
 WHERE (author_id IN (TABLE follows)) IS TRUE {NEWEST_FIRST} LIMIT {{rows}}
 """
 # A page of n posts can only hold the n authors who posted last, so only those are read further.
 MERGE = f"""
 SELECT {KEY} FROM (
     SELECT followed_id FROM feed_follow, LATERAL (
-        SELECT id, created_at FROM feed_post WHERE author_id = followed_id AND {OLDER}
+        SELECT id, created_at FROM feed_post post WHERE author_id = followed_id AND {OLDER}
         {NEWEST_FIRST} LIMIT 1
-    ) feed_post
+    ) post
     WHERE follower_id = %(reader)s::bigint {NEWEST_FIRST} LIMIT {{rows}}
 ) authors, LATERAL (
-    SELECT id, created_at FROM feed_post WHERE author_id = followed_id AND {OLDER}
+    SELECT id, created_at FROM feed_post post WHERE author_id = followed_id AND {OLDER}
     {NEWEST_FIRST} LIMIT {{rows}}
-) feed_post
+) post
 {NEWEST_FIRST} LIMIT {{rows}}
 """
 
 
 def following(*, reader_id: int, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page:
     """Posts by the accounts that the reader follows."""
-    parameters = {"reader": reader_id} | _position(cursor)
+    parameters = _parameters(reader_id, cursor)
     rows = sql.prepared(WALK.format(rows=limit + 1), parameters)
     if len(rows) <= limit:
         rows = sql.prepared(MERGE.format(rows=limit + 1), parameters)
     return pagination.page(rows, limit)
 
 
-LIKED = """
+LIKED = f"""
 SELECT post_id, id FROM engagement_like
 WHERE user_id = %(reader)s::bigint AND id < %(before)s::bigint
-  AND (SELECT visible FROM feed_post WHERE id = post_id)
-ORDER BY id DESC LIMIT {rows}
+  AND {visibility.by_id(visibility.LISTED, "post_id")}
+ORDER BY id DESC LIMIT {{rows}}
 """
 
 
@@ -91,6 +93,6 @@ def liked(*, reader_id: int, cursor: str | None = None, limit: int = PAGE_SIZE) 
     return pagination.page(sql.prepared(LIKED.format(rows=limit + 1), parameters), limit)
 
 
-def _position(cursor: str | None) -> dict[str, Any]:
+def _parameters(reader_id: int | None, cursor: str | None) -> dict[str, Any]:
     time, post_id = pagination.position(cursor, MAX_TIME, sql.MAX_ID) if cursor else (MAX_TIME, 0)
-    return {"time": EPOCH + timedelta(microseconds=time), "id": post_id}
+    return {"reader": reader_id or 0, "time": EPOCH + timedelta(microseconds=time), "id": post_id}

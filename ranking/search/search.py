@@ -31,7 +31,12 @@ class Results(NamedTuple):
 
 
 def find(
-    query: str, *, sort: str = "best", cursor: str | None = None, limit: int = PAGE_SIZE
+    query: str,
+    *,
+    reader_id: int | None = None,
+    sort: str = "best",
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
 ) -> Results:
     """A page of visible matches. Bad input raises `ValidationError`, keyed by field.
 

@@ -56,7 +56,9 @@ ORDER BY position
 """
 
 
-def page(*, cursor: str | None = None, limit: int = pagination.PAGE_SIZE) -> Trending:
+def page(
+    *, reader_id: int | None = None, cursor: str | None = None, limit: int = pagination.PAGE_SIZE
+) -> Trending:
     """A page of the latest ranking, or of the one that the cursor came from.
 
     A post that is hidden or kept out of trending is gone at once, and the next takes its place.

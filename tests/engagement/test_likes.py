@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from engagement import counts, likes
 from engagement.likes import Intent
 from engagement.models import Like
+from engagement.visibility import PostUnavailable
 from feed.models import Post, User
 from feed.posts import posts
 from tests import factories
@@ -41,7 +42,7 @@ def test_an_unlike_shows_at_once_with_no_refresh(post):
 @pytest.mark.parametrize("action", [likes.add, likes.remove])
 def test_a_post_out_of_sight_takes_no_change(user, post, reason, action):
     Post.objects.update(**reason)
-    with pytest.raises(likes.PostUnavailable):
+    with pytest.raises(PostUnavailable):
         action(user_id=user.pk, post_id=post.pk)
 
 

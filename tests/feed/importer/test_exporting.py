@@ -17,6 +17,7 @@ from feed.accounts import follows, tokens
 from feed.importer import exporting, loading, output
 from feed.importer.errors import Refusal
 from feed.models import Post, User
+from feed.posts.posts import delete_many
 from tests import factories
 from tests.feed.importer.conftest import POSTS, USERS, numbers, printed, start_over, state
 from tests.feed.importer.test_loading import EVERYTHING, imported, live
@@ -96,7 +97,7 @@ def test_a_later_export_adds_only_what_is_new(site, export):
 
 
 def test_the_sources_own_files_still_continue_after_a_move(site, export, load):
-    deletion.delete_posts([imported("13").pk])
+    delete_many([imported("13").pk])
     deletion.purge()
     deletion.delete_account(user_id=imported("4", User).pk)
     likes.remove(user_id=imported("2", User).pk, post_id=imported("10").pk)
@@ -123,7 +124,7 @@ def test_an_export_does_not_double_a_source_that_both_sites_imported(load, expor
 
 def test_a_sites_own_export_changes_nothing_there(site, export):
     path = export()
-    deletion.delete_posts([Post.objects.get(title="=1+1").pk])
+    delete_many([Post.objects.get(title="=1+1").pk])
     deletion.purge()
     likes.remove(user_id=site.pk, post_id=imported("10").pk)
     before = state()

@@ -14,6 +14,7 @@ from feed.accounts import follows
 from feed.importer import loading, plans
 from feed.importer.errors import Refusal
 from feed.models import Follow, Post, Source, User
+from feed.posts.posts import delete_many
 from ranking.trending import trending
 from tests import factories
 from tests.feed.importer.conftest import POSTS, USERS, details, numbers, printed, start_over, state
@@ -173,7 +174,7 @@ def test_later_files_add_what_is_new_and_replace_carried_views(load):
 def test_what_was_deleted_here_stays_deleted(load, purged):
     files = EVERYTHING | {"users": USERS}
     load(**files)
-    deletion.delete_posts([imported("10").pk])
+    delete_many([imported("10").pk])
     deletion.delete_account(user_id=imported("2", User).pk)
     if purged:
         deletion.purge()

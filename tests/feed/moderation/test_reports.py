@@ -4,10 +4,11 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from engagement.likes import PostUnavailable
+from engagement.visibility import PostUnavailable
 from feed import deletion
 from feed.moderation import reports
 from feed.moderation.models import Case, Report
+from feed.posts.posts import delete_many
 from tests import factories
 
 
@@ -52,6 +53,6 @@ def test_a_deleted_accounts_reports_stop_counting(user, post):
     deletion.purge()
     assert list(reports.queue().values_list("post_id", "report_count")) == [(post.pk, 1)]
 
-    deletion.delete_posts([post.pk])
+    delete_many([post.pk])
     deletion.purge()
     assert not Case.objects.exists()

@@ -11,7 +11,6 @@ from engagement.likes import AccountInactive
 from engagement.models import Like, ParkedLike
 from engagement.reconcile import runs
 from engagement.storage import batches
-from feed import deletion
 from feed.models import Post, User
 from feed.moderation import decisions, suspension, tasks
 from feed.moderation.models import Decision, PendingAccount
@@ -159,7 +158,7 @@ def test_the_worker_finishes_a_suspension_whose_request_timed_out(heavy, desk, m
         raise OperationalError
 
     with monkeypatch.context() as patch:
-        patch.setattr(deletion, "lock_posts", time_out)
+        patch.setattr("feed.posts.posts.lock", time_out)
         decide(desk, "suspend", heavy)
     assert "in the background" in desk.get("/admin/").text
 

@@ -6,9 +6,9 @@ import pytest
 from django.utils import timezone
 
 from engagement import counts, likes
-from feed import deletion
 from feed.accounts import follows
 from feed.http import ratelimits
+from feed.posts.posts import delete_many
 from ranking.models import Ranking
 from ranking.search import embeddings, search
 from ranking.trending import trending
@@ -60,7 +60,7 @@ def test_trending_pages_hold_still_while_scores_move(client):
     walk = pages(client, "/trending/")
     assert next(walk).post_ids == [post.pk for post in posts[:20]]
     factories.likes(posts[34], 200)
-    deletion.delete_posts([posts[19].pk])
+    delete_many([posts[19].pk])
     rank()
     assert [pk for page in walk for pk in page.post_ids] == [post.pk for post in posts[20:]]
 

@@ -95,7 +95,7 @@ def test_cards_keep_the_order_and_leave_out_what_is_not_visible(user):
     likes.add(user_id=user.pk, post_id=first.pk)
     Post.objects.filter(pk=hidden.pk).update(hidden_at=Now())
     found = cards.for_list([last.pk, hidden.pk, 0, first.pk], reader_id=user.pk)
-    assert [(card["id"], card["like_count"], card["liked"]) for card in found] == [
+    assert [(card.id, card.like_count, card.liked) for card in found] == [
         (last.pk, 0, False),
         (first.pk, 1, True),
     ]

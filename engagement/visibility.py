@@ -1,0 +1,22 @@
+"""What a reader may see. Every statement that shows posts, or acts on them, asks here.
+
+The conditions are SQL, so that a list can apply them before its LIMIT and its pages stay full.
+They read a row of `feed_post` named `post`. This is the lowest package, so all others can use them.
+"""
+
+# The post can be opened by its link, liked, viewed and reported.
+READABLE = "post.visible"
+# The post can be in a list of the reader's. Bind `reader` to their account's id, or 0 for a guest.
+LISTED = READABLE
+
+
+def by_id(condition: str, post_id: str) -> str:
+    """The condition, for a statement that has only the post's id. It is NULL for a missing post.
+
+    A scalar subquery probes the primary key for each row. A join might read every post.
+    """
+    return f"(SELECT {condition} FROM feed_post post WHERE post.id = {post_id})"
+
+
+class PostUnavailable(Exception):
+    """The post does not exist, or is not READABLE."""

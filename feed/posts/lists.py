@@ -1,0 +1,83 @@
+"""One function for each list of posts, called by its page, its feed and its API.
+
+Each chooses ids, and `_page` turns them into cards. A bad cursor raises `ValidationError`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from engagement.storage import pagination
+from feed.models import MAX_BODY
+from feed.posts import cards, timelines
+from feed.posts.cards import Card
+from ranking.search import search as searching
+from ranking.trending import trending as trends
+
+
+class Order(Protocol):
+    @property
+    def ids(self) -> list[int]: ...
+
+    @property
+    def next_cursor(self) -> str | None: ...
+
+
+AnOrder = TypeVar("AnOrder", bound=Order)
+
+
+class Paging(NamedTuple):
+    """Which page the caller wants, and how much of each body."""
+
+    cursor: str | None = None
+    limit: int = pagination.PAGE_SIZE
+    characters: int = MAX_BODY
+
+
+FIRST_PAGE = Paging()
+
+
+@dataclass(frozen=True)
+class CardPage(Generic[AnOrder]):
+    cards: list[Card]
+    order: AnOrder  # Has `next_cursor`, and whatever else the list says of itself.
+
+
+def latest(
+    *,
+    reader_id: int | None,
+    paging: Paging = FIRST_PAGE,
+    author_id: int | None = None,
+    external_id: str | None = None,
+    source: str | None = None,
+) -> CardPage[pagination.Page]:
+    """Everyone's posts, or those that match the filters, newest first."""
+    choose = partial(timelines.latest, author_id=author_id, external_id=external_id, source=source)
+    return _page(choose, reader_id, paging)
+
+
+def following(*, reader_id: int, paging: Paging = FIRST_PAGE) -> CardPage[pagination.Page]:
+    return _page(timelines.following, reader_id, paging)
+
+
+def liked(*, reader_id: int, paging: Paging = FIRST_PAGE) -> CardPage[pagination.Page]:
+    return _page(timelines.liked, reader_id, paging)
+
+
+def trending(*, reader_id: int | None, paging: Paging = FIRST_PAGE) -> CardPage[trends.Trending]:
+    return _page(trends.page, reader_id, paging)
+
+
+def search(
+    query: str, *, sort: str, reader_id: int | None, paging: Paging = FIRST_PAGE
+) -> CardPage[searching.Results]:
+    return _page(partial(searching.find, query, sort=sort), reader_id, paging)
+
+
+def _page(
+    choose: Callable[..., AnOrder], reader_id: int | None, paging: Paging
+) -> CardPage[AnOrder]:
+    order = choose(reader_id=reader_id, cursor=paging.cursor, limit=paging.limit)
+    shown = cards.for_list(order.ids, reader_id=reader_id, characters=paging.characters)
+    return CardPage(shown, order)
