@@ -85,18 +85,27 @@ WSGI_APPLICATION = "config.wsgi.application"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 
+_templates = BASE_DIR / ("templates" if paths.IN_CHECKOUT else "config/templates")
+_context = [
+    "django.contrib.auth.context_processors.auth",
+    "django.contrib.messages.context_processors.messages",
+    "feed.pages.context.site",
+]
 TEMPLATES = [
-    {
+    {  # The public pages.
+        "BACKEND": "django.template.backends.jinja2.Jinja2",
+        "DIRS": [_templates / "jinja2"],
+        "OPTIONS": {
+            "environment": "feed.pages.templating.environment",
+            "context_processors": _context,
+        },
+    },
+    {  # The admin.
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [BASE_DIR / ("templates" if paths.IN_CHECKOUT else "config/templates")],
+        "DIRS": [_templates],
         "APP_DIRS": True,
         "OPTIONS": {
-            "context_processors": [
-                "django.template.context_processors.request",
-                "django.contrib.auth.context_processors.auth",
-                "django.contrib.messages.context_processors.messages",
-                "feed.pages.context.site",
-            ],
+            "context_processors": ["django.template.context_processors.request", *_context]
         },
     },
 ]
