@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.conf import settings
 
+from engagement import visibility
 from engagement.storage import sql
 from ranking import weights
 from ranking.search import embeddings, signatures, vectors, words
@@ -37,27 +38,28 @@ class Match(NamedTuple):
 
 class Candidate(NamedTuple):
     post_id: int
-    visible: bool
+    listed: bool  # The reader may see it.
     has_phrases: bool
     created_at: float
     terms_held: int
     vectors: bytes | None
 
 
-def matches(query: str) -> tuple[list[Match], bool]:
-    """The visible matches in no order, and whether the model was there to find them."""
+def matches(query: str, reader_id: int | None) -> tuple[list[Match], bool]:
+    """The matches that the reader may see, in no order, and whether the model was used."""
     weight = weights.search()
     wording = words.parse(query)
     encoder = embeddings.encoder()
     vector = encoder.query(query) if encoder else None
 
-    with_every_term = words.with_every_term(wording)
+    with_every_term = words.with_every_term(wording, reader_id)
     by_words = {*wording.rare_held, *with_every_term}
     if encoder is None or vector is None:
-        candidates = _read([*by_words.union(words.with_most_terms(wording))], wording)
+        by_words.update(words.with_most_terms(wording, reader_id))
+        candidates = _read([*by_words], wording, reader_id)
         meanings = {}
     else:
-        candidates = _with_nearest(by_words, vector, wording)
+        candidates = _with_nearest(by_words, vector, wording, reader_id)
         in_use = len(with_every_term) >= IN_USE and ALPHABETIC.fullmatch("".join(wording.terms))
         trust = 1 if in_use else _trust(encoder.familiarity(query), weight)
         meanings = _meanings(vector * trust, candidates)
@@ -84,7 +86,7 @@ def _trust(familiarity: float, weight: weights.Search) -> float:
 
 
 def _may_match(post: Candidate) -> bool:
-    return post.visible and post.has_phrases
+    return post.listed and post.has_phrases
 
 
 def _meanings(vector: np.ndarray, candidates: list[Candidate]) -> dict[int, tuple[float, float]]:
@@ -98,39 +100,43 @@ def _meanings(vector: np.ndarray, candidates: list[Candidate]) -> dict[int, tupl
     return dict(zip(stored, zip(cosines.tolist(), agreements.tolist(), strict=True), strict=True))
 
 
-def _with_nearest(others: set[int], vector: np.ndarray, wording: words.Words) -> list[Candidate]:
+def _with_nearest(
+    others: set[int], vector: np.ndarray, wording: words.Words, reader_id: int | None
+) -> list[Candidate]:
     nearest = signatures.nearest(vector, NEAREST)
-    candidates = _read([*others.union(nearest)], wording)
-    visible = {post.post_id: post.visible for post in candidates}
-    if gone := [post_id for post_id in nearest if post_id not in visible]:
+    candidates = _read([*others.union(nearest)], wording, reader_id)
+    listed = {post.post_id: post.listed for post in candidates}
+    if gone := [post_id for post_id in nearest if post_id not in listed]:
         signatures.forget(gone)
-    shown = sum(visible.get(post_id, False) for post_id in nearest)
+    shown = sum(listed.get(post_id, False) for post_id in nearest)
     if len(nearest) == NEAREST and shown < NEAREST * 0.9:
-        candidates += _read([*_nearest_visible(vector) - visible.keys()], wording)
+        candidates += _read(
+            [*_nearest_listed(vector, reader_id) - listed.keys()], wording, reader_id
+        )
     return candidates
 
 
-VISIBLE = f"""
+FIRST_LISTED = f"""
 SELECT post_id FROM unnest(%(posts)s::bigint[]) post_id
-WHERE (SELECT visible FROM feed_post WHERE id = post_id) LIMIT {NEAREST}
+WHERE {words.LISTED} LIMIT {NEAREST}
 """
 
 
-def _nearest_visible(vector: np.ndarray) -> set[int]:
+def _nearest_listed(vector: np.ndarray, reader_id: int | None) -> set[int]:
     """Look ever further, so that no crowd of hidden posts can push the visible ones out."""
     count = NEAREST
     while True:
         count *= 8
         nearest = signatures.nearest(vector, count)
-        visible = sql.rows(VISIBLE, {"posts": sql.array(nearest)})
-        if len(visible) == NEAREST or len(nearest) < count:
-            return {post_id for (post_id,) in visible}
+        listed = sql.rows(FIRST_LISTED, {"posts": sql.array(nearest), "reader": reader_id or 0})
+        if len(listed) == NEAREST or len(nearest) < count:
+            return {post_id for (post_id,) in listed}
 
 
 # Scalar subqueries keep to the indexes, whatever size the tables had when this was planned.
 READ = f"""
-SELECT post.id, visible,
-       CASE WHEN visible THEN (SELECT %(phrases)s::text[] = '{{}}') OR {words.HAS_PHRASES}
+SELECT post.id, {visibility.LISTED},
+       CASE WHEN {visibility.LISTED} THEN (SELECT %(phrases)s::text[] = '{{}}') OR {words.HAS_PHRASES}
             ELSE false END,
        date_part('epoch', created_at),
        coalesce((
@@ -143,11 +149,12 @@ FROM feed_post post WHERE post.id = ANY((SELECT %(posts)s::bigint[])::bigint[])
 """
 
 
-def _read(post_ids: list[int], wording: words.Words) -> list[Candidate]:
+def _read(post_ids: list[int], wording: words.Words, reader_id: int | None) -> list[Candidate]:
     parameters: dict[str, Any] = {
         "posts": sql.array(post_ids),
         "terms": wording.terms,
         "phrases": wording.phrases,
         "model": settings.SEARCH_MODEL,
+        "reader": reader_id or 0,
     }
     return [Candidate(*row) for row in sql.prepared(READ, parameters)] if post_ids else []

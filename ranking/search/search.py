@@ -38,7 +38,7 @@ def find(
     cursor: str | None = None,
     limit: int = PAGE_SIZE,
 ) -> Results:
-    """A page of visible matches. Bad input raises `ValidationError`, keyed by field.
+    """A page of the matches that the reader may see. Bad input raises `ValidationError`.
 
     Every sort orders the same matches. A cursor names the posts already shown, so however scores
     move between pages, none is repeated or skipped.
@@ -48,7 +48,7 @@ def find(
 
     _check(query, sort)
     shown = _shown(cursor)
-    matches, by_meaning = matching.matches(query)
+    matches, by_meaning = matching.matches(query, reader_id)
     matches = _by_relevance(matches)[:MAX_MATCHES]
     ids = _ordered([match for match in matches if match.post_id not in shown], sort)
     ids = ids[: MAX_MATCHES - len(shown)]

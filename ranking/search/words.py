@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from typing import NamedTuple
 
+from engagement import visibility
 from engagement.storage import sql
 
 # How many of the latest posts with every term are candidates.
@@ -85,13 +86,14 @@ def parse(query: str) -> Words:
     )
 
 
+LISTED = visibility.by_id(visibility.LISTED, "post_id")
 # Common terms are best found by reading back from the latest post. That walk has an end, since
 # they may seldom meet, and the index then finds the rest. Seeing neither the terms nor the limit
 # there, the planner keeps to the index.
-WITH_TERMS = """
+WITH_TERMS = f"""
 WITH walked AS MATERIALIZED (
     SELECT post_id FROM (SELECT * FROM ranking_wording ORDER BY post_id DESC LIMIT %(walk)s) latest
-    WHERE words @@ %(terms)s::tsquery AND (SELECT visible FROM feed_post WHERE id = post_id)
+    WHERE words @@ %(terms)s::tsquery AND {LISTED}
     LIMIT %(count)s
 ), indexed AS MATERIALIZED (
     SELECT post_id FROM ranking_wording WHERE words @@ (SELECT %(terms)s::tsquery)
@@ -99,7 +101,7 @@ WITH walked AS MATERIALIZED (
 TABLE walked
 UNION ALL
 SELECT post_id FROM (TABLE indexed ORDER BY post_id DESC OFFSET 0) latest
-WHERE post_id NOT IN (TABLE walked) AND (SELECT visible FROM feed_post WHERE id = post_id)
+WHERE post_id NOT IN (TABLE walked) AND {LISTED}
 LIMIT %(count)s
 """
 WITH_PHRASES = f"""
@@ -108,21 +110,23 @@ WHERE (SELECT {HAS_PHRASES} FROM feed_post WHERE id = post_id) LIMIT %(wanted)s
 """
 
 
-def with_every_term(words: Words) -> list[int]:
-    """The latest visible posts that have all the terms and phrases."""
-    return _latest([words.terms], words.phrases, LATEST)
+def with_every_term(words: Words, reader_id: int | None = None) -> list[int]:
+    """The latest posts with all the terms and phrases, of those that the reader may see."""
+    return _latest([words.terms], words.phrases, LATEST, reader_id)
 
 
-def with_most_terms(words: Words) -> list[int]:
+def with_most_terms(words: Words, reader_id: int | None) -> list[int]:
     """The same for posts that may lack one term. It stands in for the search by meaning."""
     terms = words.terms
     choices = [terms]
     if 3 <= len(terms) <= 12:
         choices = [terms[:index] + terms[index + 1 :] for index in range(len(terms))]
-    return _latest(choices, words.phrases, LATEST_ALONE)
+    return _latest(choices, words.phrases, LATEST_ALONE, reader_id)
 
 
-def _latest(choices: list[list[str]], phrases: list[str], wanted: int) -> list[int]:
+def _latest(
+    choices: list[list[str]], phrases: list[str], wanted: int, reader_id: int | None
+) -> list[int]:
     """Posts with all the terms of any one choice."""
     if not any(choices):
         return []
@@ -135,6 +139,7 @@ def _latest(choices: list[list[str]], phrases: list[str], wanted: int) -> list[i
         "walk": WALK if share * WALK >= wanted else 0,
         "count": count,
         "wanted": wanted,
+        "reader": reader_id or 0,
     }
     return [post_id for (post_id,) in sql.rows(statement, parameters)]
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from django.template.defaultfilters import pluralize
 
+from engagement import visibility
 from engagement.storage import sql
 from ranking import weights
 
@@ -85,11 +86,11 @@ WITH hours AS (
         HAVING sum(likes) >= %(min_likers)s OR sum(signed_in_views) >= %(min_viewers)s
             OR post_id = %(post)s
     ) busy, LATERAL (
-        SELECT post_id, author_id, visible AND may_trend AS allowed, (
+        SELECT post_id, author_id, ({visibility.READABLE}) AND may_trend AS allowed, (
             SELECT engagement_hour(created_at) FROM engagement_like own
-            WHERE own.user_id = author_id AND own.post_id = feed_post.id
+            WHERE own.user_id = author_id AND own.post_id = post.id
         ) own_like
-        FROM feed_post WHERE id = busy.post_id LIMIT 1
+        FROM feed_post post WHERE id = busy.post_id LIMIT 1
     ) post
 ), counted AS (
     SELECT *, hour > %(fresh)s AS fresh, 0.5::float8 ^ (

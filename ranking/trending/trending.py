@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from engagement import visibility
 from engagement.storage import pagination, sql
 from ranking import weights
 from ranking.models import Place, Ranking
@@ -41,7 +42,7 @@ class Explanation(NamedTuple):
     guest_points: float = 0
 
 
-PAGE = """
+PAGE = f"""
 SELECT ranking.id, computed_at,
        (SELECT computed_at FROM ranking_ranking ORDER BY id DESC LIMIT 1), place.*
 FROM (
@@ -49,8 +50,8 @@ FROM (
 ) ranking LEFT JOIN LATERAL (
     SELECT position, post_id, reason FROM ranking_place
     WHERE ranking_id = ranking.id AND position > %(after)s::bigint
-      AND (SELECT visible AND may_trend FROM feed_post WHERE id = post_id)
-    ORDER BY position LIMIT {rows}
+      AND {visibility.by_id(f"({visibility.LISTED}) AND post.may_trend", "post_id")}
+    ORDER BY position LIMIT {{rows}}
 ) place ON true
 ORDER BY position
 """
@@ -61,11 +62,13 @@ def page(
 ) -> Trending:
     """A page of the latest ranking, or of the one that the cursor came from.
 
-    A post that is hidden or kept out of trending is gone at once, and the next takes its place.
+    All readers share the ranking. A post that this one may not see, or that is kept out of
+    trending, is skipped, and the next takes its place.
     A bad or expired cursor raises `ValidationError`.
     """
     wanted, after = pagination.position(cursor, sql.MAX_ID, PLACES) if cursor else (sql.MAX_ID, 0)
-    rows = sql.prepared(PAGE.format(rows=limit + 1), {"ranking": wanted, "after": after})
+    parameters = {"ranking": wanted, "after": after, "reader": reader_id or 0}
+    rows = sql.prepared(PAGE.format(rows=limit + 1), parameters)
     if cursor and (not rows or rows[0][0] != wanted):
         raise ValidationError({"cursor": "This list has expired. Start again from its first page."})
     if not rows:

@@ -89,7 +89,8 @@ def test_a_process_that_neither_searches_nor_embeds_imports_nothing_heavy():
     script = """
 import sys, django
 django.setup()
-from ranking import embeddings, search, tasks
+from ranking import tasks
+from ranking.search import embeddings, search
 embeddings.status()
 print(sys.modules.keys() & {"numpy", "onnxruntime", "tokenizers", "huggingface_hub"})
 """
