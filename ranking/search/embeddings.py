@@ -47,8 +47,8 @@ def encoder() -> "Encoder | None":
         return None
     with _lock:
         _used_at = time.monotonic()
-        resting = files in _failed_at and _used_at < _failed_at[files] + download.RETRY_SECONDS
-        if files not in _loaded and not resting:
+        backing_off = files in _failed_at and _used_at < _failed_at[files] + download.RETRY_SECONDS
+        if files not in _loaded and not backing_off:
             _load(files)
         return _loaded.get(files)
 

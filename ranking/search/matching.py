@@ -20,12 +20,12 @@ LEAST_COSINE = 0.01
 # A query is trusted fully once the model knows this share of it. A name or a typo among ordinary
 # words does it little harm.
 FAMILIAR_ENOUGH = 0.5
-# Words that this many posts share are the community's own, however odd they are to the model.
+# Words that this many posts share are real words, even if the model does not know them.
 IN_USE = 3
-# That does not go for codes, or for scripts that the model can only spell.
+# That does not go for codes, or for scripts that the model reads letter by letter.
 ALPHABETIC = re.compile("[a-z]+")
 # How many of the closest matches the others are compared with.
-LEADERS = 3
+TOP_MATCHES = 3
 
 
 class Match(NamedTuple):
@@ -41,7 +41,7 @@ class Candidate(NamedTuple):
     listed: bool  # The reader may see it.
     has_phrases: bool
     created_at: float
-    terms_held: int
+    terms_found: int
     vectors: bytes | None
 
 
@@ -53,27 +53,27 @@ def matches(query: str, reader_id: int | None) -> tuple[list[Match], bool]:
     vector = encoder.query(query) if encoder else None
 
     with_every_term = words.with_every_term(wording, reader_id)
-    by_words = {*wording.rare_held, *with_every_term}
+    by_words = {*wording.rare_by_post, *with_every_term}
     if encoder is None or vector is None:
         by_words.update(words.with_most_terms(wording, reader_id))
         candidates = _read([*by_words], wording, reader_id)
-        meanings = {}
+        cosines = {}
     else:
         candidates = _with_nearest(by_words, vector, wording, reader_id)
         in_use = len(with_every_term) >= IN_USE and ALPHABETIC.fullmatch("".join(wording.terms))
         trust = 1 if in_use else _trust(encoder.familiarity(query), weight)
-        meanings = _meanings(vector * trust, candidates)
+        cosines = _cosines(vector * trust, candidates)
 
-    best = max((cosine for cosine, _ in meanings.values()), default=0)
+    best = max((cosine for cosine, _ in cosines.values()), default=0)
     enough = max(weight.min_cosine, weight.min_share_of_best * best)
     found = []
     for post in filter(_may_match, candidates):
-        coverage = wording.coverage(post.post_id, post.terms_held)
+        coverage = wording.coverage(post.post_id, post.terms_found)
         by_wording = coverage > MIN_COVERAGE or bool(wording.phrases)
         floor = weight.word_floor * coverage if by_wording else 0
-        # Until a post has a vector, its words speak for it.
-        cosine, agreement = meanings.get(post.post_id, (floor, 1))
-        if by_wording or (post.post_id in meanings and cosine >= enough):
+        # Until a post has a vector, the score for its words is used as its cosine.
+        cosine, agreement = cosines.get(post.post_id, (floor, 1))
+        if by_wording or (post.post_id in cosines and cosine >= enough):
             relevance = max(cosine, LEAST_COSINE) * (1 + weight.word_bonus * coverage)
             found.append(Match(post.post_id, post.created_at, relevance, floor, agreement))
     return found, encoder is not None
@@ -89,14 +89,14 @@ def _may_match(post: Candidate) -> bool:
     return post.listed and post.has_phrases
 
 
-def _meanings(vector: np.ndarray, candidates: list[Candidate]) -> dict[int, tuple[float, float]]:
-    """By post, the cosine of its closest passage with the query, and with the leaders."""
+def _cosines(vector: np.ndarray, candidates: list[Candidate]) -> dict[int, tuple[float, float]]:
+    """By post, the cosine of its closest passage with the query, and with the top matches."""
     stored = {post.post_id: post.vectors for post in filter(_may_match, candidates) if post.vectors}
     if not stored:
         return {}
     passages = vectors.closest(vector, [*stored.values()])
     cosines = vectors.dot(passages, vector)
-    agreements = vectors.dot(passages, passages[cosines.argsort()[-LEADERS:]].mean(axis=0))
+    agreements = vectors.dot(passages, passages[cosines.argsort()[-TOP_MATCHES:]].mean(axis=0))
     return dict(zip(stored, zip(cosines.tolist(), agreements.tolist(), strict=True), strict=True))
 
 
@@ -123,7 +123,7 @@ WHERE {words.LISTED} LIMIT {NEAREST}
 
 
 def _nearest_listed(vector: np.ndarray, reader_id: int | None) -> set[int]:
-    """Look ever further, so that no crowd of hidden posts can push the visible ones out."""
+    """Widen the search until hidden posts no longer take the places of visible ones."""
     count = NEAREST
     while True:
         count *= 8
@@ -136,7 +136,8 @@ def _nearest_listed(vector: np.ndarray, reader_id: int | None) -> set[int]:
 # Scalar subqueries keep to the indexes, whatever size the tables had when this was planned.
 READ = f"""
 SELECT post.id, {visibility.LISTED},
-       CASE WHEN {visibility.LISTED} THEN (SELECT %(phrases)s::text[] = '{{}}') OR {words.HAS_PHRASES}
+       CASE WHEN {visibility.LISTED}
+            THEN (SELECT %(phrases)s::text[] = '{{}}') OR {words.HAS_PHRASES}
             ELSE false END,
        date_part('epoch', created_at),
        coalesce((

@@ -1,7 +1,7 @@
-"""Finds the posts whose signatures are nearest a query's, in a copy that this process keeps.
+"""An in-memory index of signatures (one bit a dimension), for finding a query's nearest posts.
 
-Scanning the copy is several times faster than scanning the table. It catches up before every
-scan, and it only nominates: Postgres then says what each post is, and whether it may be shown.
+Scanning it is several times faster than scanning the table. It catches up before every
+scan, and it only gives candidates: Postgres then has their vectors and their visibility.
 """
 
 import threading
@@ -13,7 +13,7 @@ from engagement.storage import sql
 from ranking.search import vectors
 
 LOAD_ROWS = 20_000
-# A stretch of signatures that stays in the processor's cache while it is compared.
+# A batch of signatures that stays in the processor's cache while it is compared.
 SCAN_ROWS = 32_768
 FAR = np.iinfo(np.uint16).max
 
@@ -30,7 +30,7 @@ FROM ranking_embedding WHERE id > %(after)s AND id <= %(last)s AND model = %(mod
 NEXT_ID = "SELECT min(id) FROM ranking_embedding WHERE id > %(after)s"
 
 
-class Copy:
+class Index:
     """One entry a passage. Entries of edited and deleted posts stay, marked as dropped."""
 
     def __init__(self, origin: tuple[str, str], width: int) -> None:
@@ -47,8 +47,8 @@ class Copy:
         while self.last_id < last_id:
             [(first,)] = sql.rows(NEXT_ID, {"after": self.last_id})
             last = min((first or last_id) + LOAD_ROWS, last_id)
-            stretch = {"after": self.last_id, "last": last, "model": settings.SEARCH_MODEL}
-            [(posts, lengths, signatures)] = sql.rows(LOAD, stretch)
+            batch = {"after": self.last_id, "last": last, "model": settings.SEARCH_MODEL}
+            [(posts, lengths, signatures)] = sql.rows(LOAD, batch)
             if signatures:
                 passages = np.frombuffer(lengths, ">i4") // (8 * len(self.words))
                 self._append(np.repeat(np.frombuffer(posts, ">i8"), passages), signatures)
@@ -63,9 +63,9 @@ class Copy:
     def nearest(self, signature: np.ndarray, count: int) -> list[int]:
         distances = np.zeros(self.size, np.uint16)
         for start in range(0, self.size, SCAN_ROWS):
-            stretch = slice(start, min(start + SCAN_ROWS, self.size))
+            batch = slice(start, min(start + SCAN_ROWS, self.size))
             for row, word in zip(self.words, signature, strict=True):
-                distances[stretch] += np.bitwise_count(row[stretch] ^ word)
+                distances[batch] += np.bitwise_count(row[batch] ^ word)
         distances[self.dropped] = FAR
 
         alive, passages = self.size - len(self.dropped), count
@@ -95,23 +95,23 @@ class Copy:
 
 
 _lock = threading.Lock()
-_copy = Copy(("", ""), 0)
+_index = Index(("", ""), 0)
 
 
 def nearest(query: np.ndarray, count: int) -> list[int]:
     """Up to `count` posts, the nearest first. Some may be hidden, or since edited or deleted."""
-    global _copy
+    global _index
     signature = np.frombuffer(vectors.signatures(query[np.newaxis]), np.uint64)
     [(table, last_id)] = sql.prepared(STATE)
     origin = (table, settings.SEARCH_MODEL)
     with _lock:
-        if _copy.origin != origin or len(_copy.dropped) > _copy.size / 4:
-            _copy = Copy(origin, len(signature))
-        _copy.catch_up(last_id)
-        return _copy.nearest(signature, count)
+        if _index.origin != origin or len(_index.dropped) > _index.size / 4:
+            _index = Index(origin, len(signature))
+        _index.catch_up(last_id)
+        return _index.nearest(signature, count)
 
 
 def forget(post_ids: list[int]) -> None:
-    """Stop nominating posts that no longer exist."""
+    """Stop returning posts that no longer exist."""
     with _lock:
-        _copy.drop(np.array(post_ids), before=_copy.size)
+        _index.drop(np.array(post_ids), before=_index.size)

@@ -1,4 +1,4 @@
-"""The word side of search: a query's terms and phrases, and the posts that hold them."""
+"""Full-text search: a query's terms and phrases, and the posts that contain them."""
 
 import functools
 import math
@@ -24,7 +24,7 @@ RARE_POSTS = 20
 RARE_WEIGHT = 3
 STATISTICS_SECONDS = 30
 
-# A mark straight after a letter or digit opens nothing, as in a 22" by 14" bag.
+# A quotation mark straight after a letter or digit starts no phrase, as in a 22" by 14" bag.
 QUOTED = re.compile(r'(?<![A-Za-z0-9])["“”„«»「」]([^"“”„«»「」]*)["“”„«»「」]')
 # Some characters fold to a dozen others, so a crowd of posts made of them could outlast a request.
 HAS_PHRASES = """
@@ -37,13 +37,13 @@ class Words(NamedTuple):
     terms: list[str]
     phrases: list[str]  # As patterns for HAS_PHRASES. A match must have them all.
     rare_terms: int
-    rare_held: Counter[int]  # By post, how many of the rare terms it has.
+    rare_by_post: Counter[int]  # By post, how many of the rare terms it has.
 
-    def coverage(self, post_id: int, held: int) -> float:
-        """How much of the query, from 0 to 1, is in a post that has `held` of its terms."""
+    def coverage(self, post_id: int, found: int) -> float:
+        """How much of the query, from 0 to 1, is in a post that has `found` of its terms."""
         extra = RARE_WEIGHT - 1
         whole = len(self.terms) + extra * self.rare_terms
-        return (held + extra * self.rare_held[post_id]) / whole if whole else 0
+        return (found + extra * self.rare_by_post[post_id]) / whole if whole else 0
 
 
 PARSE = """
@@ -59,12 +59,12 @@ SELECT tsvector_to_array(
 """
 # MATERIALIZED hides the limit from the planner, which would otherwise read the table from its
 # start in the hope of meeting enough posts early.
-HOLDERS = f"""
+POSTS_BY_TERM = f"""
 SELECT ARRAY(
-    WITH holders AS MATERIALIZED (
+    WITH having_terms AS MATERIALIZED (
         SELECT post_id FROM ranking_wording WHERE words @@ quote_literal(term)::tsquery
     )
-    TABLE holders LIMIT {RARE_POSTS + 1}
+    TABLE having_terms LIMIT {RARE_POSTS + 1}
 ) FROM unnest(%(terms)s::text[]) term
 """
 
@@ -72,12 +72,12 @@ SELECT ARRAY(
 def parse(query: str) -> Words:
     """Stop words are terms only inside quotes, or when the query has no other words."""
     quoted = '"'.join(QUOTED.findall(query))
-    [(telling, every, phrases)] = sql.prepared(PARSE, {"query": query, "quoted": quoted})
-    terms = telling or every
+    [(keywords, all_words, phrases)] = sql.prepared(PARSE, {"query": query, "quoted": quoted})
+    terms = keywords or all_words
     common = _common_terms()
     uncommon = [term for term in terms if term not in common]
-    holders = sql.rows(HOLDERS, {"terms": uncommon}) if uncommon else []
-    rare = [posts for (posts,) in holders if len(posts) <= RARE_POSTS]
+    having_terms = sql.rows(POSTS_BY_TERM, {"terms": uncommon}) if uncommon else []
+    rare = [posts for (posts,) in having_terms if len(posts) <= RARE_POSTS]
     return Words(
         terms,
         [_pattern(phrase) for phrase in map(str.strip, phrases) if phrase],
@@ -105,7 +105,7 @@ WHERE post_id NOT IN (TABLE walked) AND {LISTED}
 LIMIT %(count)s
 """
 WITH_PHRASES = f"""
-SELECT post_id FROM ({WITH_TERMS}) holders
+SELECT post_id FROM ({WITH_TERMS}) having_terms
 WHERE (SELECT {HAS_PHRASES} FROM feed_post WHERE id = post_id) LIMIT %(wanted)s
 """
 

@@ -10,11 +10,11 @@ from engagement.storage import sql
 from ranking import weights
 
 
-class Heat(NamedTuple):
+class Score(NamedTuple):
     """Counts are of the trending window, and without the author's like or suspended accounts."""
 
     post_id: int
-    allowed: bool  # Visible, and not kept out by a moderator.
+    allowed: bool  # Readable, and not kept out by a moderator.
     qualifies: bool  # Has enough likers or signed-in viewers.
     likes: int
     signed_in_views: int
@@ -46,7 +46,7 @@ SUSPENDED = """
 SELECT array_agg(viewer_key ORDER BY viewer_key)::text, count(*) FROM feed_user
 WHERE NOT is_active AND suspended_at > %(since)s
 """
-# IS TRUE keeps the keys from the index, so that each row is looked up in a hash of them.
+# IS TRUE stops the planner from probing the index for each key, so it hashes the keys instead.
 BY_SUSPENDED = "(viewer = ANY(%(suspended)s::uuid[])) IS TRUE"
 # Either reads a post's views or looks up each suspended account among them, whichever is fewer.
 # A range that the planner cannot see keeps it to the index when one post holds most of the table.
@@ -67,7 +67,7 @@ OFFSET 0
 
 # The unfolded ledger is read too, so a late refresh does not hold trending back. An unlike takes
 # back what its like gave, so liking again and again sums to one.
-HEAT = f"""
+SCORES = f"""
 WITH hours AS (
     SELECT * FROM (
         SELECT post_id, hour, likes, views, signed_in_views FROM engagement_hourlytotal
@@ -121,7 +121,7 @@ WITH hours AS (
            sum(views * fresh::int)::bigint fresh_views
     FROM counted JOIN (SELECT post_id, author_id, allowed FROM active) posts USING (post_id)
     GROUP BY post_id, author_id, allowed
-), heat AS (
+), scores AS (
     SELECT *, like_points + signed_in_points + guest_points AS score, CASE
         WHEN likes >= %(min_likers)s THEN true
         WHEN signed_in_views < %(min_viewers)s THEN false
@@ -136,25 +136,25 @@ WITH hours AS (
     FROM sums
 )
 """
-COLUMNS = ", ".join(Heat._fields)
-HOTTEST = f"""{HEAT}
+COLUMNS = ", ".join(Score._fields)
+HIGHEST = f"""{SCORES}
 SELECT {COLUMNS} FROM (
     SELECT *, row_number() OVER (PARTITION BY author_id ORDER BY score DESC, post_id DESC) nth
-    FROM heat WHERE allowed AND qualifies
+    FROM scores WHERE allowed AND qualifies
 ) ranked
 WHERE nth <= %(per_author)s ORDER BY score DESC, post_id DESC LIMIT %(count)s
 """
 
 
-def hottest(now: datetime, count: int) -> list[Heat]:
+def highest(now: datetime, count: int) -> list[Score]:
     """The posts that trend, the highest score first."""
-    return [Heat(*row) for row in sql.rows(HOTTEST, _parameters(now, post=None, count=count))]
+    return [Score(*row) for row in sql.rows(HIGHEST, _parameters(now, post=None, count=count))]
 
 
-def of_post(post_id: int, now: datetime) -> Heat | None:
+def of_post(post_id: int, now: datetime) -> Score | None:
     """None if nothing has happened to the post in the window."""
-    rows = sql.rows(f"{HEAT} SELECT {COLUMNS} FROM heat", _parameters(now, post=post_id))
-    return Heat(*rows[0]) if rows else None
+    rows = sql.rows(f"{SCORES} SELECT {COLUMNS} FROM scores", _parameters(now, post=post_id))
+    return Score(*rows[0]) if rows else None
 
 
 def _parameters(now: datetime, **others: Any) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def recompute() -> None:
     ranking = Ranking.objects.create(computed_at=timezone.now())
     Place.objects.bulk_create(
         Place(ranking=ranking, position=position, post_id=post.post_id, reason=post.reason)
-        for position, post in enumerate(score.hottest(ranking.computed_at, PLACES), 1)
+        for position, post in enumerate(score.highest(ranking.computed_at, PLACES), 1)
     )
     Ranking.objects.filter(pk__in=Ranking.objects.order_by("-pk")[RANKINGS_KEPT:]).delete()
 

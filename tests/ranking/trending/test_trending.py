@@ -32,7 +32,7 @@ def ranked():
 
 
 def sixty():
-    """Sixty posts by as many authors, the hottest first."""
+    """Sixty posts by as many authors, the highest score first."""
     posts = [factories.post(author).pk for author in factories.users(60)]
     hour = timezone.now().replace(minute=0, second=0, microsecond=0)
     LedgerEntry.objects.bulk_create(
