@@ -34,6 +34,7 @@ if _site and _site.scheme == "https":
 
 _mail = read("TALLYFEED_EMAIL_URL", addresses.mail)
 MAIL_ENABLED = bool(_mail.host)
+EMAIL_BACKEND = "feed.mail.backend.QueueBackend"
 EMAIL_HOST, EMAIL_PORT = _mail.host, _mail.port
 EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
 EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.starttls, _mail.tls
@@ -50,6 +51,7 @@ INSTALLED_APPS = [
     "feed",
     "feed.moderation",
     "feed.importer",
+    "feed.mail",
     "ranking",
     "engagement",
     "feed.moderation.apps.ModerationAdminConfig",
@@ -192,6 +194,7 @@ JOB_SECONDS = {
     "ranking.tasks.trend": 60,
     "feed.tasks.purge": 5,
     "feed.tasks.tidy": 600,
+    "feed.mail.tasks.send": 2,
     "feed.moderation.tasks.catch_up": 5,
     "feed.moderation.tasks.watch": 30,
 }

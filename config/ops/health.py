@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from config.ops import proxies
 from engagement.storage import jobs, redis
+from feed.mail import delivery
 from ranking.search import embeddings
 
 
@@ -21,10 +22,13 @@ def job_ages() -> dict[str, float | None] | None:
 def report() -> dict[str, Any]:
     ages, has_redis = job_ages(), redis.answers()
     stale = [job for job, age in (ages or {}).items() if jobs.is_stale(job, age)]
+    mail = None if ages is None else delivery.status()
     findings = {
         "Postgres is not answering, or has not been migrated.": ages is None,
         "Redis is not answering. Counts come from Postgres, and no job runs.": not has_redis,
         f"Stale jobs: {', '.join(stale)}. Check that a worker and beat are running.": stale,
+        "Mail is waiting: the mail server fails, or refuses TALLYFEED_EMAIL_URL.": mail
+        and mail["error"],
         proxies.advice(): proxies.undeclared(),
     }
     problems = [problem for problem, found in findings.items() if found]
@@ -35,6 +39,7 @@ def report() -> dict[str, Any]:
         "redis": "ok" if has_redis else "down",
         "job_age_seconds": ages or {},
         "stale_jobs": stale,
+        "mail": mail,
         "search_model": embeddings.status(),
     }
 
