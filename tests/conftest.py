@@ -11,7 +11,7 @@ from redis.exceptions import ConnectionError
 
 from engagement import viewers
 from engagement.storage import redis as redis_link
-from feed.http import ratelimits
+from feed.http import budgets, ratelimits
 from tests import factories
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -24,6 +24,8 @@ def clean_slate(settings):
     get_redis_connection().flushdb()
     redis_link._Link.retry_at = 0.0
     ratelimits.local_windows.clear()
+    budgets._unreported.clear()
+    budgets._spent_until.clear()
     viewers._salt.cache_clear()
 
 

@@ -32,12 +32,18 @@ CODES = {
 
 
 def response(
-    status: int, message: str = "", *, fields: dict[str, list[str]] | None = None
+    status: int,
+    message: str = "",
+    *,
+    fields: dict[str, list[str]] | None = None,
+    headers: dict[str, str] | None = None,
 ) -> HttpResponse:
     """An error with one of the statuses in `CODES`."""
     message = message or f"{HTTPStatus(status).phrase}."
     error = {"code": CODES[status], "message": message, "fields": fields or {}}
     answer = codec.response({"error": error}, status)
+    for name, value in (headers or {}).items():
+        answer[name] = value
     if status == 401:
         answer["WWW-Authenticate"] = "Bearer"
     return answer
@@ -67,7 +73,7 @@ def handle(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
         case idempotency.KeyReused():
             return response(422, "This Idempotency-Key was already used for a different post.")
         case RateLimited():
-            return response(429, str(error))
+            return response(429, str(error), headers={"Retry-After": str(error.wait_seconds)})
         case APIException():
             return response(error.status_code, str(error.detail))
     return None

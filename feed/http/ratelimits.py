@@ -26,6 +26,8 @@ class Rule(NamedTuple):
 RULES = {
     "like": Rule(1_200, 60_000, 60),
     "view": Rule(1_200, 60_000, 60),
+    "guest_views": Rule(0, 250_000, 86_400),
+    "member_views": Rule(50_000, 1_000_000, 86_400),
     "write": Rule(120, 3_000, 60),
     "search": Rule(120, 3_000, 60),
     "service": Rule(60_000, 60_000, 60),
@@ -53,10 +55,10 @@ class RateLimited(Exception):
 SPEND = redis.Script("""
 local nearest, limit, remaining
 for i, key in ipairs(KEYS) do
-    local used = redis.call('INCR', key)
-    if used == 1 then redis.call('EXPIRE', key, ARGV[1]) end
-    if not nearest or ARGV[i + 1] - used < remaining then
-        nearest, limit, remaining = key, tonumber(ARGV[i + 1]), ARGV[i + 1] - used
+    local used = redis.call('INCRBY', key, ARGV[2])
+    if used == tonumber(ARGV[2]) then redis.call('EXPIRE', key, ARGV[1]) end
+    if not nearest or ARGV[i + 2] - used < remaining then
+        nearest, limit, remaining = key, tonumber(ARGV[i + 2]), ARGV[i + 2] - used
     end
     if remaining < 0 then break end
 end
@@ -69,6 +71,18 @@ def spend(request: HttpRequest, scope: str, *, account: int | str | None = None)
 
     Raises `RateLimited`. Either way the response gets `RateLimit` headers for the nearer limit.
     """
+    allowance = count(request, scope, account=account)
+    earlier = request.META.get("tallyfeed.allowance")
+    if earlier is None or allowance.remaining < earlier.remaining:
+        request.META["tallyfeed.allowance"] = allowance
+    if allowance.remaining < 0:
+        raise RateLimited(allowance.reset_seconds)
+
+
+def count(
+    request: HttpRequest, scope: str, *, account: int | str | None, amount: int = 1
+) -> Allowance:
+    """Add to the address's and the account's windows. Returns the nearer of their limits."""
     rule, scale = RULES[scope], settings.RATE_LIMIT_SCALE
     keys = [_key(scope, "address", clients.network(request))]
     limits = [math.ceil(rule.per_address * scale)]
@@ -76,15 +90,10 @@ def spend(request: HttpRequest, scope: str, *, account: int | str | None = None)
         keys.insert(0, _key(scope, "account", account))
         limits.insert(0, math.ceil(rule.per_account * scale))
     try:
-        limit, remaining, left_ms = SPEND(keys, rule.seconds, *limits)
+        limit, remaining, left_ms = SPEND(keys, rule.seconds, amount, *limits)
     except redis.RedisUnavailable:
-        limit, remaining, left_ms = _spend_locally(keys, rule.seconds, limits)
-    allowance = Allowance(limit, remaining, max(math.ceil(left_ms / 1000), 1))
-    earlier = request.META.get("tallyfeed.allowance")
-    if earlier is None or remaining < earlier.remaining:
-        request.META["tallyfeed.allowance"] = allowance
-    if remaining < 0:
-        raise RateLimited(allowance.reset_seconds)
+        limit, remaining, left_ms = _spend_locally(keys, rule.seconds, amount, limits)
+    return Allowance(limit, remaining, max(math.ceil(left_ms / 1000), 1))
 
 
 def headers(request: HttpRequest) -> dict[str, str]:
@@ -112,13 +121,15 @@ local_windows = LocMemCache("ratelimits", {"OPTIONS": {"MAX_ENTRIES": 50_000}})
 _local_lock = threading.Lock()
 
 
-def _spend_locally(keys: list[str], seconds: int, limits: list[int]) -> tuple[int, int, float]:
+def _spend_locally(
+    keys: list[str], seconds: int, amount: int, limits: list[int]
+) -> tuple[int, int, float]:
     now, spent = time.time(), []
     with _local_lock:
         for key, limit in zip(keys, limits, strict=True):
             used, ends = local_windows.get(key, (0, now + seconds))
-            local_windows.set(key, (used + 1, ends), ends - now)
-            spent.append((limit, limit - used - 1, (ends - now) * 1000))
-            if used >= limit:
+            local_windows.set(key, (used + amount, ends), ends - now)
+            spent.append((limit, limit - used - amount, (ends - now) * 1000))
+            if used + amount > limit:
                 break
     return min(spent, key=lambda window: window[1])
