@@ -8,12 +8,12 @@ from feed.models import User
 
 
 def user(request: HttpRequest) -> User:
-    """Whoever is behind a request that the admin has let in."""
+    """The signed-in account. The admin has already turned guests away."""
     return cast(User, request.user)
 
 
 class ForModerators:
-    """Read-only, unless a subclass says otherwise. Changes are made by measures."""
+    """Read-only, unless a subclass says otherwise. Changes are made by actions."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return user(request).is_moderator

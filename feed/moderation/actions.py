@@ -18,11 +18,11 @@ Ids = Sequence[int]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measure:
+class Action:
     kind: Kind
     model: type[Post] | type[User]
     button: str
-    # These three hold {}, for "3 posts" or the like.
+    # In these three, {} stands for a count such as "3 posts".
     question: str
     done: str
     begun: str = "The work on {} has begun, and goes on in the background."
@@ -30,7 +30,7 @@ class Measure:
     applies_to: Q
     # Runs in the transaction that logs the decision, with the rows locked.
     change: Callable[[Ids, Decision], object]
-    # Runs after the commit. Answers False if it left work for the worker.
+    # Runs after the commit. Returns False if it left work for the worker.
     follow_up: Callable[[Ids], bool | None] = lambda ids: True
     undone_by: Kind | None = None
     usual_reason: str = ""
@@ -59,7 +59,7 @@ def _delete_posts(post_ids: Ids, decision: Decision) -> None:
 
 
 _ALL = [
-    Measure(
+    Action(
         kind=Kind.HIDE,
         model=Post,
         button="Hide",
@@ -71,7 +71,7 @@ _ALL = [
         change=_hide,
         undone_by=Kind.RESTORE,
     ),
-    Measure(
+    Action(
         kind=Kind.RESTORE,
         model=Post,
         button="Restore",
@@ -84,7 +84,7 @@ _ALL = [
         undone_by=Kind.HIDE,
         reranks=True,
     ),
-    Measure(
+    Action(
         kind=Kind.BAR,
         model=Post,
         button="Keep out of trending",
@@ -95,7 +95,7 @@ _ALL = [
         change=lambda ids, _: _set(ids, may_trend=False),
         undone_by=Kind.UNBAR,
     ),
-    Measure(
+    Action(
         kind=Kind.UNBAR,
         model=Post,
         button="Allow to trend",
@@ -107,7 +107,7 @@ _ALL = [
         undone_by=Kind.BAR,
         reranks=True,
     ),
-    Measure(
+    Action(
         kind=Kind.DISMISS,
         model=Post,
         button="Dismiss reports",
@@ -118,7 +118,7 @@ _ALL = [
         change=reports.close,
         usual_reason="The post breaks no rule.",
     ),
-    Measure(
+    Action(
         kind=Kind.CLEAR,
         model=Post,
         button="Not suspicious",
@@ -129,7 +129,7 @@ _ALL = [
         change=lambda ids, _: bursts.clear(ids),
         usual_reason="The likes look real.",
     ),
-    Measure(
+    Action(
         kind=Kind.RECONCILE,
         model=Post,
         button="Reconcile",
@@ -143,7 +143,7 @@ _ALL = [
         follow_up=recounts.run_if_small,
         usual_reason="Checking the counts.",
     ),
-    Measure(
+    Action(
         kind=Kind.DELETE_POST,
         model=Post,
         button="Delete",
@@ -155,7 +155,7 @@ _ALL = [
         change=_delete_posts,
         severe=True,
     ),
-    Measure(
+    Action(
         kind=Kind.SUSPEND,
         model=User,
         button="Suspend",
@@ -170,7 +170,7 @@ _ALL = [
         reranks=True,
         undone_by=Kind.UNSUSPEND,
     ),
-    Measure(
+    Action(
         kind=Kind.UNSUSPEND,
         model=User,
         button="Undo suspension",
@@ -184,7 +184,7 @@ _ALL = [
         follow_up=suspension.settle,
         reranks=True,
     ),
-    Measure(
+    Action(
         kind=Kind.DELETE_ACCOUNT,
         model=User,
         button="Delete",
@@ -198,7 +198,7 @@ _ALL = [
         reranks=True,
         severe=True,
     ),
-    Measure(
+    Action(
         kind=Kind.APPOINT,
         model=User,
         button="Make moderator",
@@ -212,7 +212,7 @@ _ALL = [
         undone_by=Kind.DEMOTE,
         superusers_only=True,
     ),
-    Measure(
+    Action(
         kind=Kind.DEMOTE,
         model=User,
         button="Remove as moderator",
@@ -226,4 +226,4 @@ _ALL = [
     ),
 ]
 
-MEASURES: dict[str, Measure] = {measure.kind: measure for measure in _ALL}
+ACTIONS: dict[str, Action] = {action.kind: action for action in _ALL}

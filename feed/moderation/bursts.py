@@ -38,7 +38,7 @@ class Sample(NamedTuple):
 
 
 def listed() -> QuerySet[Burst]:
-    """The bursts that still stand: not cleared, not taken away by suspensions, not hidden."""
+    """The bursts to review: not cleared, still large enough, and on a post that readers can see."""
     return Burst.objects.filter(POST_IS_VISIBLE, cleared=False, new_likes__gte=MIN_LIKES)
 
 
@@ -61,7 +61,7 @@ def search() -> None:
         _examine(post_id)
     Watermark.objects.update(like_id=last)
 
-    # Unlikes and deleted accounts wear a burst down.
+    # Unlikes and deleted accounts make a burst smaller.
     folded_at = Subquery(Total.objects.filter(pk=OuterRef("post_id")).values("folded_at"))
     changed = listed().alias(folded_at=folded_at).filter(folded_at__gt=F("counted_at"))
     recount(list(changed.order_by("counted_at").values_list("post_id", flat=True)[:20]))

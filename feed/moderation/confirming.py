@@ -1,4 +1,4 @@
-"""The page that every measure passes through: what it will touch, and a box for the reason."""
+"""The confirmation page of every action: what it will change, and a box for the reason."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,14 +18,14 @@ from engagement.storage import batches
 from engagement.storage.sql import MAX_ID
 from feed.models import Post
 from feed.moderation import access, bounded_counts, decisions, formatting
-from feed.moderation.actions import MEASURES, Measure
+from feed.moderation.actions import ACTIONS, Action
 from feed.moderation.models import MAX_REASON, Decision
 
 SHOWN = 50
 
 
 class Choice(forms.Form):
-    """What a measure is for: the listed ids, or what an earlier decision touched."""
+    """What an action is for: the listed ids, or what an earlier decision touched."""
 
     ids = SimpleArrayField(
         forms.IntegerField(min_value=1, max_value=MAX_ID),
@@ -58,14 +58,14 @@ def url(kind: str, pk: int, *, back: str) -> str:
 
 
 def undo_url(decision: Decision, *, back: str) -> str | None:
-    measure = MEASURES.get(decision.kind)
-    if measure and measure.undone_by:
-        return formatting.url("decide", measure.undone_by, undo=decision.pk, next=back)
+    action = ACTIONS.get(decision.kind)
+    if action and action.undone_by:
+        return formatting.url("decide", action.undone_by, undo=decision.pk, next=back)
     return None
 
 
 def view(request: HttpRequest, kind: str) -> HttpResponse:
-    if kind not in MEASURES:
+    if kind not in ACTIONS:
         raise Http404
     given = request.POST if request.method == "POST" else request.GET
     choice = Choice(given)
@@ -73,52 +73,52 @@ def view(request: HttpRequest, kind: str) -> HttpResponse:
         raise BadRequest(f"Choose at most {decisions.MAX_ITEMS:,} items, each by its number.")
     ids = choice.cleaned_data["ids"]
     if undo := choice.cleaned_data["undo"]:
-        undone = [measure.kind for measure in MEASURES.values() if measure.undone_by == kind]
+        undone = [action.kind for action in ACTIONS.values() if action.undone_by == kind]
         ids = decisions.still_in_force(get_object_or_404(Decision, pk=undo, kind__in=undone))
     back = given.get("next", "")
     if not (back.startswith("/") and url_has_allowed_host_and_scheme(back, None)):
         back = formatting.url("index")
-    return respond(request, MEASURES[kind], ids, back=back, submitted=request.method == "POST")
+    return respond(request, ACTIONS[kind], ids, back=back, submitted=request.method == "POST")
 
 
 def respond(
-    request: HttpRequest, measure: Measure, ids: Sequence[int], *, back: str, submitted: bool
+    request: HttpRequest, action: Action, ids: Sequence[int], *, back: str, submitted: bool
 ) -> HttpResponse:
-    """Take the measure if a reason was submitted, and else ask for one."""
+    """Take the action if a reason was submitted, and else ask for one."""
     moderator = access.user(request)
-    if not decisions.may_take(measure, moderator):
+    if not decisions.may_take(action, moderator):
         raise PermissionDenied
-    form = ReasonForm(request.POST if submitted else None, initial={"reason": measure.usual_reason})
+    form = ReasonForm(request.POST if submitted else None, initial={"reason": action.usual_reason})
     if form.is_valid():
         reason = form.cleaned_data["reason"]
-        outcome = decisions.take(measure.kind, moderator=moderator, ids=ids, reason=reason)
-        _announce(request, measure, outcome, back)
+        result = decisions.take(action.kind, moderator=moderator, ids=ids, reason=reason)
+        _announce(request, action, result, back)
         return HttpResponseRedirect(back)
 
-    # The form carries these very ids, so nobody who turns up meanwhile is swept in unseen.
+    # The form carries these ids, so rows that match the list's filter later are not included.
     with batches.by_index():
-        found = set(decisions.targets(measure, moderator, ids).values_list("pk", flat=True))
+        found = set(decisions.targets(action, moderator, ids).values_list("pk", flat=True))
     chosen = [pk for pk in dict.fromkeys(ids) if pk in found]
     context = {
-        "title": f"{measure.question.format(_items(measure, len(chosen)))}?"
+        "title": f"{action.question.format(_items(action, len(chosen)))}?"
         if chosen
         else "Nothing to do",
-        "measure": measure,
+        "action": action,
         "form": form,
         "ids": ",".join(map(str, chosen)),
         "back": back,
         "left_out": len(set(ids)) - len(chosen),
         "more": max(len(chosen) - SHOWN, 0),
-        **_preview(measure, chosen[:SHOWN]),
+        **_preview(action, chosen[:SHOWN]),
     }
     template = "admin/moderation/confirm.html"
     return TemplateResponse(request, template, admin.site.each_context(request) | context)
 
 
-def _preview(measure: Measure, ids: list[int]) -> dict[str, Any]:
-    found: dict[int, Any] = measure.model.objects.in_bulk(ids)
+def _preview(action: Action, ids: list[int]) -> dict[str, Any]:
+    found: dict[int, Any] = action.model.objects.in_bulk(ids)
     rows = [found[pk] for pk in ids if pk in found]
-    if measure.model is Post:
+    if action.model is Post:
         bounded_counts.add_counts(rows)
         prefetch_related_objects(rows, "author")
         return {"posts": rows}
@@ -127,17 +127,17 @@ def _preview(measure: Measure, ids: list[int]) -> dict[str, Any]:
 
 
 def _announce(
-    request: HttpRequest, measure: Measure, outcome: decisions.Outcome, back: str
+    request: HttpRequest, action: Action, result: decisions.ActionResult, back: str
 ) -> None:
-    if outcome.decision is None:
+    if result.decision is None:
         messages.warning(request, "Nothing changed: it was done already, or is not yours to do.")
         return
-    items = _items(measure, outcome.decision.size)
-    text = measure.done.format(items) if outcome.finished else measure.begun.format(items)
-    if undo := undo_url(outcome.decision, back=back):
+    items = _items(action, result.decision.size)
+    text = action.done.format(items) if result.finished else action.begun.format(items)
+    if undo := undo_url(result.decision, back=back):
         text = format_html("{} {}", text, formatting.link(undo, "Undo"))
     messages.success(request, text)
 
 
-def _items(measure: Measure, number: int) -> str:
-    return formatting.counted(number, "post" if measure.model is Post else "account")
+def _items(action: Action, number: int) -> str:
+    return formatting.counted(number, "post" if action.model is Post else "account")

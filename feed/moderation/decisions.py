@@ -1,4 +1,4 @@
-"""Taking a measure. Every entrance comes through `take`, so none can skip a check or the log."""
+"""Taking an action. Every caller goes through `take`, so none can skip a check or the log."""
 
 import logging
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from engagement import counts
 from engagement.storage import batches, sql
 from feed.models import Post, User
 from feed.moderation import reports, roles
-from feed.moderation.actions import MEASURES, Measure
+from feed.moderation.actions import ACTIONS, Action
 from feed.moderation.models import Decision, Entry, PendingAccount
 from ranking.trending import trending
 
@@ -21,27 +21,27 @@ logger = logging.getLogger(__name__)
 MAX_ITEMS = 10_000
 
 
-class Outcome(NamedTuple):
-    decision: Decision | None  # None if the measure applied to nothing.
+class ActionResult(NamedTuple):
+    decision: Decision | None  # None if the action applied to nothing.
     finished: bool  # False while the worker has the rest of it to do.
 
 
-def may_take(measure: Measure, moderator: User) -> bool:
-    return moderator.is_moderator and (moderator.is_superuser or not measure.superusers_only)
+def may_take(action: Action, moderator: User) -> bool:
+    return moderator.is_moderator and (moderator.is_superuser or not action.superusers_only)
 
 
-def targets(measure: Measure, moderator: User, ids: Sequence[int]) -> QuerySet[Any]:
-    """Those of these posts or accounts that the measure would change, in this moderator's hands."""
-    rows = measure.model.objects.filter(measure.applies_to, pk__in=ids, deleted_at=None)
-    if measure.kind == Decision.Kind.RECONCILE:
+def targets(action: Action, moderator: User, ids: Sequence[int]) -> QuerySet[Any]:
+    """The given posts or accounts that the action applies to and this moderator may act on."""
+    rows = action.model.objects.filter(action.applies_to, pk__in=ids, deleted_at=None)
+    if action.kind == Decision.Kind.RECONCILE:
         return rows
-    return rows.exclude(roles.out_of_reach(moderator, measure.model))
+    return rows.exclude(roles.out_of_reach(moderator, action.model))
 
 
-def take(kind: str, *, moderator: User, ids: Sequence[int], reason: str) -> Outcome:
-    """Apply a measure to those of `ids` that are its `targets`, and log each. Safe to repeat."""
-    measure = MEASURES[kind]
-    if not may_take(measure, moderator):
+def take(kind: str, *, moderator: User, ids: Sequence[int], reason: str) -> ActionResult:
+    """Apply an action to those of `ids` that are its `targets`, and log each. Safe to repeat."""
+    action = ACTIONS[kind]
+    if not may_take(action, moderator):
         raise PermissionDenied
     if len(ids) > MAX_ITEMS:
         raise ValidationError(f"Choose at most {MAX_ITEMS:,} at a time.")
@@ -49,19 +49,19 @@ def take(kind: str, *, moderator: User, ids: Sequence[int], reason: str) -> Outc
 
     with batches.by_index():
         # FOR UPDATE on an account waits for its likes in flight. On a post it would block them.
-        rows = targets(measure, moderator, ids).order_by("pk")
-        rows = rows.select_for_update(of=["self"], no_key=measure.model is Post)
+        rows = targets(action, moderator, ids).order_by("pk")
+        rows = rows.select_for_update(of=["self"], no_key=action.model is Post)
         changed = list(rows.values_list("pk", flat=True))
         if not changed:
-            return Outcome(None, finished=True)
-        decision = log(measure.kind, measure.model, changed, moderator=moderator, reason=reason)
-        measure.change(changed, decision)
+            return ActionResult(None, finished=True)
+        decision = log(action.kind, action.model, changed, moderator=moderator, reason=reason)
+        action.change(changed, decision)
     try:
-        return Outcome(decision, finished=measure.follow_up(changed) is not False)
+        return ActionResult(decision, finished=action.follow_up(changed) is not False)
     except OperationalError:
-        # A timeout or a deadlock. The decision stands, and what it left is on record.
+        # A timeout or a deadlock. The decision is committed, and the remaining work is stored.
         logger.warning("Decision %s is left for the worker to finish.", decision.pk, exc_info=True)
-        return Outcome(decision, finished=False)
+        return ActionResult(decision, finished=False)
 
 
 ADD_ENTRIES = """
@@ -90,8 +90,8 @@ def log(
 
 
 def rerank() -> None:
-    """Work trending out ahead of its turn, if a decision has changed what it ranks on."""
-    kinds = {measure.kind for measure in MEASURES.values() if measure.reranks}
+    """Recompute trending now, if a decision since the last run has changed its input."""
+    kinds = {action.kind for action in ACTIONS.values() if action.reranks}
     ranked_at = trending.page(limit=1).computed_at
     latest = Decision.objects.order_by("-pk").values_list("kind", "created_at")[:100]
     outdated = ranked_at and any(kind in kinds and at > ranked_at for kind, at in latest)
@@ -101,8 +101,8 @@ def rerank() -> None:
 
 
 def still_in_force(decision: Decision) -> list[int]:
-    """What undoing a decision may touch: not an item that met the same measure again since."""
-    column = "post_id" if MEASURES[decision.kind].model is Post else "account_id"
+    """The ids that an undo applies to: those that no later decision of this kind includes."""
+    column = "post_id" if ACTIONS[decision.kind].model is Post else "account_id"
     again = Entry.objects.filter(kind=decision.kind, pk__gt=OuterRef("pk"))
     entries = decision.entries.exclude(Exists(again.filter(**{column: OuterRef(column)})))
     return list(entries.values_list(column, flat=True))

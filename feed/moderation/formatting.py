@@ -29,7 +29,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def at_most(number: int, most: int) -> str:
-    """A count that stopped one past `most`."""
+    """The number, or "1,000+" if it is above `most`."""
     return f"{most:,}+" if number > most else f"{number:,}"
 
 
@@ -40,7 +40,7 @@ def duration(span: timedelta) -> str:
 
 
 def moment(at: datetime | None) -> str:
-    """To the second, since a ring shows in how close its likes are."""
+    """To the second, because likes that are seconds apart suggest a ring."""
     return format_html("<time>{}</time>", f"{at:%Y-%m-%d %H:%M:%S}") if at else "Undated"
 
 
@@ -101,12 +101,12 @@ def subject(row: object) -> object:
 
 
 def likes_given(user: Any) -> str:
-    """For an account from `sizes.add_activity`. A suspended one's likes are in no list."""
+    """For an account from `bounded_counts.add_activity`. A suspended one's likes are in no list."""
     if user.suspended_at:
         return str(user.like_total)
     return link(url("engagement_like_changelist", account=user.pk), user.like_total)
 
 
 def likes_received(post: Any) -> str:
-    """For a post from `sizes.add_counts`."""
+    """For a post from `bounded_counts.add_counts`."""
     return link(url("engagement_like_changelist", post=post.pk), f"{post.numbers.likes:,}")

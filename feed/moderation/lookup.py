@@ -1,4 +1,4 @@
-"""The admin's search boxes. Each answers a bounded number of ids, found through an index."""
+"""The admin's search boxes. Each returns a bounded number of ids, found through an index."""
 
 import re
 

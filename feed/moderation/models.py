@@ -45,7 +45,7 @@ class Decision(models.Model):
 
 
 class Entry(models.Model):
-    """A decision as it fell on one post or account."""
+    """One post or account in a decision."""
 
     decision = CascadeKey(Decision, related_name="entries")
     # Copied from the decision, so that each filter of the log has an index in the log's order.
@@ -69,7 +69,7 @@ class Entry(models.Model):
         return f"{self.get_kind_display()}: {self.label}"
 
 
-# What asks for a moderator's attention
+# The queues: reported posts and suspicious posts
 
 # A subquery looks up each row's post. A join might read every post.
 POST_IS_VISIBLE = Subquery(

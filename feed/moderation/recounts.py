@@ -35,7 +35,7 @@ class Comparison(NamedTuple):
         )
 
 
-# The totals are what is in doubt, so only the rows can say how many there are. The order keeps
+# The totals are being checked, so the rows are counted instead. The ORDER BY keeps
 # Postgres on an index that starts with the post.
 ROWS = """
 SELECT count(*) FROM (
@@ -53,7 +53,7 @@ FROM engagement_live(%(posts)s::bigint[])
 
 
 def compare(post_id: int) -> Comparison:
-    """What each place says, without seeding Redis or folding anything."""
+    """The post's counts in its rows, the ledger, the stored total and Redis. Writes nothing."""
     rows, carried, live = _rows_and_live([post_id])
     stored, cached = counts.stored([post_id]), counts.cached([post_id])
     return Comparison(rows, carried, live, stored[post_id], cached.get(post_id))

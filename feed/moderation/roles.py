@@ -16,7 +16,7 @@ GROUP = "Moderators"
 
 
 def group() -> Group:
-    """The ready group. Its one permission opens all of moderation, and nothing else."""
+    """The Moderators group. Its one permission allows all of moderation, and nothing else."""
     moderators, _ = Group.objects.get_or_create(name=GROUP)
     moderators.permissions.add(
         Permission.objects.get(content_type__app_label="feed", codename="moderate_post")
@@ -25,7 +25,7 @@ def group() -> Group:
 
 
 def create_group(**signal: Any) -> None:
-    """Runs after every `migrate`, whichever app's turn came first."""
+    """Runs after every `migrate`. Django may not have created the permission yet."""
     applied = {model._meta.label for model in signal.get("apps", apps).get_models()}
     if {"auth.Group", "feed.Post"} <= applied:
         create_permissions(apps.get_app_config("feed"), verbosity=0)

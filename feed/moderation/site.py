@@ -1,4 +1,4 @@
-"""The admin site: its way in, its menu, and the pages that belong to no one model."""
+"""The admin site: its sign-in, its menu, and the pages that belong to no one model."""
 
 from typing import Any, NamedTuple
 
@@ -41,7 +41,7 @@ class ModerationSite(admin.AdminSite):
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
         """Whatever another app registers is for superusers, whatever permissions others hold.
 
-        Editing a group raises one's own rights, and a periodic task runs any job.
+        Whoever can edit groups can raise their own rights, and a periodic task can run any job.
         """
         admin_class = admin_class or admin.ModelAdmin
         if not issubclass(admin_class, access.ForModerators):

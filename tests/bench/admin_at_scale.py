@@ -1,4 +1,4 @@
-"""Times every admin page on large tables, checks each plan, then takes the heaviest measures.
+"""Times every admin page on large tables, checks each plan, then takes the heaviest actions.
 
     .venv/bin/python -m tests.bench.admin_at_scale [--rows 2000000] [--keep DIR] [--pages-only]
 
@@ -99,7 +99,7 @@ def main():
         load(postgres.url, options.rows)
         faults = check_pages(options.rows)
         if not options.pages_only:
-            take_measures()
+            take_actions()
     sys.exit("\n".join(faults) or None)
 
 
@@ -154,7 +154,7 @@ def pages(rows):
     from django.contrib import admin
 
     from feed.moderation.access import ForModerators
-    from feed.moderation.actions import MEASURES
+    from feed.moderation.actions import ACTIONS
     from feed.moderation.admin.lists import Choices
     from feed.moderation.models import Burst
 
@@ -180,7 +180,7 @@ def pages(rows):
         ]
         found += [f"{home}?{query}" for query in choices + scopes]
         found += [f"{home}?{scope}&{choice}" for scope in scopes[::2] for choice in choices[:4]]
-    found += [f"decide/{kind}/?ids=1" for kind in MEASURES]
+    found += [f"decide/{kind}/?ids=1" for kind in ACTIONS]
     found += [
         f"feed/{model}/{pk}/{page}/"
         for model in ("post", "user")
@@ -270,7 +270,7 @@ def scans(node):
         yield from scans(child)
 
 
-def take_measures():
+def take_actions():
     from django.db import connection
 
     from engagement import counts

@@ -1,4 +1,4 @@
-"""What the moderation admins share: bounded lists, measures as actions, and careful forms."""
+"""What the moderation admins share: bounded lists, bulk actions and edit forms."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from django.shortcuts import redirect
 
 from engagement.storage import batches
 from feed.moderation import access, confirming, decisions, formatting, roles
-from feed.moderation.actions import MEASURES, Kind, Measure
+from feed.moderation.actions import ACTIONS, Action, Kind
 from feed.moderation.admin.lists import KeysetList
 from feed.moderation.models import Decision, Entry
 from ranking.search.search import MAX_QUERY
@@ -30,14 +30,14 @@ class ListAdmin(access.ForModerators, admin.ModelAdmin):
     heading = ""
     introduction = ""
     when_empty = "Nothing here."
-    # Each bulk action: its measure, its label, and the column that holds the ids to act on.
+    # Each bulk action: its kind, its label, and the column that holds the ids to act on.
     bulk: Sequence[tuple[Kind, str, str]] = ()
 
     def listed(self, request: HttpRequest) -> QuerySet[Any]:
         return self.get_queryset(request)
 
     def sort_key(self, request: HttpRequest) -> Sequence[str]:
-        """The fields, ending in a unique one, that the list falls by."""
+        """The fields that the list sorts descending by. The last must be unique."""
         return ["id"]
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
@@ -53,16 +53,16 @@ class ListAdmin(access.ForModerators, admin.ModelAdmin):
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         return {
-            str(kind): (_bulk_action(MEASURES[kind], column), str(kind), label)
+            str(kind): (_bulk_action(ACTIONS[kind], column), str(kind), label)
             for kind, label, column in self.bulk
-            if decisions.may_take(MEASURES[kind], access.user(request))
+            if decisions.may_take(ACTIONS[kind], access.user(request))
         }
 
     def get_urls(self) -> list[Any]:
         return [url for url in super().get_urls() if str(url.name).endswith("_changelist")]
 
 
-def _bulk_action(measure: Measure, column: str) -> Any:
+def _bulk_action(action: Action, column: str) -> Any:
     def ask(model_admin: ListAdmin, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse:
         most = decisions.MAX_ITEMS
         with batches.by_index():
@@ -70,13 +70,13 @@ def _bulk_action(measure: Measure, column: str) -> Any:
         if len(ids) > most:
             messages.warning(request, f"Only the first {most:,} are taken at a time.")
         back = request.get_full_path()
-        return confirming.respond(request, measure, ids[:most], back=back, submitted=False)
+        return confirming.respond(request, action, ids[:most], back=back, submitted=False)
 
     return ask
 
 
 class EditForm(forms.ModelForm):
-    """Knows what it showed, so a field that was left alone cannot undo a change made since."""
+    """Saves only the fields that the moderator changed, so it cannot undo a newer change."""
 
     reason = confirming.reason_field()
 
@@ -91,12 +91,12 @@ class EditForm(forms.ModelForm):
 
 
 class SubjectAdmin(ListAdmin):
-    """Posts or accounts: each has a page with its evidence, its measures and its log."""
+    """Posts or accounts: each has a page with its evidence, its actions and its log."""
 
     form = EditForm
     view_on_site = False
     deletion: Kind
-    # The measures offered on its page, where they apply.
+    # The actions offered on its page, where they apply.
     offered: Sequence[Kind]
     log_filter: str
 
@@ -142,7 +142,7 @@ class SubjectAdmin(ListAdmin):
             context |= self.evidence(request, subject) | {
                 "title": str(subject),
                 "subtitle": None,
-                "measures": self._buttons(request, subject.pk),
+                "buttons": self._buttons(request, subject.pk),
                 "log": log,
                 "log_url": self._log_url(subject.pk),
             }
@@ -178,7 +178,7 @@ class SubjectAdmin(ListAdmin):
         # Django's own page would load every like and view to list them.
         return confirming.respond(
             request,
-            MEASURES[self.deletion],
+            ACTIONS[self.deletion],
             [self._find(request, object_id).pk],
             back=self._list_url(),
             submitted=request.method == "POST",
@@ -191,14 +191,14 @@ class SubjectAdmin(ListAdmin):
             raise Http404
         return subject
 
-    def _buttons(self, request: HttpRequest, pk: int) -> list[tuple[Measure, str]]:
+    def _buttons(self, request: HttpRequest, pk: int) -> list[tuple[Action, str]]:
         moderator = access.user(request)
         backs = dict.fromkeys(self.offered, request.path) | {self.deletion: self._list_url()}
         return [
-            (MEASURES[kind], confirming.url(kind, pk, back=back))
+            (ACTIONS[kind], confirming.url(kind, pk, back=back))
             for kind, back in backs.items()
-            if decisions.may_take(MEASURES[kind], moderator)
-            and decisions.targets(MEASURES[kind], moderator, [pk]).exists()
+            if decisions.may_take(ACTIONS[kind], moderator)
+            and decisions.targets(ACTIONS[kind], moderator, [pk]).exists()
         ]
 
     def _log(self, request: HttpRequest, kind: Kind, subject: Any, reason: str) -> Decision:

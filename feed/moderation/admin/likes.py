@@ -49,7 +49,7 @@ def _younger_than(age: timedelta) -> Q:
 
 
 class Age(Choices):
-    """No index can serve this, so a page looks through a bounded stretch of likes."""
+    """No index can serve this, so a page looks through at most MAX_ITEMS likes."""
 
     title = "Account's age when it liked"
     parameter_name = "age"
@@ -62,7 +62,7 @@ class Age(Choices):
         ),
         "month": ("Under 30 days", _younger_than(timedelta(days=30))),
     }
-    floor: int | None = None  # The last id in the stretch, if older likes follow it.
+    floor: int | None = None  # The lowest id looked at, if there are older likes.
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value():

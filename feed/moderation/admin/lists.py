@@ -29,10 +29,10 @@ class Row(Func):
 
 
 class KeysetList(ChangeList):
-    """Falls by the admin's `sort_key`, and goes on from the last row shown instead of an offset."""
+    """Sorts descending by `sort_key`. The next page starts after the last row, with no OFFSET."""
 
     model_admin: Any
-    stretch = f"{MAX_ITEMS:,}"
+    scan_limit = f"{MAX_ITEMS:,}"
 
     def __init__(self, request: HttpRequest, *args: Any, **kwargs: Any) -> None:
         self.cursor = request.GET.get(CURSOR)

@@ -22,7 +22,7 @@ from feed.moderation import (
     reports,
     roles,
 )
-from feed.moderation.actions import MEASURES, Kind
+from feed.moderation.actions import ACTIONS, Kind
 from feed.moderation.admin.base import EditForm, SubjectAdmin
 from feed.moderation.admin.lists import Choices, scope
 from feed.moderation.models import Case, Recount
@@ -103,7 +103,7 @@ class PostAdmin(SubjectAdmin):
         case = Case.objects.filter(readable, post=subject, closed_by=None).first()
         parked = batches.under(ParkedLike.objects.all(), "post_id", pk)
         suspend = decisions.targets(
-            MEASURES[Kind.SUSPEND], access.user(request), [subject.author_id]
+            ACTIONS[Kind.SUSPEND], access.user(request), [subject.author_id]
         )
         with batches.by_index():
             repairs = list(

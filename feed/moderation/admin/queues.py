@@ -1,4 +1,4 @@
-"""What waits for a moderator: reported posts, their reports, and suspicious posts."""
+"""The moderators' queues: reported posts, their reports, and suspicious posts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,7 +19,7 @@ from feed.moderation import (
     reports,
     roles,
 )
-from feed.moderation.actions import MEASURES, Kind
+from feed.moderation.actions import ACTIONS, Kind
 from feed.moderation.admin.base import ListAdmin
 from feed.moderation.admin.lists import scope
 from feed.moderation.models import Burst, Case, Report
@@ -36,13 +36,13 @@ class QueueAdmin(ListAdmin):
         post_ids, back = [row.post_id for row in rows], request.get_full_path()
         for row in rows:
             row.buttons = []
-        for measure in (MEASURES[kind] for kind in self.usual):
-            targets = decisions.targets(measure, access.user(request), post_ids)
+        for action in (ACTIONS[kind] for kind in self.usual):
+            targets = decisions.targets(action, access.user(request), post_ids)
             open_to = set(targets.values_list("pk", flat=True))
             for row in rows:
                 if row.post_id in open_to:
-                    url = confirming.url(measure.kind, row.post_id, back=back)
-                    row.buttons.append((measure.button, url))
+                    url = confirming.url(action.kind, row.post_id, back=back)
+                    row.buttons.append((action.button, url))
 
     @admin.display(description="Post")
     def summary(self, row: Any) -> str:

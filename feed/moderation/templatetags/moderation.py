@@ -1,4 +1,4 @@
-"""`feed.moderation.cells`, for the admin's templates."""
+"""`feed.moderation.formatting`, for the admin's templates."""
 
 from django import template
 
@@ -6,7 +6,7 @@ from feed.moderation import formatting
 
 register = template.Library()
 
-for cell in (
+for function in (
     formatting.account,
     formatting.account_state,
     formatting.age,
@@ -18,4 +18,4 @@ for cell in (
     formatting.post,
     formatting.post_state,
 ):
-    register.filter(cell.__name__, cell)
+    register.filter(function.__name__, function)

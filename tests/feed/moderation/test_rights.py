@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from feed.models import Post, User
 from feed.moderation import access, reports
-from feed.moderation.actions import MEASURES
+from feed.moderation.actions import ACTIONS
 from feed.moderation.models import Decision
 from tests import factories
 from tests.feed.moderation import staff
@@ -43,7 +43,7 @@ def test_nobody_outside_the_group_gets_any_page(post, is_staff):
 
     for url in ["/admin/", "/admin/health/", *pages, *lists(object)]:
         assert outsider.get(url, follow=True).status_code == 403, url
-    for kind in MEASURES:
+    for kind in ACTIONS:
         outsider.post(f"/admin/decide/{kind}/", {"ids": post.pk, "reason": "Mine"})
     assert not Decision.objects.exists()
 
