@@ -125,6 +125,11 @@ WHITENOISE_MAX_AGE = 0
 AUTH_USER_MODEL = "feed.User"
 AUTHENTICATION_BACKENDS = ["feed.accounts.sessions.Backend"]
 SESSION_ENGINE = "feed.accounts.sessions"
+# The second verifies older hashes, which a sign-in then replaces.
+PASSWORD_HASHERS = [
+    "feed.accounts.hashers.Argon2",
+    "django.contrib.auth.hashers.PBKDF2PasswordHasher",
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
