@@ -211,6 +211,9 @@ class ApiToken(models.Model):
     service = models.BooleanField(default=False, help_text="May relay events for any account.")
     created_at = models.DateTimeField(db_default=Now())
 
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=Q(service=True), name="token_service")]
+
     def __str__(self) -> str:
         return self.name or f"{self.hint}…"
 

@@ -4,6 +4,7 @@ import re
 
 from django.core.exceptions import ValidationError
 from django.db import DEFAULT_DB_ALIAS, IntegrityError, transaction
+from django.db.models import Q
 
 from engagement.likes import AccountInactive
 from engagement.storage import sql
@@ -30,30 +31,37 @@ def create(
 
 @transaction.atomic
 def update_profile(
-    *, user_id: int, display_name: str, bio: str, based_on: str | None = None
+    *,
+    user_id: int,
+    display_name: str,
+    bio: str,
+    based_on: str | None = None,
+    even_if_suspended: bool = False,
 ) -> None:
     """With `based_on`, a `conflicts.version` of the two fields, it may raise `EditConflict`."""
     wanted = {"display_name": display_name, "bio": bio}
     current = User.objects.select_for_update(no_key=True).filter(pk=user_id).values(*wanted)
     conflicts.check(based_on=based_on, current=current.first() or wanted, wanted=wanted)
-    _update(user_id, **wanted)
+    _update(user_id, wanted, even_if_suspended=even_if_suspended)
 
 
-def set_email(*, user_id: int, email: str) -> None:
-    _update(user_id, email=User.objects.normalize_email(email))
+def set_email(*, user_id: int, email: str, even_if_suspended: bool = False) -> None:
+    address = User.objects.normalize_email(email)
+    _update(user_id, {"email": address}, even_if_suspended=even_if_suspended)
 
 
-def set_password(*, user: User, password: str) -> int:
+def set_password(*, user: User, password: str, even_if_suspended: bool = False) -> int:
     """End the account's sessions and personal tokens too. Returns how many tokens there were."""
     user.set_password(password)
     with transaction.atomic():
-        _update(user.pk, password=user.password)
+        _update(user.pk, {"password": user.password}, even_if_suspended=even_if_suspended)
         return ApiToken.objects.filter(user_id=user.pk, service=False).delete()[0]
 
 
-def _update(user_id: int, **fields: str) -> None:
+def _update(user_id: int, fields: dict[str, str], *, even_if_suspended: bool) -> None:
     """Write these fields alone, or raise `AccountInactive`."""
-    if not User.objects.filter(pk=user_id, is_active=True).update(**fields):
+    standing = Q(deleted_at=None) if even_if_suspended else Q(is_active=True)
+    if not User.objects.filter(standing, pk=user_id).update(**fields):
         raise AccountInactive
 
 
