@@ -1,9 +1,13 @@
-"""Setting and clearing likes. Outside a transaction, each has committed when it returns."""
+"""Setting and clearing likes. Outside a transaction, each has committed when it returns.
+
+A suspension moves an account's likes to `ParkedLike`, and its undo moves them back, in batches.
+The account is active again before all are back, so for its own writes a parked like is a like.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db import IntegrityError
+from django.db import IntegrityError, transaction
 
 from engagement import counts, metrics, visibility
 from engagement.storage import sql
@@ -20,31 +24,24 @@ class LikeResult(NamedTuple):
     like_count: int  # The display count, with this change in it.
 
 
-# While an undo is still bringing an account's likes back, an unlike must reach the parked ones too.
-# It never waits for one: the undo may be waiting for this transaction.
-FORGET_PARKED = """
-DELETE FROM engagement_parkedlike WHERE id = ANY(ARRAY(
-    SELECT id FROM engagement_parkedlike WHERE (user_id, post_id) {pairs} FOR UPDATE SKIP LOCKED
-))
-"""
-ONE_PAIR = "= (%(user)s::bigint, (TABLE post))"
-MANY_PAIRS = "IN (SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]))"
-
-# Each answers no row for an unavailable post, and else the transaction's id if a row changed.
+# Each answers the transaction's id if a row changed, and NULL if none had to. It answers no row,
+# and changes nothing, if the post is unavailable or the like is parked or on its way there.
 POST = f"SELECT id FROM feed_post post WHERE id = %(post)s::bigint AND {visibility.READABLE}"
+NOT_PARKED = "NOT engagement_is_parked(%(user)s::bigint, %(post)s::bigint)"
 ADD = f"""
-WITH post AS ({POST}), changed AS (
+WITH post AS ({POST} AND {NOT_PARKED}), changed AS (
     INSERT INTO engagement_like (user_id, post_id) SELECT %(user)s::bigint, id FROM post
     ON CONFLICT DO NOTHING RETURNING pg_current_xact_id()::text
 )
 SELECT (TABLE changed) FROM post
 """
+# A like that the statement sees but did not delete was taken meanwhile, perhaps to be parked.
+THE_LIKE = "engagement_like WHERE user_id = %(user)s::bigint AND post_id = (TABLE post)"
 REMOVE = f"""
-WITH post AS ({POST}), changed AS (
-    DELETE FROM engagement_like WHERE (user_id, post_id) {ONE_PAIR}
-    RETURNING pg_current_xact_id()::text
-), forgotten AS ({FORGET_PARKED.format(pairs=ONE_PAIR)})
-SELECT (TABLE changed) FROM post
+WITH post AS ({POST} AND {NOT_PARKED}), changed AS (
+    DELETE FROM {THE_LIKE} RETURNING pg_current_xact_id()::text
+)
+SELECT (TABLE changed) FROM post WHERE EXISTS (TABLE changed) OR NOT EXISTS (SELECT FROM {THE_LIKE})
 """
 
 
@@ -67,7 +64,7 @@ def _set(user_id: int, post_id: int, *, liked: bool) -> LikeResult:
         gone = PostUnavailable if constraint == "engagement_like_post_id_fk" else AccountInactive
         raise gone from error
     if not rows:
-        raise PostUnavailable
+        return _set_under_locks(user_id, post_id, liked=liked)
     [(transaction_id,)] = rows
     if transaction_id:
         (metrics.likes if liked else metrics.unlikes).inc()
@@ -77,26 +74,57 @@ def _set(user_id: int, post_id: int, *, liked: bool) -> LikeResult:
     return LikeResult(liked, transaction_id is not None, like_count)
 
 
+ACTIVE_ACCOUNT = "SELECT id FROM feed_user WHERE id = %(user)s AND is_active"
+
+
+def _set_under_locks(user_id: int, post_id: int, *, liked: bool) -> LikeResult:
+    """The rare case that one statement cannot decide, as a batch of one."""
+    with transaction.atomic():
+        active = sql.rows(f"{ACTIVE_ACCOUNT} FOR KEY SHARE", {"user": user_id})
+        if not sql.rows(f"{POST} FOR KEY SHARE", {"post": post_id}):
+            raise PostUnavailable
+        if not active:
+            raise AccountInactive
+        changed = apply([Intent(user_id, post_id, liked)])
+    counts.publish([post_id])
+    return LikeResult(liked, bool(changed), counts.for_list([post_id])[post_id].likes)
+
+
 class Intent(NamedTuple):
     user_id: int
     post_id: int
     liked: bool
 
 
-# An insert may wait for another batch's insert or delete, a delete only for a delete. Inserting
-# first, and taking the rows of each statement in one order, therefore leaves no cycle of waits.
-ADD_MANY = """
-INSERT INTO engagement_like (user_id, post_id)
-SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]) ORDER BY 1, 2
-ON CONFLICT DO NOTHING RETURNING user_id, post_id
-"""
-REMOVE_MANY = f"""
-WITH forgotten AS ({FORGET_PARKED.format(pairs=MANY_PAIRS)})
-DELETE FROM engagement_like WHERE id = ANY(ARRAY(
-    SELECT id FROM engagement_like WHERE (user_id, post_id) {MANY_PAIRS}
-    ORDER BY user_id, post_id FOR UPDATE
+# Every writer of several rows locks parked likes, then inserts likes, then deletes likes, each in
+# the order of (user, post). That leaves no cycle of waits.
+TAKE = """
+DELETE FROM {table} WHERE id = ANY(ARRAY(
+    SELECT id FROM {table} WHERE {which} ORDER BY user_id, post_id {limit} FOR UPDATE
 ))
-RETURNING user_id, post_id
+"""
+PAIRS = "(user_id, post_id) IN (SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]))"
+
+# Takes the batch's parked likes, and adds its likes: a parked one with its old id and time.
+# Answers each pair that was parked (true) or is new (false).
+ADD_MANY = f"""
+WITH parked AS (
+    {TAKE.format(table="engagement_parkedlike", which=PAIRS, limit="")} RETURNING *
+), added AS (
+    INSERT INTO engagement_like (id, user_id, post_id, created_at)
+    SELECT coalesce(like_id, nextval('engagement_like_id_seq')), user_id, post_id,
+           CASE WHEN parked.id IS NULL THEN statement_timestamp() ELSE created_at END
+    FROM unnest(%(users)s::bigint[], %(posts)s::bigint[], %(liked)s::boolean[])
+        intent (user_id, post_id, liked)
+    LEFT JOIN parked USING (user_id, post_id)
+    WHERE liked ORDER BY user_id, post_id
+    ON CONFLICT DO NOTHING RETURNING user_id, post_id
+)
+SELECT user_id, post_id, parked.id IS NOT NULL FROM parked FULL JOIN added USING (user_id, post_id)
+"""
+# A statement of its own, so that it sees the likes of an undo that ADD_MANY waited for.
+REMOVE_MANY = f"""
+{TAKE.format(table="engagement_like", which=PAIRS, limit="")} RETURNING user_id, post_id
 """
 
 
@@ -107,14 +135,16 @@ def apply(intents: Sequence[Intent]) -> int:
     SHARE and left out all others, and calls `counts.publish` after the commit.
     """
     final = {(user_id, post_id): liked for user_id, post_id, liked in intents}
-    added = _change_many(ADD_MANY, [pair for pair, liked in final.items() if liked])
-    removed = _change_many(REMOVE_MANY, [pair for pair, liked in final.items() if not liked])
-    metrics.likes.inc(len(added))
-    metrics.unlikes.inc(len(removed))
+    unliked = {pair: liked for pair, liked in final.items() if not liked}
+    # Only the last intent for each pair is written. The rows that it changes tell how the pair
+    # stood before, and from there the intents can be replayed.
+    state = dict(final)
+    for user_id, post_id, was_parked in _write(ADD_MANY, final):
+        state[user_id, post_id] = was_parked
+    state |= dict.fromkeys(_write(REMOVE_MANY, unliked), True)
+    metrics.likes.inc(sum(liked and not state[pair] for pair, liked in final.items()))
+    metrics.unlikes.inc(sum(state[pair] for pair in unliked))
 
-    # Only the last intent for each pair was written. Whether that changed a row tells how the
-    # pair stood before, and from there the intents can be replayed.
-    state = final | dict.fromkeys(added, False) | dict.fromkeys(removed, True)
     changed = 0
     for user_id, post_id, liked in intents:
         changed += state[user_id, post_id] != liked
@@ -122,27 +152,25 @@ def apply(intents: Sequence[Intent]) -> int:
     return changed
 
 
-def _change_many(statement: str, pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    if not pairs:
+def _write(statement: str, wanted: dict[tuple[int, int], bool]) -> list[Any]:
+    if not wanted:
         return []
-    users, posts = zip(*pairs, strict=True)
-    return sql.rows(statement, {"users": sql.array(users), "posts": sql.array(posts)})
+    users, posts = map(sql.array, zip(*wanted, strict=True))
+    liked = sql.array(wanted.values())
+    return sql.rows(statement, {"users": users, "posts": posts, "liked": liked})
 
 
-TAKE = """
-DELETE FROM {table} WHERE id = ANY(ARRAY(
-    SELECT id FROM {table} WHERE user_id = ANY(%(users)s::bigint[]) LIMIT %(limit)s
-)) RETURNING *
-"""
+# FOR UPDATE replaces a row that an unlike took meanwhile, so only the last batch is short.
+SOME = {"which": "user_id = ANY(%(users)s::bigint[])", "limit": "LIMIT %(limit)s"}
 PARK = f"""
-WITH taken AS ({TAKE.format(table="engagement_like")}), parked AS (
+WITH taken AS ({TAKE.format(table="engagement_like", **SOME)} RETURNING *), parked AS (
     INSERT INTO engagement_parkedlike (user_id, post_id, like_id, created_at)
     SELECT user_id, post_id, id, created_at FROM taken ON CONFLICT DO NOTHING
 )
 SELECT post_id FROM taken
 """
 UNPARK = f"""
-WITH taken AS ({TAKE.format(table="engagement_parkedlike")}), restored AS (
+WITH taken AS ({TAKE.format(table="engagement_parkedlike", **SOME)} RETURNING *), restored AS (
     INSERT INTO engagement_like (id, user_id, post_id, created_at)
     SELECT coalesce(like_id, nextval('engagement_like_id_seq')), user_id, post_id, created_at
     FROM taken ORDER BY user_id, post_id ON CONFLICT DO NOTHING

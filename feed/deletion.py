@@ -74,10 +74,20 @@ def purge_batch() -> bool:
         for table in ("engagement_like", "engagement_view", "engagement_parkedlike"):
             if _delete_some(table, "post_id", post_ids):
                 return True
-        gone = _delete_some("feed_post", "id", post_ids)
+        emptied = [pk for (pk,) in sql.rows(WITHOUT_LIKES, {"ids": sql.array(post_ids)})]
+        gone = _delete_some("feed_post", "id", emptied)
     for stretch in {post_id // SWEEP_IDS for post_id in gone}:
         ledger.sweep(range(stretch * SWEEP_IDS, (stretch + 1) * SWEEP_IDS))
     return bool(gone)
+
+
+# A like that is left was locked by a suspension or an undo, which will lock its post next.
+# Deleting that post now would deadlock with it.
+WITHOUT_LIKES = """
+SELECT id FROM unnest(%(ids)s::bigint[]) post (id)
+WHERE (SELECT true FROM engagement_like WHERE post_id = post.id LIMIT 1) IS NULL
+  AND (SELECT true FROM engagement_parkedlike WHERE post_id = post.id LIMIT 1) IS NULL
+"""
 
 
 def _purge_accounts() -> bool:

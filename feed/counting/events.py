@@ -78,7 +78,8 @@ def apply(events: Sequence[Any]) -> BatchResult:
                 intents.append(likes.Intent(reader.user_id, post_id, kind == "like"))
         changed = likes.apply(intents)
         changed += views.record(seen, now=now)
-    if changed:
+    # Liking a parked like changes nothing, but brings it back into the count.
+    if changed or intents:
         counts.publish(list(post_ids))
 
     return BatchResult(

@@ -1,9 +1,10 @@
-"""The halves of a like and of a publish, so that a test can put them in any order."""
+"""The steps of a like and of a publish, and ways to force the order that they run in."""
 
 from django_redis import get_redis_connection
 
 from engagement import cache, likes
 from engagement.storage import sql
+from tests import factories
 
 
 def commit(user, post, *, liked=True):
@@ -27,3 +28,13 @@ def shown(post):
 def age(post, milliseconds):
     """Make it as if the key's read had begun this much earlier."""
     get_redis_connection().hincrby(key(post), "read_at", -milliseconds)
+
+
+def elsewhere(pool, call):
+    """Start a call on another connection."""
+    return pool.submit(lambda: factories.at_once(call)[0])
+
+
+def waiting():
+    """How many sessions are waiting for a lock."""
+    return len(sql.rows("SELECT 1 FROM pg_locks WHERE NOT granted"))

@@ -1,7 +1,9 @@
-import pytest
-from django.db import OperationalError, connection
+from concurrent.futures import ThreadPoolExecutor
 
-from engagement import counts
+import pytest
+from django.db import OperationalError, connection, transaction
+
+from engagement import counts, likes
 from engagement.models import HourlyTotal, Like, ParkedLike, Total, View
 from engagement.reconcile import runs
 from engagement.storage import batches, sql
@@ -10,7 +12,9 @@ from feed.accounts import follows
 from feed.models import ApiToken, Follow, Post, User
 from feed.moderation import reports
 from feed.moderation.models import Entry, Report
+from feed.posts import posts
 from tests import factories
+from tests.engagement.steps import elsewhere
 from tests.feed.moderation import staff
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -146,3 +150,16 @@ def test_more_deleted_accounts_than_a_batch_takes_all_go(monkeypatch):
     deletion.purge(seconds=60)
 
     assert (User.objects.count(), Post.objects.count()) == (0, 0)
+
+
+@pytest.mark.parametrize("table", [Like, ParkedLike])
+def test_the_purge_does_not_wait_for_a_like_that_is_being_parked_or_brought_back(post, table):
+    [liker] = factories.likes(post, 1)
+    if table is ParkedLike:
+        likes.park([liker.pk])
+    posts.delete_many([post.pk])
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        table.objects.select_for_update().get()
+        elsewhere(pool, deletion.purge).result(timeout=30)
+    deletion.purge()
+    assert not Post.objects.exists()

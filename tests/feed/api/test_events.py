@@ -17,6 +17,7 @@ from feed.moderation import decisions
 from feed.moderation.models import Decision
 from feed.posts import posts as writing
 from tests import factories
+from tests.engagement.steps import elsewhere, waiting
 from tests.feed.api.client import Api
 from tests.stack import wait_for
 
@@ -189,15 +190,6 @@ def test_overlapping_batches_suspensions_and_single_likes_never_deadlock(moderat
         assert counts.for_post(post.pk)[:2] == rows
 
 
-def waiting():
-    return len(sql.rows("SELECT 1 FROM pg_locks WHERE NOT granted"))
-
-
-def elsewhere(pool, call):
-    """Start a call on another connection."""
-    return pool.submit(lambda: factories.at_once(call)[0])
-
-
 @committing
 def test_a_batch_that_meets_a_suspension_under_way_rejects_that_account(moderate, user, post):
     other = factories.user()
@@ -224,7 +216,7 @@ def test_a_batch_and_the_return_of_parked_likes_never_deadlock(user):
         wait_for(lambda: waiting() == 1)
         outcome = elsewhere(pool, lambda: events.apply(batch))
         wait_for(lambda: waiting() == 2)
-    assert len(returned.result()) == 3
+    assert len(returned.result()) == 2  # The open like brought its own back.
     assert outcome.result()["rejected"] == []
     assert Like.objects.count() == 3
 
