@@ -1,15 +1,21 @@
 """Static files: named by their content, compressed once, and cached by browsers for good."""
 
+import errno
 import fcntl
 import hashlib
+import logging
+import shutil
 from pathlib import Path
 
 from django.conf import settings
 from django.contrib.staticfiles import finders
+from django.contrib.staticfiles.storage import staticfiles_storage
 from django.core.management import call_command
 from whitenoise.storage import CompressedManifestStaticFilesStorage
 
 from config.stack import paths
+
+logger = logging.getLogger(__name__)
 
 # Large, and on no page.
 UNUSED = ["*.map", "redoc", "rest_framework", "i18n", ".*"]
@@ -35,10 +41,27 @@ def collect() -> None:
             sources.update(name.encode() + Path(storage.path(name)).read_bytes())
     paths.private(settings.DATA_DIR)
     settings.STATIC_ROOT.mkdir(exist_ok=True)
-    with (settings.STATIC_ROOT / "collected").open("a+") as record:
+    with (settings.STATIC_ROOT / "collected").open("a+b", buffering=0) as record:
         fcntl.flock(record, fcntl.LOCK_EX)
         record.seek(0)
-        if record.read() != sources.hexdigest():
+        if record.read() == (digest := sources.hexdigest().encode()):
+            return
+        record.truncate(0)
+        try:
             call_command("collectstatic", interactive=False, verbosity=0, ignore_patterns=UNUSED)
-            record.truncate(0)
-            record.write(sources.hexdigest())
+            record.write(digest)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            logger.warning("The disk is full, so static files are served uncompressed.")
+            _discard_all_but(Path(record.name))
+
+
+def _discard_all_but(record: Path) -> None:
+    """A half-written file would pass for a whole one later, and browsers would keep it for good."""
+    for path in set(record.parent.iterdir()) - {record}:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    staticfiles_storage.hashed_files.clear()  # type: ignore[attr-defined]

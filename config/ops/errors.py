@@ -3,6 +3,7 @@ import sys
 import psycopg
 from django import db
 from django.http import HttpRequest, HttpResponse
+from psycopg.errors import ReadOnlySqlTransaction
 
 from feed.http import errors
 
@@ -10,7 +11,9 @@ DATABASE_AWAY = (db.OperationalError, db.InterfaceError, psycopg.OperationalErro
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """503 if Postgres is gone or too slow, whether a view or a middleware found out. Else 500."""
-    if isinstance(sys.exception(), DATABASE_AWAY):
+    """503 if Postgres is gone, too slow, or read-only as on a full disk. Otherwise 500."""
+    error = sys.exception()
+    cause = error.__cause__ if isinstance(error, db.Error) else error
+    if isinstance(error, DATABASE_AWAY) or isinstance(cause, ReadOnlySqlTransaction):
         return errors.unavailable(request)
     return errors.server_error(request)

@@ -26,7 +26,13 @@ SENSITIVE = re.compile(
 QUOTED_BY_POSTGRES = re.compile(
     r"""((?:DETAIL|CONTEXT|LINE \d+): |invalid input [\w ]+: ).*""",
 )
-OUTAGES = (psycopg.OperationalError, redis.ConnectionError, redis.TimeoutError, ConnectionError)
+OUTAGES = (
+    psycopg.OperationalError,
+    psycopg.errors.ReadOnlySqlTransaction,
+    redis.ConnectionError,
+    redis.TimeoutError,
+    ConnectionError,
+)
 REPEAT_SECONDS = 10
 
 

@@ -6,11 +6,12 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from config.stack import StackError, paths, programs, roles, say, web
+from config.stack.disk import DiskGuard
 from config.stack.postgres import Postgres
 from config.stack.process import Process
 from config.stack.redis import Redis
@@ -46,6 +47,8 @@ class Site:
         self.lock = lock
         self.parts: list[Process] = []
         self.started: dict[str, float] = {}
+        self.recorded: dict[str, int] = {}
+        self.disk: DiskGuard | None = None
 
     def __enter__(self) -> "Site":
         return self
@@ -70,17 +73,31 @@ class Site:
 
     def start(self, part: Process) -> None:
         part.holds = [self.lock]
+        if isinstance(part, Postgres):
+            self.disk = self.disk or DiskGuard(part)
+            self.disk.before_start()
         part.start()
         self.started[part.name] = time.monotonic()
+        self.record_pids()
+
+    def record_pids(self) -> None:
         pids = {each.name: each.pid for each in self.parts if each.running}
-        draft = self.data_dir / "pids.new"
-        draft.write_text(json.dumps({"up": os.getpid(), **pids}))
-        draft.replace(self.data_dir / "pids.json")
+        if pids != self.recorded:
+            with suppress(OSError):  # On a full disk, a later call writes it.
+                draft = self.data_dir / "pids.new"
+                draft.write_text(json.dumps({"up": os.getpid(), **pids}))
+                draft.replace(self.data_dir / "pids.json")
+                self.recorded = pids
+
+    def check_disk(self) -> None:
+        if self.disk:
+            self.disk.check()
 
     def manage(self, *arguments: str) -> None:
         """Run a management command to its end."""
         with Process(arguments[0], roles.command(*arguments)) as command:
             while command.running:
+                self.check_disk()
                 time.sleep(0.05)
             if command.exit_status:
                 raise StackError(f"`{arguments[0]}` failed: its reason is above.")
@@ -88,11 +105,17 @@ class Site:
     def supervise(self) -> None:
         while True:
             time.sleep(0.2)
+            self.check_disk()
             for part in self.parts:
                 rested = time.monotonic() - self.started[part.name] > RESTART_SECONDS
                 if not part.running and rested:
                     say(f"{part.name} ended with status {part.exit_status}. Starting it again.")
-                    self.start(part)
+                    try:
+                        self.start(part)
+                    except OSError as error:
+                        say(f"Could not start {part.name}: {error}.")
+                        self.started[part.name] = time.monotonic()
+            self.record_pids()
 
 
 @contextmanager
@@ -133,15 +156,19 @@ def run(*, port: int, demo: bool) -> None:
             web.check_port(roles.HOST, port)
             say(f"Starting Tallyfeed on the data in {data_dir}")
             site.add(*embedded_servers(data_dir))
-            site.manage("migrate", "--no-input", "--verbosity=0")
-            if demo:
-                site.manage("demo")
+            if site.disk and site.disk.full:
+                site.manage("migrate", "--check")
+            else:
+                site.manage("migrate", "--no-input", "--verbosity=0")
+                if demo:
+                    site.manage("demo")
             jobs = [Process(role, roles.command(role)) for role in ("worker", "beat")]
             site.add(Web(port), *jobs)
             address = f"http://{roles.HOST}:{port}/"
             if public := os.environ.get("TALLYFEED_URL"):
                 address = f"{public}, through a proxy to {address}"
-            print(f"Tallyfeed is at {address} (Ctrl-C stops it)", flush=True)
+            with suppress(OSError):  # The output may be a file on a full disk.
+                print(f"Tallyfeed is at {address} (Ctrl-C stops it)", flush=True)
             site.supervise()
     except KeyboardInterrupt:
         say("Tallyfeed has stopped.")

@@ -1,0 +1,107 @@
+"""A real site on a real small disk, which another program fills."""
+
+import shutil
+import signal
+from contextlib import ExitStack, suppress
+
+import pytest
+
+from config.ops import assets
+from config.stack import StackError
+from tests.faults import disk
+from tests.faults.drill import Drill
+from tests.stack import PARTS, wait_for
+
+READS = ["/", "/trending/", "/search/?q=drill", "/login/", "/api/v1/posts/", "/healthz", "/metrics"]
+
+
+def entered_or_skipped(manager):
+    with ExitStack() as stack:
+        try:
+            value = stack.enter_context(manager)
+        except StackError as error:
+            if "Cannot mount" not in str(error):
+                raise
+            pytest.skip(str(error))
+        yield value
+
+
+@pytest.fixture(scope="module")
+def site():
+    env = {"TALLYFEED_WEB_WORKERS": "1", "TALLYFEED_METRICS_TOKEN": "sesame"}
+    yield from entered_or_skipped(disk.site_on_small_disk(env=env))
+
+
+@pytest.fixture(scope="module")
+def drill(site):
+    return Drill(site, accounts=100, seed=1)
+
+
+@pytest.fixture
+def tiny_disk():
+    yield from entered_or_skipped(disk.small_disk(1))
+
+
+def answers(site, path):
+    with suppress(OSError):
+        return site.request("GET", path, token="sesame" * (path == "/metrics")).status == 200
+
+
+def write(site, drill):
+    return site.request("POST", "/api/v1/posts/", {"body": "Room?"}, token=drill.author_token)
+
+
+def assert_read_only(site, drill, post):
+    assert [path for path in [*READS, f"/posts/{post}/"] if not answers(site, path)] == []
+    refusal = write(site, drill)
+    assert (refusal.status, refusal.json()["error"]["code"]) == (503, "unavailable")
+    assert int(refusal.headers["Retry-After"]) > 0
+
+
+def assert_recovers(site, drill):
+    wait_for(lambda: write(site, drill).status == 201, what="a write")
+    wait_for(lambda: site.request("GET", "/healthz").json()["status"] == "ok", what="the jobs")
+
+
+def test_nothing_acknowledged_is_lost_when_the_disk_fills_under_traffic(drill):
+    result = drill.run(disk.disk_full, seconds=1, clients=4, rest=0.01)
+    assert result.problems == []
+    assert {status for status, _ in result.failures} == {503}
+
+
+def test_reads_go_on_with_no_byte_free_and_after_the_death_of_every_part(site, drill):
+    post = drill.new_post()
+    with disk.filled(site.data_dir.parent) as fill_again:
+        wait_for(lambda: "is full" in site.output and disk.is_read_only(site))
+        fill_again()
+        assert shutil.disk_usage(site.data_dir).free == 0
+        assert_read_only(site, drill, post)
+
+        for part in reversed(PARTS):
+            old = site.kill(part)
+        site.wait_for_restart("postgres", old)
+        wait_for(lambda: answers(site, "/healthz"))
+        assert_read_only(site, drill, post)
+    assert_recovers(site, drill)
+
+
+def test_the_site_starts_on_a_full_disk(site, drill):
+    post = drill.new_post()
+    site.kill("up", signal.SIGINT)
+    site.reap()
+    with disk.filled(site.data_dir.parent):
+        site.start()
+        site.wait_until_ready()
+        assert_read_only(site, drill, post)
+    assert_recovers(site, drill)
+    assert "Traceback" not in site.output
+
+
+def test_static_files_that_do_not_fit_are_served_from_their_apps(tiny_disk, settings, client):
+    settings.STATIC_ROOT = tiny_disk / "static"
+    assets.collect()
+    assert [file.name for file in settings.STATIC_ROOT.iterdir()] == ["collected"]
+    url = assets.staticfiles_storage.url("admin/css/base.css")
+    response = client.get(url)
+    assert (url, response.status_code) == ("/static/admin/css/base.css", 200)
+    assert b"body" in response.getvalue()
