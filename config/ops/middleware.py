@@ -1,9 +1,11 @@
 from collections.abc import Callable
 from time import perf_counter
 
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 
 from config.ops import health, metrics, proxies
+from feed.http import errors
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -22,7 +24,10 @@ def operations(get_response: View) -> View:
             response = probe(request)
             response["Cache-Control"] = "no-store"
             return response
-        response = get_response(request)
+        if proxies.hides_address(request.META):
+            response = errors.invalid(request, ValidationError("X-Forwarded-For is unreadable."))
+        else:
+            response = get_response(request)
         view = request.resolver_match.view_name if request.resolver_match else "none"
         metrics.latency(view, response.status_code // 100).observe(perf_counter() - began)
         return response

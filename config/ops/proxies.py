@@ -39,6 +39,11 @@ def notice(meta: dict[str, Any]) -> None:
             REMEMBER([key()], REMEMBER_SECONDS)
 
 
+def hides_address(meta: dict[str, Any]) -> bool:
+    """Granian blanks a header that is not ASCII, and with it the address that a proxy appended."""
+    return meta.get("HTTP_X_FORWARDED_FOR") == "" and settings.TRUSTED_PROXIES > 0
+
+
 def is_internal(address: str) -> bool:
     try:
         return not ipaddress.ip_address(address).is_global

@@ -3,18 +3,25 @@
 import argparse
 import atexit
 import fcntl
+import hashlib
 import os
 import pkgutil
 import shutil
 import socket
+import tempfile
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from config.environment import read, whole_number
 from config.stack import StackError, paths, roles
 
 HELP = "Run the web server alone."
+SHARED_MEMORY = Path("/dev/shm")
+# For each worker. Past its limit Granian answers with an empty 503 that the site never sees, so
+# the limit is above the connections that a proxy would open, and requests wait their turn.
+QUEUED_REQUESTS = 65_536
 
 
 def check_port(host: str, port: int) -> None:
@@ -47,12 +54,30 @@ def main(arguments: list[str]) -> None:
     serve(**vars(parser.parse_args(arguments)))
 
 
-def load(application: str, *, folder: Path) -> Any:
+def load(application: str, *, folder: Path, proxied: bool) -> Any:
     """Runs in each worker. Skips Python's teardown, at which Granian's idle threads would abort."""
     # Registered first, so it runs after every other exit handler.
     atexit.register(os._exit, 0)
-    take_a_core(folder)
-    return pkgutil.resolve_name(application)
+    take_a_core(paths.private(folder))
+    wsgi = pkgutil.resolve_name(application)
+    if not proxied:
+        return wsgi
+    from config.stack import gateway  # It imports Granian, which `up` does without.
+
+    return gateway.from_wsgi(wsgi)
+
+
+def metrics_folder(host: str, port: int) -> Path:
+    """A new folder in which each worker keeps its figures, for /metrics to add up.
+
+    It is in memory where possible: on a full disk, writing to a mapped file kills the process.
+    """
+    parent = SHARED_MEMORY if os.access(SHARED_MEMORY, os.W_OK) else paths.private(paths.data_dir())
+    server = hashlib.sha256(repr((paths.data_dir(), host, port)).encode()).hexdigest()[:16]
+    prefix = f"tallyfeed-metrics-{server}-"
+    for left_by_a_crash in parent.glob(f"{prefix}*"):
+        shutil.rmtree(left_by_a_crash, ignore_errors=True)
+    return Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
 
 
 def take_a_core(folder: Path) -> None:
@@ -75,7 +100,7 @@ def take_a_core(folder: Path) -> None:
 def serve(*, host: str, port: int, application: str = "config.wsgi:application") -> None:
     # Imported here to stay out of `up`, which uses this module's checks.
     from granian import Granian
-    from granian.constants import HTTPModes, Interfaces
+    from granian.constants import HTTPModes, Interfaces, PyRuntimes
     from granian.http import HTTP1Settings
     from granian.log import LogLevels
 
@@ -87,16 +112,17 @@ def serve(*, host: str, port: int, application: str = "config.wsgi:application")
         )
     check_port(host, port)
 
-    # Each worker keeps its figures in a file here, and /metrics adds them up.
-    metrics = paths.private(paths.data_dir()) / f"metrics-{port}"
-    shutil.rmtree(metrics, ignore_errors=True)
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(paths.private(metrics))
+    # Only a proxy's headers are trusted, and so worth protecting: see `gateway`.
+    proxied = read("TALLYFEED_TRUSTED_PROXIES", whole_number, "0") > 0
+    metrics = metrics_folder(host, port)
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)
 
     Granian(
         application,
         address=host,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI if proxied else Interfaces.WSGI,
+        py_runtime=PyRuntimes.threading,
         http=HTTPModes.http1,
         http1_settings=HTTP1Settings(max_buffer_size=64 * 1024),
         websockets=False,
@@ -104,8 +130,9 @@ def serve(*, host: str, port: int, application: str = "config.wsgi:application")
         blocking_threads=roles.web_threads(),
         # Each thread owns a database connection and its prepared statements.
         blocking_threads_idle_timeout=600,
+        backpressure=QUEUED_REQUESTS,
         respawn_failed_workers=True,
         workers_kill_timeout=5,
         log_level=LogLevels.error,
-    ).serve(target_loader=partial(load, folder=metrics))
+    ).serve(target_loader=partial(load, folder=metrics, proxied=proxied))
     shutil.rmtree(metrics, ignore_errors=True)

@@ -1,13 +1,20 @@
 """The launcher, and the commands that find its servers."""
 
+import resource
+import select
 import signal
 import socket
+from contextlib import ExitStack
+from http.client import HTTPResponse
 
 import pytest
 
+from config.stack import roles
 from tests.stack import PARTS, Stack, descendants, free_port, process_table, wait_for
 
 ONE_WORKER = {"TALLYFEED_WEB_WORKERS": "1"}
+# More than the 1,024 that Granian queues by default.
+CROWD = 1200
 
 
 def healthy(site):
@@ -42,6 +49,27 @@ class TestRunningSite:
             database.execute("LOCK TABLE feed_post")
             assert site.request("GET", "/api/v1/posts/").status == 503
         assert site.request("GET", "/api/v1/posts/").status == 200
+
+    def test_a_crowd_that_queues_behind_a_locked_table_is_answered_by_the_site(self, site):
+        if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 2 * CROWD:
+            pytest.skip("`ulimit -n` is too low for the crowd")
+        with ExitStack() as opened:
+            with site.connect() as database, database.transaction():
+                database.execute("LOCK TABLE feed_post")
+                clients = []
+                for _ in range(CROWD):
+                    client = socket.create_connection(("127.0.0.1", site.port), 60)
+                    client.sendall(b"GET /api/v1/posts/ HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                    clients.append(opened.enter_context(client))
+                # Three rounds of statement timeouts, which is longer than Granian would wait.
+                answered = select.poll()
+                for client in clients:
+                    answered.register(client, select.POLLIN)
+                wait_for(lambda: len(answered.poll(0)) >= 3 * roles.web_threads())
+            for client in clients:
+                with HTTPResponse(client) as response:
+                    response.begin()
+                    assert response.status == 200 or "Retry-After" in response.headers
 
     @pytest.mark.parametrize("fault", ["down", "frozen"])
     def test_without_postgres_the_answer_is_503_until_it_is_back(self, site, fault):
