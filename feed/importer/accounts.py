@@ -6,7 +6,7 @@ from typing import Any
 
 from engagement.storage import sql
 from feed.importer import identities, plans, staging
-from feed.importer.plans import Outcome, Planner
+from feed.importer.plans import Planner, RowCounts
 from feed.models import MAX_USERNAME
 
 # Posts without an author belong to an account with the empty id, which no row of a file can have.
@@ -17,14 +17,14 @@ WHERE EXISTS (SELECT FROM staged_posts WHERE author = '')
 RETURNING true
 """
 
-# It depends on the account alone, so an interrupted import and a clean one choose the same.
+# The suffix depends only on the account, so a resumed import picks the same name as a clean one.
 OTHER_NAME = (
     f"left(valid_name, {MAX_USERNAME - 7}) || '-' || "
     "left(md5(concat_ws('/', origin, origin_id, {attempt})), 6)"
 )
 
 PLAN = f"""
-SELECT judged.*, CASE
+SELECT checked.*, CASE
     WHEN taken.id IS NULL AND row_number() OVER (
         PARTITION BY upper(valid_name) COLLATE "C", coalesce(problem, skip) IS NULL ORDER BY line
     ) = 1 THEN valid_name
@@ -38,10 +38,10 @@ FROM (
                AS problem,
            CASE WHEN repeated THEN 'repeated in the file'
                 WHEN gone THEN 'deleted here'
-                WHEN suspended AND NOT barred THEN 'suspended in the file, but left active here'
+                WHEN suspended AND NOT restricted THEN 'suspended in the file, but left active here'
                 WHEN NOT gone THEN 'already here' END AS skip
     FROM {identities.identified("user", content="username, display_name, email, suspended")} staged
-) judged
+) checked
 LEFT JOIN feed_user taken ON upper(taken.username) = upper(valid_name)
 """
 
@@ -63,12 +63,12 @@ WHERE place BETWEEN %(first)s AND %(last)s AND NOT EXISTS (
 """
 
 
-def load(planner: Planner) -> Outcome:
+def load(planner: Planner) -> RowCounts:
     name = staging.valid_name(f"unknown_{planner.parameters['source']}")
     placeholder = sql.rows(ADD_PLACEHOLDER, {"name": name})
     planned = planner.plan("users", PLAN)
     identities.add_sources(planner, "users")
-    outcome = planner.carry_out("users", planned, _write, table="feed_user")
+    outcome = planner.execute("users", planned, _write, table="feed_user")
     if placeholder:
         # It is no row of the file, so it is left out of the report.
         [(skip,)] = sql.rows("SELECT skip FROM plan_users WHERE line = 0")

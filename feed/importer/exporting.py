@@ -14,12 +14,12 @@ from engagement.storage import sql
 from feed.importer import layout, output, pairs, staging, views
 from feed.importer.errors import Refusal
 from feed.importer.folders import Manifest
-from feed.importer.formulas import guarded
+from feed.importer.formulas import escape
 from feed.importer.models import Identity
 from feed.importer.plans import Progress
 from feed.models import Source
 
-# Deleted rows wait a moment for their purge. Neither they nor what hangs on them is exported.
+# Deleted rows stay until they are purged. They, and rows that refer to them, are not exported.
 KEPT = "NOT EXISTS (SELECT FROM feed_{} gone WHERE gone.id = {} AND gone.deleted_at IS NOT NULL)"
 
 RETRACTED = """
@@ -125,7 +125,7 @@ def _write(folder: Path, progress: Progress) -> Manifest:
 def _cell(column: layout.Column) -> str:
     name = f'"{column.name}"'
     if column.is_free_text:
-        return f"{guarded(name)} AS {name}"
+        return f"{escape(name)} AS {name}"
     if column.type == "timestamp":
         return f"""to_char({name}, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') AS {name}"""
     return f"{name}::text" if column.type == "boolean" else name

@@ -93,10 +93,10 @@ def _source(path: Path, given: str | None) -> str:
     if given is not None:
         return _named(given)
     name = _named(path.resolve().name)
-    held = list(Source.objects.order_by("name").values_list("name", flat=True))
-    if held and name not in held:
+    used = list(Source.objects.order_by("name").values_list("name", flat=True))
+    if used and name not in used:
         raise Refusal(
-            f"This site holds the sources {', '.join(held)}, and none named {name}. If these files "
+            f"This site holds the sources {', '.join(used)}, and none named {name}. If these files "
             "continue one of them, name it with --source. If they are another community, give "
             "--source a new name."
         )

@@ -1,26 +1,26 @@
 """Which account or post of this site an id in the files means."""
 
 from feed.importer import plans
-from feed.importer.plans import Outcome, Planner
+from feed.importer.plans import Planner, RowCounts
 
 # Every imported account or post that this site has, or once had.
-HELD = """(
-    SELECT source_id, external_id, id, deleted_at IS NOT NULL AS gone, {barred} AS barred
+EXISTING = """(
+    SELECT source_id, external_id, id, deleted_at IS NOT NULL AS gone, {restricted} AS restricted
     FROM feed_{kind} WHERE external_id IS NOT NULL
     UNION ALL
     SELECT source_id, external_id, NULL, true, true FROM feed_tombstone WHERE kind = '{kind}'
 )"""
-BARRED = {"user": "suspended_at IS NOT NULL", "post": "hidden_at IS NOT NULL"}
+RESTRICTED = {"user": "suspended_at IS NOT NULL", "post": "hidden_at IS NOT NULL"}
 
 
-def held(kind: str) -> str:
-    return HELD.format(kind=kind, barred=BARRED[kind])
+def existing(kind: str) -> str:
+    return EXISTING.format(kind=kind, restricted=RESTRICTED[kind])
 
 
 # The staged rows, each with the source and id that it is known by, what this site holds under
 # those, and whether an earlier line has them too. Only an export gives a row a source of its own.
 IDENTIFIED = """(
-    SELECT named.*, held.gone, held.barred,
+    SELECT named.*, here.gone, here.restricted,
            row_number() OVER same > 1 AS repeated,
            first_value(content) OVER same <> content AS contradicts
     FROM (
@@ -29,21 +29,21 @@ IDENTIFIED = """(
                CASE WHEN source <> '' THEN external_id ELSE id END AS origin_id
         FROM staged_{kind}s
     ) named
-    LEFT JOIN {held} held ON (held.source_id, held.external_id) = (origin, origin_id)
+    LEFT JOIN {existing} here ON (here.source_id, here.external_id) = (origin, origin_id)
     WINDOW same AS (PARTITION BY origin_id COLLATE "C", origin COLLATE "C" ORDER BY line)
 )"""
 
 
 def identified(kind: str, *, content: str) -> str:
-    return IDENTIFIED.format(kind=kind, content=content, held=held(kind))
+    return IDENTIFIED.format(kind=kind, content=content, existing=existing(kind))
 
 
-# A dry run has made no rows, so it stands the negative of its place in for each one's id.
+# A dry run creates no rows, so each new row gets a stand-in id: its place in the plan, negated.
 KNOWN = """
-SELECT external_id AS key, id, gone, barred FROM {held} held WHERE source_id = %(source)s
+SELECT external_id AS key, id, gone, restricted FROM {existing} here WHERE source_id = %(source)s
 UNION ALL
-SELECT plan.id, held.id, held.gone, held.barred
-FROM plan_{kind}s plan JOIN {held} held ON (source_id, held.external_id) = (origin, origin_id)
+SELECT plan.id, here.id, here.gone, here.restricted
+FROM plan_{kind}s plan JOIN {existing} here ON (source_id, here.external_id) = (origin, origin_id)
 WHERE origin <> %(source)s AND NOT repeated
 UNION ALL
 SELECT id, -place, false, false FROM plan_{kind}s
@@ -51,9 +51,9 @@ WHERE %(dry_run)s AND coalesce(problem, skip) IS NULL
 """
 
 
-def learn(planner: Planner, kind: str) -> None:
-    """Make `known_users` or `known_posts`, which lead from an id in the files to one here."""
-    planner.keep(f"known_{kind}s", KNOWN.format(kind=kind, held=held(kind)))
+def map_ids(planner: Planner, kind: str) -> None:
+    """Make `known_users` or `known_posts`, which map ids in the files to ids here."""
+    planner.materialize(f"known_{kind}s", KNOWN.format(kind=kind, existing=existing(kind)))
 
 
 ADD_SOURCES = """
@@ -76,9 +76,9 @@ SELECT line, detail, staged.kind, source AS origin, staged.external_id,
             WHEN NOT coalesce(users.gone, posts.gone) THEN 'deleted in the file, but kept here'
        END AS skip
 FROM staged_deleted staged
-LEFT JOIN {held("user")} users
+LEFT JOIN {existing("user")} users
     ON (kind, source, staged.external_id) = ('user', users.source_id, users.external_id)
-LEFT JOIN {held("post")} posts
+LEFT JOIN {existing("post")} posts
     ON (kind, source, staged.external_id) = ('post', posts.source_id, posts.external_id)
 """
 WRITE_DELETED = """
@@ -88,8 +88,8 @@ ON CONFLICT DO NOTHING
 """
 
 
-def load_deleted(planner: Planner) -> Outcome:
+def load_deleted(planner: Planner) -> RowCounts:
     planned = planner.plan("deleted", PLAN_DELETED)
     add_sources(planner, "deleted")
     write = plans.statement(WRITE_DELETED)
-    return planner.carry_out("deleted", planned, write, table="feed_tombstone")
+    return planner.execute("deleted", planned, write, table="feed_tombstone")

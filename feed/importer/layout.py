@@ -70,7 +70,7 @@ FILES = {
     "follows": [_key("follower"), _key("followed")],
 }
 
-# What an export adds, so that the next site refuses what this one would.
+# Only exports have these. They keep later imports from bringing back what was removed.
 EXPORT_FILES = {
     "deleted": [Column("kind", "text", values.key, True, may_be_empty=False), *ORIGIN],
     "unlikes": [_key("user"), _key("post")],

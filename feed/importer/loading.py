@@ -32,11 +32,11 @@ from feed.importer import (
     views,
 )
 from feed.importer.errors import Refusal
-from feed.importer.plans import Outcome, Planner, Progress
+from feed.importer.plans import Planner, Progress, RowCounts
 
 LOCK = "hashtextextended('import', 0)"
 
-DEPENDENT_LOADERS: dict[str, Callable[[Planner], Outcome]] = {
+DEPENDENT_LOADERS: dict[str, Callable[[Planner], RowCounts]] = {
     "likes": pairs.load_likes,
     "views": views.load,
     "follows": pairs.load_follows,
@@ -49,7 +49,7 @@ DEPENDENT_LOADERS: dict[str, Callable[[Planner], Outcome]] = {
 class Report:
     source: str
     dry_run: bool
-    files: dict[str, Outcome] = field(default_factory=dict)
+    files: dict[str, RowCounts] = field(default_factory=dict)
     carried_views: int = 0  # How many posts' totals were set or replaced.
     renamed: int = 0
     without_email: int = 0  # How many new accounts had an unusable address.
@@ -67,7 +67,7 @@ def run(
     progress: Progress = lambda label, done, total: None,
 ) -> Report:
     """Import a folder, or raise `Refusal`. In the report, each row is counted exactly once."""
-    with _alone():
+    with _import_lock():
         folder = folders.inspect(path, source)
         report = Report(folder.source, dry_run)
         report.notes += [
@@ -82,7 +82,7 @@ def run(
             report.notes.append("This site wrote the export: each row is here or was removed here.")
             for stem in folder.files:
                 [(rows,)] = sql.rows(f"SELECT count(*) FROM staged_{stem}")
-                report.files[stem] = Outcome(0, +Counter({"from this site": rows}), Counter())
+                report.files[stem] = RowCounts(0, +Counter({"from this site": rows}), Counter())
             return report
 
         planner = Planner(source=folder.source, dry_run=dry_run, progress=progress)
@@ -99,8 +99,8 @@ def run(
 
 
 @contextlib.contextmanager
-def _alone() -> Iterator[None]:
-    """Keep other imports out, so that only readers and moderators can overtake a plan."""
+def _import_lock() -> Iterator[None]:
+    """Allow one import at a time, so that only members and moderators can outdate a plan."""
     if settings.PGBOUNCER:
         raise Refusal(
             "An import keeps temporary tables between transactions, which PgBouncer does not. For "
@@ -133,9 +133,9 @@ def _load(folder: folders.Folder, planner: Planner, report: Report) -> None:
     if "deleted" in folder.files:
         outcomes["deleted"] = identities.load_deleted(planner)
     outcomes["users"] = accounts.load(planner)
-    identities.learn(planner, "user")
+    identities.map_ids(planner, "user")
     outcomes["posts"] = posts.load(planner)
-    identities.learn(planner, "post")
+    identities.map_ids(planner, "post")
     report.carried_views = posts.carry_views(planner)
     for stem, load in DEPENDENT_LOADERS.items():
         if stem in folder.files:
@@ -161,7 +161,7 @@ SELECT 0, '{file}', line, 'changed', 'email is not an email address, so the acco
 FROM plan_users WHERE coalesce(problem, skip) IS NULL AND bad_email IS NOT NULL
 """
 DETAILS = f"""
-SELECT file, line, outcome, reason, {formulas.guarded("value")} AS value
+SELECT file, line, outcome, reason, {formulas.escape("value")} AS value
 FROM ({{rows}}) details ORDER BY rank, line, outcome
 """
 

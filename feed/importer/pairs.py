@@ -5,7 +5,7 @@ from typing import Any
 
 from engagement.storage import sql
 from feed.importer import plans
-from feed.importer.plans import Outcome, Planner
+from feed.importer.plans import Planner, RowCounts
 
 PLAN = """
 SELECT line, user_id, target_id, created_at, parked, problem, detail,
@@ -15,7 +15,7 @@ SELECT line, user_id, target_id, created_at, parked, problem, detail,
             WHEN retracted.user_id IS NOT NULL THEN 'removed here' END AS skip
 FROM (
     SELECT line, one.id AS user_id, other.id AS target_id, {created_at} AS created_at,
-           one.barred AS parked, one.gone OR other.gone AS gone,
+           one.restricted AS parked, one.gone OR other.gone AS gone,
            row_number() OVER (PARTITION BY one.id, other.id ORDER BY line) > 1 AS repeated,
            CASE WHEN problem IS NOT NULL THEN problem
                 WHEN one.key IS NULL THEN '{one} is not among the users'
@@ -61,7 +61,7 @@ WRITE_LIKES = f"""{BATCH_OF_LIKES}
 INSERT INTO engagement_like (id, user_id, post_id, created_at)
 SELECT * FROM batch ORDER BY user_id, post_id
 """
-WRITE_LIKES_CAREFULLY = f"""{BATCH_OF_LIKES}, checked AS MATERIALIZED (
+WRITE_LIKES_CHECKED = f"""{BATCH_OF_LIKES}, checked AS MATERIALIZED (
     SELECT *, (
         SELECT is_active FROM feed_user WHERE id = user_id AND deleted_at IS NULL FOR KEY SHARE
     ) AS active
@@ -79,33 +79,33 @@ SELECT (SELECT count(*) FROM counted) + (SELECT count(*) FROM parked)
 """
 
 
-def load_likes(planner: Planner) -> Outcome:
+def load_likes(planner: Planner) -> RowCounts:
     # The likes of suspended accounts come last, so that they slow no other batch down.
     order = "parked, created_at NULLS FIRST, line"
     planned = planner.plan("likes", _plan("likes", "like", "created_at"), order=order)
-    write = plans.hastily(plans.statement(WRITE_LIKES), _write_likes_carefully)
-    return planner.carry_out("likes", planned, write, table="engagement_like")
+    write = plans.optimistic(plans.statement(WRITE_LIKES), _write_likes_checked)
+    return planner.execute("likes", planned, write, table="engagement_like")
 
 
-def _write_likes_carefully(batch: Mapping[str, Any]) -> int:
-    return sql.rows(WRITE_LIKES_CAREFULLY, batch)[0][0]
+def _write_likes_checked(batch: Mapping[str, Any]) -> int:
+    return sql.rows(WRITE_LIKES_CHECKED, batch)[0][0]
 
 
 WRITE_FOLLOWS = """
 INSERT INTO feed_follow (follower_id, followed_id)
 SELECT user_id, target_id FROM plan_follows WHERE place BETWEEN %(first)s AND %(last)s
 """
-WRITE_FOLLOWS_CAREFULLY = f"""{WRITE_FOLLOWS}
+WRITE_FOLLOWS_CHECKED = f"""{WRITE_FOLLOWS}
   AND (SELECT true FROM feed_user WHERE id = user_id FOR KEY SHARE)
   AND (SELECT true FROM feed_user WHERE id = target_id FOR KEY SHARE)
 ON CONFLICT DO NOTHING
 """
 
 
-def load_follows(planner: Planner) -> Outcome:
+def load_follows(planner: Planner) -> RowCounts:
     planned = planner.plan("follows", _plan("follows", "follow"), order="user_id, target_id")
-    write = plans.hastily(plans.statement(WRITE_FOLLOWS), plans.statement(WRITE_FOLLOWS_CAREFULLY))
-    return planner.carry_out("follows", planned, write, table="feed_follow")
+    write = plans.optimistic(plans.statement(WRITE_FOLLOWS), plans.statement(WRITE_FOLLOWS_CHECKED))
+    return planner.execute("follows", planned, write, table="feed_follow")
 
 
 WRITE_RETRACTIONS = """
@@ -115,8 +115,8 @@ ON CONFLICT DO NOTHING
 """
 
 
-def load_retractions(planner: Planner, kind: str) -> Outcome:
+def load_retractions(planner: Planner, kind: str) -> RowCounts:
     name = f"un{kind}s"
     write = plans.statement(WRITE_RETRACTIONS.format(kind=kind))
     planned = planner.plan(name, _plan(name, kind))
-    return planner.carry_out(name, planned, write, table="importer_retraction")
+    return planner.execute(name, planned, write, table="importer_retraction")

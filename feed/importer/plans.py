@@ -1,4 +1,4 @@
-"""Deciding what becomes of each staged row, and then writing the new ones in short transactions.
+"""Classifying each staged row, and then writing the new ones in short transactions.
 
 A plan is a temporary table, `plan_NAME`. A row of it has a `problem` if it is rejected, a `skip`
 if it is passed over, and else is new. Making a plan only reads the site, so a dry run stops there.
@@ -20,16 +20,16 @@ from feed.importer.errors import Refusal
 # A reader who needs one of a batch's rows waits for that batch alone: about a tenth of a second.
 BATCH = 5_000
 FOLD_EVERY = 25_000
-# Below Postgres's `deadlock_timeout`, so that it is the import that gives way.
+# Below Postgres's `deadlock_timeout`, so that in a deadlock the import is rolled back.
 LOCK_TIMEOUT = "200ms"
-PATIENCE_SECONDS = 600
+RETRY_SECONDS = 600
 
 # Takes a label, and how much is done out of how much. It must not use the database.
 Progress = Callable[[str, int, int], None]
 Write = Callable[[Mapping[str, Any]], int]
 
 
-class Outcome(NamedTuple):
+class RowCounts(NamedTuple):
     created: int
     skipped: Counter[str]  # By reason.
     rejected: Counter[str]
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
         return self.created + self.skipped.total() + self.rejected.total()
 
 
-# A killed import's statement must notice that it is alone, or it keeps the next import out.
+# The connection check ends a killed import's statement, which would keep the import lock.
 PLANNING = """
 SET LOCAL work_mem = '64MB';
 SET LOCAL default_statistics_target = 10;
@@ -49,7 +49,7 @@ NUMBERED = """
 SELECT *, row_number() OVER (ORDER BY coalesce(problem, skip) IS NOT NULL, {order}) AS place
 FROM ({query}) planned
 """
-TALLY = "SELECT problem, skip, count(*) FROM plan_{name} GROUP BY 1, 2"
+COUNT_ROWS = "SELECT problem, skip, count(*) FROM plan_{name} GROUP BY 1, 2"
 
 
 class Planner:
@@ -59,7 +59,7 @@ class Planner:
         self.dry_run = dry_run
         self.progress = progress
         self.parameters = {"source": source, "dry_run": dry_run}
-        self._folder = ThreadPoolExecutor(1)
+        self._fold_thread = ThreadPoolExecutor(1)
         self._folding: Future[None] | None = None
         self._unfolded = 0
 
@@ -68,17 +68,17 @@ class Planner:
             sql.rows(PLANNING)
             return sql.rows(statement, self.parameters)
 
-    def keep(self, table: str, query: str) -> None:
+    def materialize(self, table: str, query: str) -> None:
         """Store a query's rows in a temporary table."""
         self.run(f"CREATE TEMPORARY TABLE {table} AS {query}; ANALYZE {table}")
 
-    def plan(self, name: str, query: str, *, order: str = "line") -> Outcome:
+    def plan(self, name: str, query: str, *, order: str = "line") -> RowCounts:
         """Make `plan_NAME`, in which the new rows have the places 1, 2, ... in this order."""
         self.progress(f"Checking {name}", 0, 1)
         self.run(f"ANALYZE staged_{name}")
-        self.keep(f"plan_{name}", NUMBERED.format(query=query, order=order))
+        self.materialize(f"plan_{name}", NUMBERED.format(query=query, order=order))
         new, skipped, rejected = 0, Counter[str](), Counter[str]()
-        for problem, skip, rows in self.run(TALLY.format(name=name)):
+        for problem, skip, rows in self.run(COUNT_ROWS.format(name=name)):
             if problem:
                 rejected[problem] += rows
             elif skip:
@@ -86,9 +86,9 @@ class Planner:
             else:
                 new = rows
         self.progress(f"Checking {name}", 1, 1)
-        return Outcome(new, skipped, rejected)
+        return RowCounts(new, skipped, rejected)
 
-    def carry_out(self, name: str, planned: Outcome, write: Write, *, table: str) -> Outcome:
+    def execute(self, name: str, planned: RowCounts, write: Write, *, table: str) -> RowCounts:
         """Write a plan's new rows. `write` takes a range of places, and says how many it made."""
         if self.dry_run or not planned.created:
             return planned
@@ -96,24 +96,24 @@ class Planner:
         created = 0
         for first in range(1, planned.created + 1, BATCH):
             last = min(first + BATCH - 1, planned.created)
-            created += _patiently(write, self.parameters | {"first": first, "last": last})
-            self._fold_meanwhile(last - first + 1)
+            created += _commit_with_retries(write, self.parameters | {"first": first, "last": last})
+            self._fold_in_background(last - first + 1)
             self.progress(f"Writing {name}", last, planned.created)
         if created >= BATCH:
             sql.rows(f"ANALYZE (SKIP_LOCKED) {table}")
-        overtaken = Counter({"changed here during the import": planned.created - created})
-        return Outcome(created, planned.skipped + overtaken, planned.rejected)
+        conflicts = Counter({"changed here during the import": planned.created - created})
+        return RowCounts(created, planned.skipped + conflicts, planned.rejected)
 
     def close(self) -> None:
-        self._folder.shutdown()
+        self._fold_thread.shutdown()
 
-    def _fold_meanwhile(self, rows: int) -> None:
+    def _fold_in_background(self, rows: int) -> None:
         """Keep the ledger short, on a second connection. Writing waits if folding falls behind."""
         self._unfolded += rows
         if self._unfolded >= FOLD_EVERY:
             if self._folding:
                 self._folding.result()
-            self._folding = self._folder.submit(_fold)
+            self._folding = self._fold_thread.submit(_fold)
             self._unfolded = 0
 
 
@@ -128,22 +128,22 @@ def statement(text: str) -> Write:
     return write
 
 
-def hastily(hasty: Write, careful: Write) -> Write:
-    """Trust the plan, and only if the database objects pay for locks and conflict checks."""
+def optimistic(unchecked: Write, checked: Write) -> Write:
+    """Try the write that takes no locks. If it violates a constraint, use the checked one."""
 
     def write(parameters: Mapping[str, Any]) -> int:
         try:
             with transaction.atomic():
-                return hasty(parameters)
+                return unchecked(parameters)
         except IntegrityError:
-            return careful(parameters)
+            return checked(parameters)
 
     return write
 
 
-def _patiently(write: Write, parameters: Mapping[str, Any]) -> int:
-    """Commit one batch. Held up by a lock, it lets go of its own and starts again."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def _commit_with_retries(write: Write, parameters: Mapping[str, Any]) -> int:
+    """Commit one batch. After a lock timeout or a deadlock, roll back and try again."""
+    deadline = time.monotonic() + RETRY_SECONDS
     while time.monotonic() < deadline:
         try:
             with transaction.atomic():
@@ -154,7 +154,7 @@ def _patiently(write: Write, parameters: Mapping[str, Any]) -> int:
                 raise
         time.sleep(0.2)
     raise Refusal(
-        f"Another transaction has held rows that the import needs for {PATIENCE_SECONDS} seconds. "
+        f"Another transaction has held rows that the import needs for {RETRY_SECONDS} seconds. "
         "Run the import again once it has ended: what was loaded is kept."
     )
 

@@ -1,7 +1,7 @@
 """Importing posts, and the view totals that they carry."""
 
 from feed.importer import identities, plans
-from feed.importer.plans import Outcome, Planner
+from feed.importer.plans import Planner, RowCounts
 
 CONTENT = "author, title, body, created_at, views, hidden"
 PLAN = f"""
@@ -16,7 +16,7 @@ SELECT line, staged.id, origin, origin_id, repeated, author.id AS author_id, tit
        coalesce(detail, CASE WHEN contradicts THEN staged.id ELSE staged.author END) AS detail,
        CASE WHEN repeated THEN 'repeated in the file'
             WHEN staged.gone THEN 'deleted here'
-            WHEN hidden AND NOT staged.barred THEN 'hidden in the file, but left as it is here'
+            WHEN hidden AND NOT staged.restricted THEN 'hidden in the file, but left as it is here'
             WHEN NOT staged.gone THEN 'already here'
             WHEN author.gone THEN 'its author was deleted here' END AS skip
 FROM {identities.identified("post", content=CONTENT)} staged
@@ -42,10 +42,10 @@ FROM batch WHERE suspended IS NOT NULL ORDER BY place
 """
 
 
-def load(planner: Planner) -> Outcome:
+def load(planner: Planner) -> RowCounts:
     planned = planner.plan("posts", PLAN, order="created_at, line")
     identities.add_sources(planner, "posts")
-    return planner.carry_out("posts", planned, plans.statement(WRITE), table="feed_post")
+    return planner.execute("posts", planned, plans.statement(WRITE), table="feed_post")
 
 
 STAGE_CARRIED = """
@@ -69,7 +69,7 @@ ON CONFLICT (post_id) DO UPDATE SET views = excluded.views
 
 def carry_views(planner: Planner) -> int:
     """Replace the carried views of new and old posts alike. Returns how many totals changed."""
-    planner.keep("staged_carried", STAGE_CARRIED)
+    planner.materialize("staged_carried", STAGE_CARRIED)
     planned = planner.plan("carried", PLAN_CARRIED, order="post_id")
     write = plans.statement(WRITE_CARRIED)
-    return planner.carry_out("carried", planned, write, table="engagement_carriedviews").created
+    return planner.execute("carried", planned, write, table="engagement_carriedviews").created

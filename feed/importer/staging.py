@@ -65,8 +65,8 @@ class Stager:
         """Returns the names of the columns that it ignored."""
         types = self.create_table(stem)
         columns = layout.ALL_FILES[stem]
-        honoured = [column for column in columns if self.folder.manifest or not column.exported]
-        table = Table(self.folder.files[stem], honoured, self.encoding)
+        readable = [column for column in columns if self.folder.manifest or not column.exported]
+        table = Table(self.folder.files[stem], readable, self.encoding)
         rows = self._rows(stem, table, len(types))
         statement = f"COPY staged_{stem} FROM STDIN (FORMAT binary)"
         with transaction.atomic(), connection.cursor() as cursor, cursor.copy(statement) as copy:
@@ -87,7 +87,7 @@ class Stager:
     def _rows(self, stem: str, table: Table, width: int) -> Iterator[Sequence[Any]]:
         readers = [self._reader(column) for column in table.columns]
         names = [*BOOKKEEPING, *(column.name for column in table.columns)]
-        needed = [names.index(column.name) for column in table.columns if not column.may_be_empty]
+        required = [names.index(column.name) for column in table.columns if not column.may_be_empty]
         unread = [""] * (len(layout.ALL_FILES[stem]) - len(table.columns))
         finish = {
             "users": _finish_user,
@@ -111,7 +111,7 @@ class Stager:
                 yield line, f"{name} {error}", _detail(cell), *blank
                 continue
             try:
-                for place in needed:
+                for place in required:
                     if not row[place]:
                         raise BadValue(f"{names[place]} is empty")
                 if finish:
@@ -125,7 +125,7 @@ class Stager:
     def _reader(self, column: layout.Column) -> Callable[[str], Any]:
         read = column.read or self.dates.read
         if self.folder.manifest and column.is_free_text:
-            return lambda text: read(formulas.unguarded(text))
+            return lambda text: read(formulas.unescape(text))
         return read
 
     def _finish_post(self, row: list[Any]) -> None:
@@ -154,7 +154,7 @@ def _detail(cell: str) -> str:
 
 
 def _finish_user(row: list[Any]) -> None:
-    """Add a name that this site allows. The one that it replaces lives on as the display name.
+    """Add a username that this site allows. The original fills an empty display name.
 
     An unusable email is set aside for the report: it is not worth an account's posts and likes.
     """

@@ -27,7 +27,7 @@ Row = tuple[int, Sequence[str] | str]
 
 
 class Table:
-    """The rows of one file, but for blank ones. A file that cannot be read raises `Refusal`."""
+    """The non-blank rows of one file. A file that cannot be read raises `Refusal`."""
 
     def __init__(self, path: Path, columns: list[Column], encoding: str) -> None:
         self.path = path
@@ -36,7 +36,7 @@ class Table:
         self.ignored: dict[str, None] = {}  # The names of unknown columns, in order.
         self.bytes_read = self.size = 0
         self._places = {
-            _plain(name): place
+            normalized(name): place
             for place, column in enumerate(columns)
             for name in (column.name, column.alias)
             if name
@@ -102,7 +102,7 @@ class Table:
         for number, line in enumerate(itertools.islice(lines, HEADER_WITHIN), 1):
             for separator in SEPARATORS if line.strip() else "":
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                missing = self._missing(self._places.get(_plain(cell)) for cell in cells)
+                missing = self._missing(self._places.get(normalized(cell)) for cell in cells)
                 if not missing:
                     while not cells[-1].strip():
                         cells.pop()
@@ -143,18 +143,18 @@ class Table:
                 cells[place] = value if type(value) is str else _text(value)
             else:
                 yield number, cells
-        # One line may leave out a key that is empty. If all do, it has another name.
+        # One line may leave out a key that is empty. If all do, the key is misnamed.
         if first and (missing := self._missing(seen)):
             raise self.refusal(first, f"no line is a JSON object with {' or '.join(missing)}")
 
     def _match(self, names: Sequence[str], line: int) -> dict[int, int]:
         """For the place of each column that is among `names`, its index there."""
-        plain = [_plain(name) for name in names]
+        keys = [normalized(name) for name in names]
         matched: dict[int, int] = {}
-        for index, name in enumerate(plain):
+        for index, name in enumerate(keys):
             place = self._places.get(name)
-            own_name = None if place is None else _plain(self.columns[place].name)
-            if place is None or (name != own_name and own_name in plain):
+            own_name = None if place is None else normalized(self.columns[place].name)
+            if place is None or (name != own_name and own_name in keys):
                 if name and len(self.ignored) < MAX_NAMES:
                     self.ignored[names[index].strip()[:80]] = None
             elif matched.setdefault(place, index) != index:
@@ -170,7 +170,7 @@ class Table:
         ]
 
 
-def _plain(name: str) -> str:
+def normalized(name: str) -> str:
     """One spelling for `created_at`, `Created At` and `createdAt`."""
     return re.sub(r"[\s_.\ufeff-]+", "", unicodedata.normalize("NFKC", name)).lower()
 

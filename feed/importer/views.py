@@ -7,7 +7,7 @@ of a post and day has the key `NUMBERED`, and stands for the nth viewer of that 
 
 from engagement.viewers import Kind
 from feed.importer import plans
-from feed.importer.plans import Outcome, Planner
+from feed.importer.plans import Planner, RowCounts
 
 NUMBERED = f"('{Kind.IMPORTED:02x}000000-0000-8000-0000-' || lpad(to_hex(nth), 12, '0'))::uuid"
 IS_IMPORTED = f"viewer::text ^@ '{Kind.IMPORTED:02x}' AND substr(viewer::text, 15, 1) = '8'"
@@ -50,19 +50,19 @@ LEFT JOIN engagement_view numbered
     AND numbered.viewer = CASE WHEN key::text ^@ '{Kind.IMPORTED:02x}' THEN {NUMBERED} END
 """
 
-# No request can make one of these keys, so these rows hold nobody up, in any order.
+# No request can make one of these viewer keys, so the insert blocks no request in any order.
 WRITE = """
 INSERT INTO engagement_view (post_id, day, viewer, created_at, signed_in)
 SELECT post_id, day, viewer, created_at, signed_in
 FROM plan_views WHERE place BETWEEN %(first)s AND %(last)s
 """
-WRITE_CAREFULLY = f"""{WRITE}
+WRITE_CHECKED = f"""{WRITE}
   AND (SELECT true FROM feed_post WHERE id = post_id FOR KEY SHARE)
 ON CONFLICT DO NOTHING
 """
 
 
-def load(planner: Planner) -> Outcome:
+def load(planner: Planner) -> RowCounts:
     planned = planner.plan("views", PLAN, order="post_id, day, viewer")
-    write = plans.hastily(plans.statement(WRITE), plans.statement(WRITE_CAREFULLY))
-    return planner.carry_out("views", planned, write, table="engagement_view")
+    write = plans.optimistic(plans.statement(WRITE), plans.statement(WRITE_CHECKED))
+    return planner.execute("views", planned, write, table="engagement_view")

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from feed.importer import bars, exporting
+from feed.importer import exporting, terminal
 from feed.importer.errors import Refusal
 
 
@@ -15,7 +15,7 @@ class Command(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         try:
-            with bars.shown() as progress:
+            with terminal.progress_bar() as progress:
                 manifest = exporting.run(options["folder"], progress=progress)
         except Refusal as refusal:
             raise CommandError(refusal) from None

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from feed.importer import bars, dates, loading
+from feed.importer import dates, loading, terminal
 from feed.importer.errors import Refusal
 
 
@@ -34,7 +34,7 @@ class Command(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         try:
-            with bars.shown() as progress:
+            with terminal.progress_bar() as progress:
                 report = loading.run(
                     options["folder"],
                     source=options["source"],

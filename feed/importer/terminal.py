@@ -10,7 +10,7 @@ from feed.importer.plans import Progress
 
 
 @contextmanager
-def shown() -> Iterator[Progress]:
+def progress_bar() -> Iterator[Progress]:
     """Yields a callback that keeps one bar, for the latest label."""
     console = Console(stderr=True)
     with rich.progress.Progress(
