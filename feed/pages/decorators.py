@@ -23,7 +23,7 @@ def page(view: View) -> View:
     """Turn the refusals of the functions that a view calls into pages."""
 
     @functools.wraps(view)
-    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+    def handled(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         try:
             return view(request, **arguments)
         except PostUnavailable:
@@ -35,7 +35,7 @@ def page(view: View) -> View:
         except ratelimits.RateLimited as error:
             return errors.too_many_requests(request, error)
 
-    return guarded
+    return handled
 
 
 def explain_wrong_method(view: View) -> View:
@@ -88,6 +88,13 @@ def member(request: HttpRequest) -> User:
 def submitted(request: HttpRequest) -> Any:
     """The data to bind a form to: none unless it was sent."""
     return request.POST if request.method == "POST" else None
+
+
+def wanted(request: HttpRequest, state: str) -> bool:
+    """A button names the state that it wants, so pressing it twice does no harm."""
+    if (value := request.POST.get(state)) not in ("true", "false"):
+        raise ValidationError(f"Send “{state}” as true or false.")
+    return value == "true"
 
 
 def next_url(request: HttpRequest, default: str = "/") -> str:

@@ -7,7 +7,7 @@ from django.contrib.auth import password_validation
 from django.core.exceptions import ValidationError
 from django.forms import Form
 
-from engagement.likes import AccountInactive
+from feed.accounts import accounts
 from feed.models import MAX_BIO, MAX_BODY, MAX_DISPLAY_NAME, MAX_TITLE, MAX_USERNAME, User
 from feed.moderation import reports
 
@@ -40,12 +40,6 @@ def _password(label: str, autocomplete: str = "current-password", **options: Any
 def _email(**options: Any) -> forms.Field:
     widget = forms.EmailInput({"autocomplete": "email"})
     return forms.EmailField(max_length=254, required=False, widget=widget, **options)
-
-
-def update_account(user: User, **fields: str) -> None:
-    """Write these fields alone, and none to an account that was suspended or deleted meanwhile."""
-    if not User.objects.filter(pk=user.pk, is_active=True).update(**fields):
-        raise AccountInactive
 
 
 class PostForm(Form):
@@ -120,9 +114,8 @@ class NewPasswordForm(auth.SetPasswordForm):
     new_password2 = _password("New password again", "new-password")
 
     def save(self, commit: bool = True) -> Any:
-        user = super().save(commit=False)
-        update_account(user, password=user.password)
-        return user
+        accounts.set_password(user=self.user, password=self.cleaned_data["new_password1"])
+        return self.user
 
 
 class ChangePasswordForm(NewPasswordForm, auth.PasswordChangeForm):

@@ -1,84 +1,91 @@
-"""Lists of posts. Each view chooses the order; `show` does the rest."""
+"""The pages that list posts. Each shows one function of `feed.posts.lists`."""
 
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpRequest, HttpResponse
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from feed.accounts import accounts, follows
-from feed.pages import decorators, markup
-from feed.posts import cards, timelines
+from engagement.storage.pagination import Page
+from feed.pages import decorators
+from feed.posts import lists, text
+from ranking.search import embeddings
 
-
-class Order(Protocol):
-    @property
-    def ids(self) -> list[int]: ...
-
-    @property
-    def next_cursor(self) -> str | None: ...
+SORTS = {"best": "Best", "relevance": "Closest match", "newest": "Newest"}
+NOTHING = lists.CardPage([], Page([], None))
 
 
 @require_safe
 @decorators.page
 def latest(request: HttpRequest) -> HttpResponse:
-    return show(request, "latest", timelines.latest(cursor=request.GET.get("cursor")))
+    return show(request, "latest", lists.latest(reader_id=request.user.pk, paging=paging(request)))
 
 
 @require_safe
 @login_required
 @decorators.page
 def following(request: HttpRequest) -> HttpResponse:
-    reader_id = decorators.member(request).pk
-    order = timelines.following(reader_id=reader_id, cursor=request.GET.get("cursor"))
-    return show(request, "following", order)
+    page = lists.following(reader_id=decorators.member(request).pk, paging=paging(request))
+    return show(request, "following", page)
 
 
 @require_safe
 @login_required
 @decorators.page
 def liked(request: HttpRequest) -> HttpResponse:
-    order = timelines.liked(
-        reader_id=decorators.member(request).pk, cursor=request.GET.get("cursor")
-    )
-    return show(request, "liked", order)
+    page = lists.liked(reader_id=decorators.member(request).pk, paging=paging(request))
+    return show(request, "liked", page)
 
 
 @require_safe
 @decorators.page
-def profile(request: HttpRequest, username: str) -> HttpResponse:
-    if not (author := accounts.find(username)):
-        raise Http404
-    reader_id = request.user.pk
-    return show(
-        request,
-        "profile",
-        timelines.latest(author_id=author.pk, cursor=request.GET.get("cursor")),
-        author=author,
-        own=author.pk == reader_id,
-        followed=reader_id and follows.exists(follower_id=reader_id, followed_id=author.pk),
-    )
+def trending(request: HttpRequest) -> HttpResponse:
+    page = lists.trending(reader_id=request.user.pk, paging=paging(request))
+    return show(request, "trending", page, reasons=page.order.reasons)
+
+
+@require_safe
+@decorators.page
+def search(request: HttpRequest) -> HttpResponse:
+    query, sort = request.GET.get("q", "").strip(), request.GET.get("sort") or "best"
+    context: dict[str, Any] = {"query": query, "sort": sort, "sorts": SORTS}
+    if not query:
+        return show(request, "search", NOTHING, **context)
+    decorators.spend(request, "search")
+    try:
+        page = lists.search(query, sort=sort, reader_id=request.user.pk, paging=paging(request))
+    except ValidationError as error:
+        return show(request, "search", NOTHING, status=400, problems=error.messages, **context)
+    if not page.order.by_meaning:
+        context["model"] = embeddings.status()
+    return show(request, "search", page, keep={"q": query, "sort": sort}, **context)
+
+
+def paging(request: HttpRequest) -> lists.Paging:
+    # One character more than an excerpt tells whether there is more to read.
+    return lists.Paging(request.GET.get("cursor"), characters=text.EXCERPT_CHARACTERS + 1)
 
 
 def show(
     request: HttpRequest,
     name: str,
-    order: Order,
+    page: lists.CardPage[Any],
     *,
-    reasons: dict[int, str] | None = None,
     keep: dict[str, str] | None = None,
     status: int = 200,
     **context: Any,
 ) -> HttpResponse:
     """`keep` is the part of the query string that the next page needs too."""
-    reader_id = request.user.pk
-    shown = cards.for_list(order.ids, reader_id=reader_id)
-    context |= {
+    cursor = page.order.next_cursor
+    shared = {
         "section": name,
-        "cards": markup.for_list(shown, signed_in=reader_id is not None, reasons=reasons or {}),
+        "cards": page.cards,
+        "order": page.order,
+        "reasons": {},
         "continued": bool(request.GET.get("cursor")),
-        "next_page": order.next_cursor and urlencode((keep or {}) | {"cursor": order.next_cursor}),
+        "next_page": cursor and urlencode((keep or {}) | {"cursor": cursor}),
     }
-    return render(request, f"lists/{name}.html", context, status=status)
+    return render(request, f"lists/{name}.html", shared | context, status=status)

@@ -5,17 +5,17 @@ from typing import Any
 
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_required
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from feed import deletion
-from feed.accounts import tokens
+from feed.accounts import accounts, tokens
 from feed.models import ApiToken, User
 from feed.pages import decorators, forms
 
-MAX_TOKENS = 50
 TABS = {
     "settings": "Profile",
     "email": "Email",
@@ -46,7 +46,7 @@ def profile(request: HttpRequest, user: User) -> HttpResponse:
     current = {"display_name": user.display_name, "bio": user.bio}
     form = forms.ProfileForm(decorators.submitted(request), initial=current)
     if form.is_valid():
-        forms.update_account(user, **form.cleaned_data)
+        accounts.update_profile(user_id=user.pk, **form.cleaned_data)
         messages.success(request, "Your profile is saved.")
         return redirect(user)
     return _show(request, "settings", form)
@@ -56,7 +56,7 @@ def profile(request: HttpRequest, user: User) -> HttpResponse:
 def email(request: HttpRequest, user: User) -> HttpResponse:
     form = forms.EmailForm(user, decorators.submitted(request), initial={"email": user.email})
     if form.is_valid():
-        forms.update_account(user, email=User.objects.normalize_email(form.cleaned_data["email"]))
+        accounts.set_email(user_id=user.pk, email=form.cleaned_data["email"])
         messages.success(request, "Your email address is saved.")
         return redirect("email")
     return _show(request, "email", form)
@@ -77,12 +77,12 @@ def api_tokens(request: HttpRequest, user: User) -> HttpResponse:
     form, issued = forms.TokenForm(decorators.submitted(request)), None
     held = ApiToken.objects.filter(user_id=user.pk).order_by("-pk")
     if form.is_valid():
-        if held.count() >= MAX_TOKENS:
-            form.add_error(None, f"You have {MAX_TOKENS} tokens. Revoke one first.")
-        else:
+        try:
             # Shown in this answer, not after a redirect, so that it is never stored.
-            issued = tokens.issue(user_id=user.pk, name=form.cleaned_data["name"])
+            issued = tokens.issue_own(user_id=user.pk, name=form.cleaned_data["name"])
             form = forms.TokenForm()
+        except ValidationError as error:
+            form.add_error(None, error)
     return _show(request, "tokens", form, tokens=held, issued=issued)
 
 

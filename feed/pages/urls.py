@@ -4,7 +4,7 @@ from django.templatetags.static import static
 from django.urls import path, re_path
 from django.views.generic import TemplateView
 
-from feed.pages import atom, auth, decorators, lists, ranked, reading, settings, writing
+from feed.pages import atom, auth, decorators, lists, people, posts, settings
 
 
 def _template(name: str, content_type: str | None = None) -> decorators.View:
@@ -18,24 +18,24 @@ def _favicon(request: HttpRequest) -> HttpResponse:
 # Patterns are tried in order, so the busiest come first.
 urlpatterns = [
     path("", lists.latest, name="latest"),
-    path("posts/<id:post_id>/", reading.post, name="post"),
+    path("posts/<id:post_id>/", posts.post, name="post"),
     path("following/", lists.following, name="following"),
-    path("trending/", ranked.trending, name="trending"),
-    path("search/", ranked.search, name="search"),
-    path("users/<username:username>/", lists.profile, name="profile"),
+    path("trending/", lists.trending, name="trending"),
+    path("search/", lists.search, name="search"),
+    path("users/<username:username>/", people.profile, name="profile"),
     path("liked/", lists.liked, name="liked"),
-    path("following/people/", reading.followed, name="followed"),
-    path("users/<username:username>/follow/", writing.follow, name="follow"),
-    path("posts/new/", writing.create, name="write"),
-    path("posts/<id:post_id>/like/", writing.like, name="like"),
-    path("posts/<id:post_id>/edit/", writing.edit, name="edit_post"),
-    path("posts/<id:post_id>/delete/", writing.delete, name="delete_post"),
-    path("posts/<id:post_id>/report/", writing.report, name="report_post"),
-    path("posts/<id:post_id>/stats/", reading.stats, name="post_stats"),
-    path("posts/<id:post_id>/likes/", reading.likes, name="post_likes"),
+    path("following/people/", people.followed, name="followed"),
+    path("users/<username:username>/follow/", people.follow, name="follow"),
+    path("posts/new/", posts.create, name="write"),
+    path("posts/<id:post_id>/like/", posts.like, name="like"),
+    path("posts/<id:post_id>/edit/", posts.edit, name="edit_post"),
+    path("posts/<id:post_id>/delete/", posts.delete, name="delete_post"),
+    path("posts/<id:post_id>/report/", posts.report, name="report_post"),
+    path("posts/<id:post_id>/stats/", posts.stats, name="post_stats"),
+    path("posts/<id:post_id>/likes/", posts.liked_by, name="post_likes"),
     re_path(
         r"^from/(?P<source>[^/\x00]+)/posts/(?P<external_id>[^\x00]+)/$",
-        reading.imported_post,
+        posts.imported_post,
         name="imported_post",
     ),
     path("feed.atom", atom.Posts(), name="atom"),

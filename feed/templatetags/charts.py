@@ -3,6 +3,8 @@
 from typing import Any
 
 from django import template
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 
 from engagement import history
 from feed.posts import text
@@ -14,15 +16,14 @@ BASELINE, TALLEST = 92, 64
 COLOURS = {"like": "#dc5a3a", "view": "#3d8f83"}
 
 
-@register.inclusion_tag("parts/charts.html")
-def post_chart(post_id: int) -> dict[str, Any]:
-    """The caller has checked that the reader may see this."""
-    return {
-        "spans": [
-            _span("Last 48 hours", "Hour", history.by_hour(post_id, 48), "%a %H:%M"),
-            _span("Last 30 days", "Day", history.by_day(post_id, 30), "%-d %b"),
-        ]
-    }
+@register.simple_tag
+def post_chart(post_id: int) -> SafeString:
+    """For the site and the admin. The caller has checked that the reader may see this."""
+    spans = [
+        _span("Last 48 hours", "Hour", history.by_hour(post_id, 48), "%a %H:%M"),
+        _span("Last 30 days", "Day", history.by_day(post_id, 30), "%-d %b"),
+    ]
+    return SafeString(render_to_string("parts/charts.html", {"spans": spans}))
 
 
 def _span(title: str, unit: str, periods: list[history.Period], when: str) -> dict[str, Any]:

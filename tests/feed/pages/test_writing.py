@@ -154,7 +154,7 @@ def test_every_write_is_rate_limited(member, user, post, one_each, path, data):
 
 
 @pytest.mark.parametrize("path", ["/login/", "/signup/", "/reset/"])
-def test_every_entrance_is_rate_limited(client, settings, one_each, path):
+def test_every_way_to_sign_in_is_rate_limited(client, settings, one_each, path):
     settings.MAIL_ENABLED = True
     assert [client.post(path).status_code for _ in range(2)] == [200, 429]
     assert client.get(path).status_code == 200
