@@ -222,9 +222,10 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticatedOrReadOnly"],
+    "DEFAULT_THROTTLE_CLASSES": ["feed.api.throttling.RateLimit"],
     "DEFAULT_PARSER_CLASSES": ["feed.api.codec.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["feed.api.codec.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "feed.api.codec.AlwaysJSON",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "feed.api.codec.IgnoreAccept",
     "DEFAULT_SCHEMA_CLASS": "feed.api.schema.Schema",
     "EXCEPTION_HANDLER": "feed.api.errors.handle",
 }

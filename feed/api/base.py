@@ -1,68 +1,70 @@
-"""What every viewset shares."""
+"""The two bases of the API's viewsets. Both obey every policy that DRF lets a view declare."""
 
 import functools
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
+from rest_framework import viewsets
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.request import Request
-from rest_framework.viewsets import ViewSet
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
 
-from feed.api import authentication, codec
-from feed.http import ratelimits
+from feed.api import codec
+from feed.api.errors import LengthRequired
 
 
-class Resource(ViewSet):
-    """A viewset whose actions check their input with `inputs` and answer with `codec.response`.
-
-    Serializers, in `shapes`, only describe them to the schema.
-    """
-
+class ViewSet(viewsets.ViewSet):
     request: Any
-
-    def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
-        method = str(request.method).lower()
-        self.action = "metadata" if method == "options" else self.action_map.get(method)  # type: ignore[assignment]
-        return Request(request, *self.policies(), parser_context={})
-
-    @classmethod
-    @functools.cache
-    def policies(cls) -> tuple[Any, Any, Any]:
-        """Parsers, authenticators and negotiator. They hold no state, so one set serves all."""
-        view = cls()
-        return view.get_parsers(), view.get_authenticators(), view.get_content_negotiator()
+    lookup_field, lookup_value_converter = "id", "id"
+    # A key of `ratelimits.RULES`. Without one, writes count as "write" and reads are free.
+    throttle_scope: str | None = None
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        # There is one format and one version, and actions `spend` for themselves, which leaves
-        # just these of DRF's steps.
-        request.accepted_renderer = codec.JSONRenderer()
+        # DRF would first ask a guest to sign in for a method that does not exist.
         if self.action is None:
             raise MethodNotAllowed(str(request.method))
-        self.perform_authentication(request)
-        self.check_permissions(request)
+        super().initial(request, *args, **kwargs)
 
     def options(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        return HttpResponse(status=204)  # `Allow` has the methods, and the schema has the rest.
+        return Response(status=204)  # `Allow` has the methods, and the schema has the rest.
 
-    def _allowed_methods(self) -> list[str]:
-        return [*map(str.upper, self.action_map), "OPTIONS"]
+    def validate(self, serializer_class: type[Serializer], data: Any) -> dict[str, Any]:
+        serializer = serializer_class(data=data)
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data
 
-    @property
-    def user_id(self) -> Any:
-        """The signed-in account's id, or None."""
-        return self.request.user.id
+    def validate_body(self, serializer_class: type[Serializer]) -> dict[str, Any]:
+        meta = self.request._request.META
+        # Django would take a chunked body for an empty one.
+        if "HTTP_TRANSFER_ENCODING" in meta and not meta.get("CONTENT_LENGTH"):
+            raise LengthRequired
+        return self.validate(serializer_class, self.request.data)
 
-    def spend(self, scope: str) -> None:
-        """Count this request against a rate limit. Service tokens have one of their own."""
-        if authentication.is_service(self.request):
-            scope = "service"
-        ratelimits.spend(self.request._request, scope, account=self.user_id)
-
-    def page(self, results: list[Any], next_cursor: str | None, **about: Any) -> HttpResponse:
-        url = None
-        if next_cursor:
-            request = self.request._request
-            query = urlencode(request.GET.dict() | {"cursor": next_cursor})
+    def paginate(self, results: list[Any], cursor: str | None, **about: Any) -> dict[str, Any]:
+        """The body of a list, with the address of its next page."""
+        request, url = self.request._request, None
+        if cursor:
+            query = urlencode(request.GET.dict() | {"cursor": cursor})
             url = f"{request.scheme}://{request.get_host()}{request.path}?{query}"
-        return codec.response({"results": results, "next": url, **about})
+        return {"results": results, "next": url, **about}
+
+
+class FastViewSet(ViewSet):
+    """For likes, views, counts, events and lists of cards. It saves DRF's two largest costs.
+
+    It builds each serializer once, so those must not use `context`. And its actions answer with
+    `respond`, which renders at once.
+    """
+
+    def validate(self, serializer_class: type[Serializer], data: Any) -> dict[str, Any]:
+        return _shared(serializer_class).run_validation(data)
+
+    def respond(self, data: Any, status: int = 200) -> HttpResponse:
+        return HttpResponse(self.request.accepted_renderer.render(data), codec.JSON, status)
+
+
+@functools.cache
+def _shared(serializer_class: type[Serializer]) -> Serializer:
+    return serializer_class()

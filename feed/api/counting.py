@@ -2,18 +2,20 @@
 
 from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter
+from rest_framework.decorators import action
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 
 from engagement import likes
 from engagement.storage import pagination
-from feed.api import codec, inputs, serializers
+from feed.api import serializers
 from feed.api.authentication import BearerAuthentication, IsService
-from feed.api.base import Resource
+from feed.api.base import FastViewSet
 from feed.api.schema import ID, operation
 from feed.counting import events, views
 from feed.posts import cards
 
+# A serializer cannot tell the schema that a list is separated by commas.
 POSTS = OpenApiParameter(
     "posts",
     {"type": "array", "items": ID, "maxItems": pagination.MAX_PAGE_SIZE},
@@ -23,22 +25,25 @@ POSTS = OpenApiParameter(
 )
 
 
-class LikeViewSet(Resource):
+class LikeViewSet(FastViewSet):
+    throttle_scope = "like"
+
     @operation("like_post", serializers.Like)
-    def create(self, request: Request, id: int) -> HttpResponse:
+    @action(["post"], detail=True)
+    def like(self, request: Request, id: int) -> HttpResponse:
         """Like the post. Repeating it changes nothing."""
-        self.spend("like")
-        return codec.response(likes.add(user_id=self.user_id, post_id=id)._asdict())
+        return self.respond(likes.add(user_id=self.request.user.pk, post_id=id)._asdict())
 
     @operation("unlike_post", serializers.Like)
-    def destroy(self, request: Request, id: int) -> HttpResponse:
+    @like.mapping.delete
+    def unlike(self, request: Request, id: int) -> HttpResponse:
         """Take your like back. Repeating it changes nothing."""
-        self.spend("like")
-        return codec.response(likes.remove(user_id=self.user_id, post_id=id)._asdict())
+        return self.respond(likes.remove(user_id=self.request.user.pk, post_id=id)._asdict())
 
 
-class ViewViewSet(Resource):
+class ViewViewSet(FastViewSet):
     permission_classes = [AllowAny]
+    throttle_scope = "view"
 
     @operation("record_views", serializers.Recorded, body=serializers.Views)
     def create(self, request: Request) -> HttpResponse:
@@ -47,22 +52,21 @@ class ViewViewSet(Resource):
         Not counted: the author, a post that is not visible, and a signed-out client whose
         `User-Agent` is empty or a crawler's.
         """
-        self.spend("view")
-        post_ids = inputs.ids(inputs.body(request), "posts", most=views.MAX_POSTS)
-        user = self.request.user if self.user_id else None
+        post_ids = self.validate_body(serializers.Views)["posts"]
+        user = request.user if request.user.is_authenticated else None
         recorded = views.record(request._request, user=user, post_ids=post_ids)
-        return codec.response({"recorded": recorded})
+        return self.respond({"recorded": recorded})
 
 
-class CountViewSet(Resource):
+class CountViewSet(FastViewSet):
     @operation("read_counts", serializers.TallyPage, parameters=[POSTS])
     def list(self, request: Request) -> HttpResponse:
         """Display counts in the order asked for. Posts that are not visible are left out."""
-        post_ids = inputs.listed_ids(request.query_params, "posts", most=pagination.MAX_PAGE_SIZE)
-        return self.page(cards.tallies(post_ids, reader_id=self.user_id), None)
+        post_ids = self.validate(serializers.CountsQuery, request.query_params)["posts"]
+        return self.respond(self.paginate(cards.tallies(post_ids, reader_id=request.user.pk), None))
 
 
-class EventViewSet(Resource):
+class EventViewSet(FastViewSet):
     authentication_classes = [BearerAuthentication]
     permission_classes = [IsService]
 
@@ -72,6 +76,4 @@ class EventViewSet(Resource):
 
         A bad event is rejected by its index and the others apply. A batch is safe to send again.
         """
-        self.spend("service")
-        batch = inputs.items(inputs.body(request), "events", most=events.MAX_EVENTS)
-        return codec.response(events.apply(batch))
+        return self.respond(events.apply(self.validate_body(serializers.Events)["events"]))

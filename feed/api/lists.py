@@ -1,77 +1,56 @@
 """Lists of posts other than the latest."""
 
-from dataclasses import dataclass
-
 from django.http import HttpResponse
-from drf_spectacular.utils import OpenApiParameter
+from rest_framework.decorators import action
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 
-from feed.api import inputs, serializers
-from feed.api.base import Resource
-from feed.api.schema import PAGING, operation
-from feed.posts import cards, timelines
-from ranking.search import search
-from ranking.trending import trending
+from feed.api import serializers
+from feed.api.base import FastViewSet
+from feed.api.schema import operation
+from feed.posts import cards, lists
 
 
-@dataclass(frozen=True)
-class TrendingCard(cards.Card):
-    reason: str
-
-
-SEARCH = [
-    OpenApiParameter(
-        "q",
-        {"type": "string", "minLength": 1, "maxLength": search.MAX_QUERY},
-        required=True,
-        description="Words, a question or a quoted phrase.",
-    ),
-    OpenApiParameter("sort", enum=search.SORTS, default="best"),
-]
-
-
-class OwnListViewSet(Resource):
-    permission_classes = [IsAuthenticated]
-
-    @operation("list_following", serializers.CardPage, parameters=PAGING)
+class ListViewSet(FastViewSet):
+    @operation("list_following", serializers.CardPage, parameters=[serializers.PageQuery])
+    @action(detail=False, permission_classes=[IsAuthenticated])
     def following(self, request: Request) -> HttpResponse:
         """Posts by the accounts that you follow, newest first."""
-        position = inputs.position(request.query_params)
-        ids, cursor = timelines.following(reader_id=self.user_id, **position)
-        return self.page(cards.for_list(ids, reader_id=self.user_id), cursor)
+        page = lists.following(reader_id=self.request.user.pk, paging=self._paging())
+        return self.respond(self.paginate(page.cards, page.order.next_cursor))
 
-    @operation("list_liked", serializers.CardPage, parameters=PAGING)
+    @operation("list_liked", serializers.CardPage, parameters=[serializers.PageQuery])
+    @action(detail=False, permission_classes=[IsAuthenticated])
     def liked(self, request: Request) -> HttpResponse:
         """Posts that you like, the latest like first."""
-        position = inputs.position(request.query_params)
-        ids, cursor = timelines.liked(reader_id=self.user_id, **position)
-        return self.page(cards.for_list(ids, reader_id=self.user_id), cursor)
+        page = lists.liked(reader_id=self.request.user.pk, paging=self._paging())
+        return self.respond(self.paginate(page.cards, page.order.next_cursor))
 
-
-class RankedListViewSet(Resource):
-    @operation("list_trending", serializers.TrendingPage, parameters=PAGING)
+    @operation("list_trending", serializers.TrendingPage, parameters=[serializers.PageQuery])
+    @action(detail=False)
     def trending(self, request: Request) -> HttpResponse:
         """Posts with the most recent likes and views. `next` keeps to the first page's order."""
-        found = trending.page(**inputs.position(request.query_params))
-        results = [
-            TrendingCard(**vars(card), reason=found.reasons[card.id])
-            for card in cards.for_list(found.ids, reader_id=self.user_id)
+        page = lists.trending(reader_id=request.user.pk, paging=self._paging())
+        order = page.order
+        shown = [
+            cards.Explained(**vars(card), reason=order.reasons[card.id]) for card in page.cards
         ]
-        return self.page(
-            results, found.next_cursor, computed_at=found.computed_at, current=found.current
-        )
+        about = {"computed_at": order.computed_at, "current": order.current}
+        return self.respond(self.paginate(shown, order.next_cursor, **about))
 
-    @operation("search_posts", serializers.SearchPage, parameters=[*SEARCH, *PAGING], errors=(429,))
+    @operation(
+        "search_posts", serializers.SearchPage, parameters=[serializers.SearchQuery], errors=(429,)
+    )
+    @action(detail=False, throttle_scope="search")
     def search(self, request: Request) -> HttpResponse:
         """Posts that match by meaning or by words. `best` also weighs their age and likes."""
-        self.spend("search")
-        query = request.query_params
-        found = search.find(
-            inputs.text(query, "q") or "",
-            sort=query.get("sort", "best"),
-            **inputs.position(query),
+        query = self.validate(serializers.SearchQuery, request.query_params)
+        words, sort = query.pop("q"), query.pop("sort")
+        page = lists.search(
+            words, sort=sort, reader_id=request.user.pk, paging=lists.Paging(**query)
         )
-        results = cards.for_list(found.ids, reader_id=self.user_id)
-        mode = "meaning" if found.by_meaning else "words"
-        return self.page(results, found.next_cursor, mode=mode)
+        mode = "meaning" if page.order.by_meaning else "words"
+        return self.respond(self.paginate(page.cards, page.order.next_cursor, mode=mode))
+
+    def _paging(self) -> lists.Paging:
+        return lists.Paging(**self.validate(serializers.PageQuery, self.request.query_params))

@@ -1,42 +1,50 @@
-"""Takes API requests that use no cookie straight to their viewset.
+"""Takes API requests that use no cookie past the middleware that only serves browsers.
 
-The middleware after this serves sessions, CSRF and messages. A request that stands
-on a bearer token, or on nothing, has no use for any of them.
+If an operator adds middleware that this would skip, it takes itself out instead.
 """
 
-import functools
 from collections.abc import Callable
 
+from django.conf import settings
+from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest, HttpResponse
-from django.urls import Resolver404, ResolverMatch, resolve
+from django.utils.module_loading import import_string
+
+from feed.http import routes
 
 View = Callable[[HttpRequest], HttpResponse]
 
 PREFIX = "/api/v1/"
-# Longer than any route, so that odd paths cannot fill the cache.
-LONGEST_PATH = 100
+SKIPPABLE = {
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+}
+# Django calls these around the view, wherever their middleware stands in the list.
+HOOKS = ("process_view", "process_exception", "process_template_response")
 
 
 def shortcut(get_response: View) -> View:
+    place = settings.MIDDLEWARE.index(f"{__name__}.shortcut")
+    outer, inner = settings.MIDDLEWARE[:place], settings.MIDDLEWARE[place + 1 :]
+    hooked = any(hasattr(import_string(name), hook) for name in outer for hook in HOOKS)
+    if hooked or not SKIPPABLE.issuperset(inner):
+        raise MiddlewareNotUsed
+
     def middleware(request: HttpRequest) -> HttpResponse:
         path, meta = request.path_info, request.META
         if (
             path.startswith(PREFIX)
-            and len(path) <= LONGEST_PATH
             and (not meta.get("HTTP_COOKIE") or meta.get("HTTP_AUTHORIZATION", "")[:7] == "Bearer ")
-            and (match := _route(path))
+            and (match := routes.resolve(path))
         ):
             request.get_host()  # Refuses a foreign host, as CommonMiddleware would.
             request.resolver_match = match
-            return match.func(request, *match.args, **match.kwargs)
+            response = match.func(request, *match.args, **match.kwargs)
+            return response.render() if hasattr(response, "render") else response
         return get_response(request)
 
     return middleware
-
-
-@functools.lru_cache(maxsize=2048)
-def _route(path: str) -> ResolverMatch | None:
-    try:
-        return resolve(path)
-    except Resolver404:
-        return None

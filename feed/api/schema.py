@@ -9,9 +9,9 @@ from django.views.decorators.http import require_safe
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 
-from engagement.storage import pagination, sql
+from engagement.storage import sql
 from feed.api import codec, serializers
 from feed.api.authentication import BearerAuthentication
 from feed.models import USERNAME_PATTERN
@@ -25,14 +25,6 @@ rate limited: watch `RateLimit-Remaining`, and after a 429 wait for `Retry-After
 """
 ID = {"type": "integer", "format": "int64", "minimum": 1, "maximum": sql.MAX_ID}
 IN_PATH = {"id": ID, "username": {"type": "string", "pattern": f"^{USERNAME_PATTERN}$"}}
-PAGING = [
-    OpenApiParameter("cursor", description="Where the page starts. `next` has it filled in."),
-    OpenApiParameter(
-        "limit",
-        {"type": "integer", "minimum": 1, "default": pagination.PAGE_SIZE},
-        description=f"The page size. No page has more than {pagination.MAX_PAGE_SIZE}.",
-    ),
-]
 
 
 def operation(
@@ -41,7 +33,7 @@ def operation(
     *,
     status: int = 200,
     body: Any = None,
-    parameters: list[OpenApiParameter] | None = None,
+    parameters: list[Any] | None = None,
     errors: tuple[int, ...] = (),
 ) -> Any:
     """Describe an action. `errors` are those that do not follow from its method and its input."""
@@ -104,4 +96,4 @@ def document() -> dict[str, Any]:
 
 @require_safe
 def serve(request: HttpRequest) -> HttpResponse:
-    return codec.response(document())
+    return HttpResponse(codec.JSONRenderer().render(document()), codec.JSON)

@@ -1,8 +1,12 @@
-"""The bodies of requests and answers, described for the schema. No request runs through them."""
+"""What the API takes and what it answers.
+
+A request is validated by its serializer. An answer is a dataclass or a dict that goes straight to
+the renderer, so its serializer only describes it in the schema.
+"""
 
 from typing import Any, get_args
 
-from drf_spectacular.utils import inline_serializer
+from drf_spectacular.utils import extend_schema_serializer, inline_serializer
 from rest_framework.serializers import (
     BooleanField,
     CharField,
@@ -14,14 +18,87 @@ from rest_framework.serializers import (
     Serializer,
     URLField,
 )
+from rest_framework_dataclasses.serializers import DataclassSerializer
 
 from engagement import counts
 from engagement.storage import sql
-from feed.api.errors import CODES
+from engagement.storage.pagination import MAX_PAGE_SIZE, PAGE_SIZE
+from feed.api import fields
 from feed.counting.events import MAX_EVENTS, MAX_VIEWER, TYPES
 from feed.counting.views import MAX_POSTS
+from feed.http.errors import CODES
 from feed.models import MAX_BODY, MAX_TITLE, MAX_USERNAME
 from feed.moderation import reports
+from feed.posts import cards
+from ranking.search.search import MAX_QUERY, SORTS
+
+# Requests
+
+
+def _parameter(help_text: str) -> fields.Text:
+    return fields.Text(required=False, allow_blank=True, trim_whitespace=False, help_text=help_text)
+
+
+class PageQuery(Serializer):
+    cursor = _parameter("Where the page starts. `next` has it filled in.")
+    limit = fields.PageSize(
+        min_value=1,
+        default=PAGE_SIZE,
+        help_text=f"The page size. No page has more than {MAX_PAGE_SIZE}.",
+    )
+
+
+class PostsQuery(PageQuery):
+    author = _parameter("A username, in any letter case.")
+    external_id = _parameter("The id that an imported post had at its source.")
+    source = _parameter("With `external_id`: the community that it is from.")  # type: ignore[assignment]
+
+
+class SearchQuery(PageQuery):
+    q = fields.Text(
+        limit=MAX_QUERY,
+        help_text="Words, a question or a quoted phrase.",
+        error_messages=dict.fromkeys(["required", "blank"], "Type something to search for."),
+    )
+    sort = fields.Choice(SORTS, default="best")
+
+
+class CountsQuery(Serializer):
+    posts = fields.CommaSeparatedIds(max_length=MAX_PAGE_SIZE)
+
+
+class Text(Serializer):
+    title = fields.Text(required=False, allow_blank=True, limit=MAX_TITLE)
+    body = fields.Text(required=False, allow_blank=True, limit=MAX_BODY)
+
+
+class Report(Serializer):
+    reason = fields.Text(
+        limit=reports.MAX_REASON,
+        error_messages=dict.fromkeys(["required", "blank"], "Give a reason."),
+    )
+
+
+class Views(Serializer):
+    posts = fields.Ids(max_length=MAX_POSTS)
+
+
+class Event(Serializer):
+    type = ChoiceField(TYPES)
+    post = IntegerField(min_value=1, max_value=sql.MAX_ID)
+    user = CharField(required=False, max_length=MAX_USERNAME, help_text="A username.")
+    viewer = CharField(
+        required=False,
+        max_length=MAX_VIEWER,
+        help_text="For a view only, in place of `user`: your own name for a signed-out reader.",
+    )
+
+
+class Events(Serializer):
+    events = fields.Batch(child=Event(), max_length=MAX_EVENTS)
+
+
+# Answers
 
 
 def _id() -> IntegerField:
@@ -34,16 +111,13 @@ def _count(help_text: str | None = None) -> IntegerField:
 
 def _page(item: type[Serializer], **about: Any) -> Serializer:
     next_url = URLField(allow_null=True, help_text="The next page, or null after the last.")
-    fields = {"results": item(many=True), "next": next_url, **about}
-    return inline_serializer(f"{item.__name__}Page", fields)
+    parts = {"results": item(many=True), "next": next_url, **about}
+    return inline_serializer(f"{item.__name__}Page", parts)
 
 
-class Author(Serializer):
+class Liker(Serializer):
     username = CharField()
-    display_name = CharField(allow_blank=True)
-
-
-class Liker(Author):
+    display_name = CharField()
     liked_at = DateTimeField(allow_null=True, help_text="Null if it was imported without a time.")
 
 
@@ -61,18 +135,24 @@ def _source() -> ChoiceField:
     )
 
 
-class Card(Tally):
-    external_id = CharField(allow_null=True, help_text="Its id where it was imported from.")
-    author = Author()
-    title = CharField(allow_blank=True)
-    body = CharField(allow_blank=True, help_text="Plain text. Escape it before you show it.")
-    created_at = DateTimeField()
-    edited_at = DateTimeField(allow_null=True)
+class Card(Tally, DataclassSerializer):
     counts = _source()
 
+    class Meta:
+        dataclass = cards.Card
+        exclude = ["_author_id"]
+        extra_kwargs = {
+            "external_id": {"help_text": "Its id where it was imported from."},
+            "body": {"help_text": "Plain text. Escape it before you show it."},
+        }
 
+
+@extend_schema_serializer(component_name="TrendingCard")
 class TrendingCard(Card):
     reason = CharField(help_text="Why it trends, such as `412 likes in the last 6 hours`.")
+
+    class Meta(Card.Meta):
+        dataclass = cards.Explained
 
 
 CardPage = _page(Card)
@@ -91,11 +171,6 @@ class SearchPage(type(CardPage)):  # type: ignore[misc]
     )
 
 
-class Text(Serializer):
-    title = CharField(required=False, allow_blank=True, max_length=MAX_TITLE)
-    body = CharField(required=False, allow_blank=True, max_length=MAX_BODY)
-
-
 class Like(Serializer):
     liked = BooleanField()
     changed = BooleanField(help_text="False if it already stood this way.")
@@ -107,16 +182,8 @@ class Follow(Serializer):
     changed = BooleanField(help_text="False if it already stood this way.")
 
 
-class Report(Serializer):
-    reason = CharField(max_length=reports.MAX_REASON)
-
-
 class Reported(Serializer):
     reported = BooleanField()
-
-
-class Views(Serializer):
-    posts = ListField(child=_id(), max_length=MAX_POSTS)
 
 
 class Recorded(Serializer):
@@ -135,21 +202,6 @@ class Stats(Serializer):
     counts = _source()
     hours = Period(many=True)
     days = Period(many=True)
-
-
-class Event(Serializer):
-    type = ChoiceField(TYPES)
-    post = _id()
-    user = CharField(required=False, max_length=MAX_USERNAME, help_text="A username.")
-    viewer = CharField(
-        required=False,
-        max_length=MAX_VIEWER,
-        help_text="For a view only, in place of `user`: your own name for a signed-out reader.",
-    )
-
-
-class Events(Serializer):
-    events = ListField(child=Event(), max_length=MAX_EVENTS)
 
 
 class Rejection(Serializer):

@@ -3,14 +3,31 @@
 None of them looks at the session or the reader, so they work while the database does not.
 """
 
+from http import HTTPStatus
+from typing import Any
+
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from feed.api import errors as api
 from feed.http.ratelimits import RateLimited
 
+CODES = {
+    400: "invalid",
+    401: "unauthenticated",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    410: "gone",
+    411: "length_required",
+    413: "too_large",
+    415: "not_json",
+    422: "key_reused",
+    429: "rate_limited",
+    500: "server_error",
+    503: "unavailable",
+}
 HEADINGS = {
     400: "That did not work",
     403: "You cannot do that",
@@ -65,9 +82,17 @@ def unavailable(request: HttpRequest) -> HttpResponse:
     return response
 
 
+def json_error(status: int, message: str, *, fields: Any = None) -> HttpResponse:
+    """The one shape of the API's errors, for a status in CODES."""
+    message = message or f"{HTTPStatus(status).phrase}."
+    error = {"code": CODES[status], "message": message, "fields": fields or {}}
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return JsonResponse({"error": error}, status=status, headers=headers)
+
+
 def _answer(request: HttpRequest, status: int, message: str, *, restart: str = "") -> HttpResponse:
     if request.path.startswith("/api/"):
-        return api.response(status, message)
+        return json_error(status, message)
     context = {
         "site_name": settings.SITE_NAME,
         "status": status,

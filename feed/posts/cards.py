@@ -39,6 +39,11 @@ class Card:
         return self._author_id
 
 
+@dataclass(frozen=True)
+class Explained(Card):
+    reason: str  # Why it is in this list.
+
+
 class Tally(TypedDict):
     id: int
     like_count: int

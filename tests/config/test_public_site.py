@@ -6,11 +6,14 @@ import socket
 import ssl
 import subprocess
 from http.client import HTTPSConnection
+from http.cookies import SimpleCookie
+from urllib.parse import urlencode
 
 import pytest
 
 from config.stack import paths, programs
 from config.stack.process import Process, accepts_connections
+from tests.smtp import MailServer
 from tests.stack import Response, Stack, free_port, request, wait_for
 
 pytestmark = pytest.mark.skipif(not programs.NGINX.find(), reason="nginx is not installed")
@@ -21,10 +24,17 @@ METRICS = {"Authorization": "Bearer metrics-sesame"}
 
 
 @pytest.fixture(scope="module")
-def site():
+def mail(tmp_path_factory):
+    with MailServer(tmp_path_factory.mktemp("mail"), "smtp+tls") as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def site(mail):
     example = (paths.ROOT / "deploy/tallyfeed.env").read_text()
     env = dict(re.findall(r"^(TALLYFEED_(?!DATA_DIR)\w+)=(.*)", example, re.MULTILINE))
     env |= {"TALLYFEED_METRICS_TOKEN": "metrics-sesame", "TALLYFEED_WEB_WORKERS": "2"}
+    env |= {"TALLYFEED_EMAIL_URL": mail.url, "SSL_CERT_FILE": str(mail.certificate)}
     with Stack(env=env) as site:
         yield site
 
@@ -103,6 +113,37 @@ def test_readers_behind_the_proxy_are_told_apart_and_none_is_logged(site, nginx)
     logs = site.output + "".join(log.read_text() for log in nginx.folder.glob("*.log"))
     assert " POST 201 " in logs
     assert not any(secret in logs for secret in (token, "127.0.0.21", "198.51.100."))
+
+
+def test_a_reset_link_arrives_by_mail_and_works_behind_the_proxy(site, nginx, mail):
+    token = site.manage("token", "grace", "--create").strip()
+    with site.connect() as database:
+        database.execute("UPDATE feed_user SET email = 'g@example.org' WHERE username = 'grace'")
+    jar = SimpleCookie()
+
+    def browse(path, **form):
+        headers = {"Cookie": "; ".join(f"{name}={each.value}" for name, each in jar.items())}
+        if form:
+            form["csrfmiddlewaretoken"] = jar["csrftoken"].value
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
+            headers["Origin"] = f"https://{HOST}"
+        answer = nginx.request("POST" if form else "GET", path, urlencode(form), headers=headers)
+        for cookie in answer.headers.get_all("Set-Cookie", []):
+            jar.load(cookie)
+        return answer
+
+    browse("/reset/")
+    assert browse("/reset/", email="g@example.org").status == 302
+    [message] = wait_for(lambda: mail.messages, what="the mail")
+    assert message["From"] == f"noreply@{HOST}"
+    [link] = re.findall(rf"https://{HOST}(/reset/\S+)", message.get_content())
+    form = browse(link).headers["Location"]
+    password = "a long new password"
+    assert browse(form, new_password1=password, new_password2=password).status == 302
+    assert browse("/settings/").status == 200
+    old = {"Authorization": f"Bearer {token}"}
+    assert nginx.request("GET", "/api/v1/liked/", headers=old).status == 401
+    assert link not in site.output + "".join(log.read_text() for log in nginx.folder.glob("*.log"))
 
 
 def test_clients_that_stall_hold_up_nobody(nginx):

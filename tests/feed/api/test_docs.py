@@ -9,9 +9,10 @@ import pytest
 from django.conf import settings
 
 from engagement.storage import sql
-from feed.api import errors, schema
+from feed.api import schema
 from feed.counting import events, views
 from feed.http import ratelimits
+from feed.http.errors import CODES
 from feed.models import MAX_BODY, MAX_TITLE
 from feed.moderation.reports import MAX_REASON
 from feed.posts import idempotency
@@ -61,7 +62,7 @@ def test_every_endpoint_is_listed():
 
 def test_every_error_code_is_listed():
     rows = re.findall(r"^\| (\d{3}) \| `(\w+)`", MANUAL, re.MULTILINE)
-    assert {int(status): code for status, code in rows} == errors.CODES
+    assert {int(status): code for status, code in rows} == CODES
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_the_schema_is_valid_openapi_with_nothing_guessed(tmp_path):
     ],
 )
 def test_the_schema_leaves_out_no_field(shape, source):
-    assert shape().fields.keys() == source.__annotations__.keys()
+    assert shape().fields.keys() == source.__annotations__.keys() - {"_author_id"}
 
 
 @pytest.mark.django_db(transaction=True, reset_sequences=True)

@@ -1,0 +1,27 @@
+from typing import Any
+
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
+
+from feed.api import authentication
+from feed.http import ratelimits
+
+
+class RateLimit(BaseThrottle):
+    """The site's rate limits, by the view's `throttle_scope`. DRF's own miscount under load."""
+
+    def allow_request(self, request: Request, view: Any) -> bool:
+        scope = getattr(view, "throttle_scope", None)
+        if view.action == "metadata" or (not scope and request._request.method in SAFE_METHODS):
+            return True
+        scope = "service" if authentication.is_service(request) else scope or "write"
+        try:
+            ratelimits.spend(request._request, scope, account=request.user.pk)
+        except ratelimits.RateLimited as error:
+            self.seconds = error.wait_seconds
+            return False
+        return True
+
+    def wait(self) -> int:
+        return self.seconds
