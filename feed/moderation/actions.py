@@ -1,6 +1,6 @@
 """Everything that a moderator can do: to what it applies, what it changes, and how to say so."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,19 +8,45 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.lookups import IsNull
 
 from feed import deletion
-from feed.models import Post, User
+from feed.accounts import tokens
+from feed.models import ApiToken, Post, User
 from feed.moderation import bursts, recounts, reports, roles, suspension
 from feed.moderation.models import Case, Decision
 from feed.posts import posts
 
 Kind = Decision.Kind
 Ids = Sequence[int]
+Target = type[Post] | type[User] | type[ApiToken]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Queue:
+    """What waits on a post for review. An action closes only as much as its confirmation showed."""
+
+    # For each post in the queue, the ids of the first and last report or like that wait.
+    id_ranges: Callable[[Ids], dict[int, tuple[int, int]]]
+    # Takes, for each post, the last id that the moderator saw.
+    close: Callable[[Mapping[int, int], Decision], None]
+    # {} stands for a count such as "3 posts".
+    still_open: str
+
+
+REPORTS = Queue(
+    id_ranges=reports.id_ranges,
+    close=reports.close,
+    still_open="New reports of {} arrived while you were deciding. They are still open.",
+)
+BURSTS = Queue(
+    id_ranges=bursts.id_ranges,
+    close=lambda last_seen, _: bursts.clear(last_seen),
+    still_open="A later burst, which you have not seen, keeps {} on the list.",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Action:
     kind: Kind
-    model: type[Post] | type[User]
+    model: Target
     button: str
     # In these three, {} stands for a count such as "3 posts".
     question: str
@@ -29,7 +55,8 @@ class Action:
     effect: str
     applies_to: Q
     # Runs in the transaction that logs the decision, with the rows locked.
-    change: Callable[[Ids, Decision], object]
+    change: Callable[[Ids, Decision], object] | None = None
+    closes: Queue | None = None
     # Runs after the commit. Returns False if it left work for the worker.
     follow_up: Callable[[Ids], bool | None] = lambda ids: True
     undone_by: Kind | None = None
@@ -48,14 +75,9 @@ def _set(post_ids: Ids, **fields: Any) -> None:
     Post.objects.filter(pk__in=post_ids).update(**fields)
 
 
-def _hide(post_ids: Ids, decision: Decision) -> None:
-    _set(post_ids, hidden_at=decision.created_at)
-    reports.close(post_ids, decision)
-
-
-def _delete_posts(post_ids: Ids, decision: Decision) -> None:
-    posts.delete_many(post_ids)
-    reports.close(post_ids, decision)
+def revoke_tokens(token_ids: Ids) -> None:
+    for pk, user_id in ApiToken.objects.filter(pk__in=token_ids).values_list("pk", "user_id"):
+        tokens.revoke(user_id=user_id, token_id=pk)
 
 
 _ALL = [
@@ -68,7 +90,8 @@ _ALL = [
         effect="A hidden post leaves every list, search and link, and takes no more likes or views."
         " Its reports are closed. Its counts are kept, and you can restore it.",
         applies_to=Q(hidden_at=None),
-        change=_hide,
+        change=lambda ids, decision: _set(ids, hidden_at=decision.created_at),
+        closes=REPORTS,
         undone_by=Kind.RESTORE,
     ),
     Action(
@@ -115,7 +138,7 @@ _ALL = [
         done="Dismissed the reports of {}.",
         effect="The post stays as it is and leaves the queue. A new report brings it back.",
         applies_to=_has_one_of(Case.objects.filter(closed_by=None)),
-        change=reports.close,
+        closes=REPORTS,
         usual_reason="The post breaks no rule.",
     ),
     Action(
@@ -126,7 +149,7 @@ _ALL = [
         done="Cleared {} of suspicion.",
         effect="The post leaves the list of suspicious posts. A later burst brings it back.",
         applies_to=_has_one_of(bursts.listed()),
-        change=lambda ids, _: bursts.clear(ids),
+        closes=BURSTS,
         usual_reason="The likes look real.",
     ),
     Action(
@@ -152,7 +175,8 @@ _ALL = [
         effect="The post is gone at once, and its likes, views and reports follow in the"
         " background. This cannot be undone: hide the post if you may want it back.",
         applies_to=Q(),
-        change=_delete_posts,
+        change=lambda ids, _: posts.delete_many(ids),
+        closes=REPORTS,
         severe=True,
     ),
     Action(
@@ -222,6 +246,19 @@ _ALL = [
         applies_to=Q(is_staff=True, is_superuser=False),
         change=lambda ids, _: roles.demote(ids),
         undone_by=Kind.APPOINT,
+        superusers_only=True,
+    ),
+    Action(
+        kind=Kind.REVOKE_TOKEN,
+        model=ApiToken,
+        button="Revoke",
+        question="Revoke {}",
+        done="Revoked {}.",
+        effect="The token stops working from the next request. The likes and views that it sent"
+        " stay. This cannot be undone, but the operator can make a new token.",
+        applies_to=Q(service=True),
+        change=lambda ids, _: revoke_tokens(ids),
+        severe=True,
         superusers_only=True,
     ),
 ]

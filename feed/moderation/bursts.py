@@ -1,18 +1,19 @@
 """Finding suspicious posts: those with a burst of likes from new accounts. It only suggests."""
 
 import statistics
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import F, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Now
+from django.db.models import F, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Least, Now
 from django.utils import timezone
 
 from engagement.models import Like, Total
 from engagement.storage import batches, sql
-from feed.moderation.models import POST_IS_VISIBLE, Burst, Watermark
+from feed.moderation.models import POST_IS_READABLE, Burst, Watermark
 
 # A burst is at least this many likes within the window from accounts that were this new, and at
 # least as many as all other accounts gave the post in the same time.
@@ -22,8 +23,8 @@ NEW_ACCOUNT = timedelta(days=3)
 
 # Older likes, such as imported ones, start no search.
 RECENT = timedelta(days=7)
-# What bounds a search: the likes that it reads in all, and the latest that it reads of one post.
-LIKES_PER_SEARCH = 100_000
+# How many likes a search reads in one step, and how many of one post's latest.
+LIKES_PER_STEP = 100_000
 LIKES_PER_POST = 5_000
 
 
@@ -39,7 +40,7 @@ class Sample(NamedTuple):
 
 def listed() -> QuerySet[Burst]:
     """The bursts to review: not cleared, still large enough, and on a post that readers can see."""
-    return Burst.objects.filter(POST_IS_VISIBLE, cleared=False, new_likes__gte=MIN_LIKES)
+    return Burst.objects.filter(POST_IS_READABLE, cleared=False, new_likes__gte=MIN_LIKES)
 
 
 LIKED_BY_NEW_ACCOUNTS = """
@@ -49,17 +50,25 @@ WHERE id > %(after)s AND id <= %(last)s AND created_at > %(since)s
 """
 
 
-def search() -> None:
-    """Look at each post that a new account has liked since the last search."""
-    mark, _ = Watermark.objects.get_or_create(pk=1)
-    last = Like.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
-    span = {"after": max(mark.like_id, last - LIKES_PER_SEARCH), "last": last}
+def search(seconds: float = 5) -> None:
+    """Look at each post that a new account has liked since the last search.
+
+    It stops after about this long, and the next search goes on from there.
+    """
+    deadline = time.monotonic() + seconds
+    after = Watermark.objects.get_or_create(pk=1)[0].like_id
+    newest = Like.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
     ages = {"since": timezone.now() - RECENT, "new": NEW_ACCOUNT}
-    with batches.by_index():
-        post_ids = [post_id for (post_id,) in sql.rows(LIKED_BY_NEW_ACCOUNTS, span | ages)]
-    for post_id in post_ids:
-        _examine(post_id)
-    Watermark.objects.update(like_id=last)
+    while True:
+        last = min(after + LIKES_PER_STEP, newest)
+        with batches.by_index():
+            liked = sql.rows(LIKED_BY_NEW_ACCOUNTS, {"after": after, "last": last} | ages)
+        for (post_id,) in liked:
+            _examine(post_id)
+        Watermark.objects.update(like_id=last)
+        after = last
+        if last == newest or time.monotonic() > deadline:
+            break
 
     # Unlikes and deleted accounts make a burst smaller.
     folded_at = Subquery(Total.objects.filter(pk=OuterRef("post_id")).values("folded_at"))
@@ -81,9 +90,20 @@ def likes_in(burst: Burst) -> list[Sample]:
     return [like for like in likes if burst.started_at <= like.liked_at <= burst.ended_at]
 
 
-def clear(post_ids: Sequence[int]) -> None:
-    """Stop suggesting these posts, until a later burst."""
-    Burst.objects.filter(post_id__in=post_ids).update(cleared=True)
+def id_ranges(post_ids: Sequence[int]) -> dict[int, tuple[int, int]]:
+    """For each listed post, the ids of its burst's first and last like."""
+    rows = listed().filter(post_id__in=post_ids)
+    ranges = rows.values_list("post_id", "first_like_id", "last_like_id")
+    return {post_id: (first, last) for post_id, first, last in ranges}
+
+
+def clear(last_seen: Mapping[int, int]) -> None:
+    """Clear each post's likes up to the given id. A burst among the later ones is listed next."""
+    for post_id, like_id in last_seen.items():
+        last = Least("last_like_id", Value(like_id))
+        Burst.objects.filter(post_id=post_id).update(cleared=True, last_like_id=last)
+        # A post lists only its strongest burst, so a later one may be waiting behind it.
+        _examine(post_id)
 
 
 def strongest(likes: Sequence[Sample]) -> Sequence[Sample]:

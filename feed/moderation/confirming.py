@@ -1,6 +1,6 @@
 """The confirmation page of every action: what it will change, and a box for the reason."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django import forms
@@ -16,12 +16,13 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from engagement.storage import batches
 from engagement.storage.sql import MAX_ID
-from feed.models import Post
-from feed.moderation import access, bounded_counts, decisions, formatting
-from feed.moderation.actions import ACTIONS, Action
-from feed.moderation.models import MAX_REASON, Decision
+from feed.models import ApiToken, Post, User
+from feed.moderation import access, bounded_counts, bursts, decisions, formatting, reports, unsent
+from feed.moderation.actions import ACTIONS, BURSTS, REPORTS, Action
+from feed.moderation.models import MAX_REASON, Case, Decision
 
 SHOWN = 50
+NOUNS = {Post: "post", User: "account", ApiToken: "service token"}
 
 
 class Choice(forms.Form):
@@ -33,6 +34,12 @@ class Choice(forms.Form):
         required=False,
     )
     undo = forms.IntegerField(required=False)
+    # For each of `ids`, the last report or like that waited when the page was shown, or 0.
+    seen = SimpleArrayField(forms.IntegerField(min_value=0, max_value=MAX_ID), required=False)
+
+    def clean(self) -> None:
+        if len(self.cleaned_data.get("seen", [])) not in (0, len(self.cleaned_data.get("ids", []))):
+            raise forms.ValidationError("Give one number for each id.")
 
 
 def reason_field(**options: Any) -> forms.CharField:
@@ -72,17 +79,25 @@ def view(request: HttpRequest, kind: str) -> HttpResponse:
     if not choice.is_valid():
         raise BadRequest(f"Choose at most {decisions.MAX_ITEMS:,} items, each by its number.")
     ids = choice.cleaned_data["ids"]
+    seen = dict(zip(ids, choice.cleaned_data["seen"], strict=False))
     if undo := choice.cleaned_data["undo"]:
         undone = [action.kind for action in ACTIONS.values() if action.undone_by == kind]
         ids = decisions.still_in_force(get_object_or_404(Decision, pk=undo, kind__in=undone))
     back = given.get("next", "")
     if not (back.startswith("/") and url_has_allowed_host_and_scheme(back, None)):
         back = formatting.url("index")
-    return respond(request, ACTIONS[kind], ids, back=back, submitted=request.method == "POST")
+    submitted = request.method == "POST"
+    return respond(request, ACTIONS[kind], ids, back=back, submitted=submitted, last_seen=seen)
 
 
 def respond(
-    request: HttpRequest, action: Action, ids: Sequence[int], *, back: str, submitted: bool
+    request: HttpRequest,
+    action: Action,
+    ids: Sequence[int],
+    *,
+    back: str,
+    submitted: bool,
+    last_seen: Mapping[int, int] | None = None,
 ) -> HttpResponse:
     """Take the action if a reason was submitted, and else ask for one."""
     moderator = access.user(request)
@@ -90,8 +105,15 @@ def respond(
         raise PermissionDenied
     form = ReasonForm(request.POST if submitted else None, initial={"reason": action.usual_reason})
     if form.is_valid():
-        reason = form.cleaned_data["reason"]
-        result = decisions.take(action.kind, moderator=moderator, ids=ids, reason=reason)
+        key = unsent.key_of(request)
+        result = decisions.take(
+            action.kind,
+            moderator=moderator,
+            ids=ids,
+            reason=form.cleaned_data["reason"],
+            last_seen=last_seen,
+            key=key.form_id if key else None,
+        )
         _announce(request, action, result, back)
         return HttpResponseRedirect(back)
 
@@ -99,6 +121,9 @@ def respond(
     with batches.by_index():
         found = set(decisions.targets(action, moderator, ids).values_list("pk", flat=True))
     chosen = [pk for pk in dict.fromkeys(ids) if pk in found]
+    if action.closes and not last_seen:
+        # Read before the preview, so that the preview is at least as new.
+        last_seen = {pk: last for pk, (_, last) in action.closes.id_ranges(chosen).items()}
     context = {
         "title": f"{action.question.format(_items(action, len(chosen)))}?"
         if chosen
@@ -106,6 +131,7 @@ def respond(
         "action": action,
         "form": form,
         "ids": ",".join(map(str, chosen)),
+        "seen": ",".join(str((last_seen or {}).get(pk, 0)) for pk in chosen),
         "back": back,
         "left_out": len(set(ids)) - len(chosen),
         "more": max(len(chosen) - SHOWN, 0),
@@ -121,14 +147,34 @@ def _preview(action: Action, ids: list[int]) -> dict[str, Any]:
     if action.model is Post:
         bounded_counts.add_counts(rows)
         prefetch_related_objects(rows, "author")
-        return {"posts": rows}
+        return {"posts": rows, **_queued(action, ids)}
+    if action.model is ApiToken:
+        prefetch_related_objects(rows, "user")
+        return {"tokens": rows}
     bounded_counts.add_activity(rows)
     return {"accounts": rows}
+
+
+@batches.by_index()
+def _queued(action: Action, post_ids: list[int]) -> dict[str, Any]:
+    """The reports or bursts that the action would close."""
+    if action.closes is REPORTS:
+        cases = Case.objects.filter(post_id__in=post_ids, closed_by=None).prefetch_related("post")
+        latest = reports.latest([case.pk for case in cases])
+        return {"cases": [(case, latest[case.pk]) for case in cases]}
+    if action.closes is BURSTS:
+        listed = bursts.listed().filter(post_id__in=post_ids)
+        return {"bursts": list(listed.prefetch_related("post"))}
+    return {}
 
 
 def _announce(
     request: HttpRequest, action: Action, result: decisions.ActionResult, back: str
 ) -> None:
+    if action.closes and result.still_open:
+        messages.warning(
+            request, action.closes.still_open.format(_items(action, result.still_open))
+        )
     if result.decision is None:
         messages.warning(request, "Nothing changed: it was done already, or is not yours to do.")
         return
@@ -140,4 +186,4 @@ def _announce(
 
 
 def _items(action: Action, number: int) -> str:
-    return formatting.counted(number, "post" if action.model is Post else "account")
+    return formatting.counted(number, NOUNS[action.model])

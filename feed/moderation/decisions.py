@@ -1,7 +1,7 @@
 """Taking an action. Every caller goes through `take`, so none can skip a check or the log."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -10,9 +10,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from engagement import counts
 from engagement.storage import batches, sql
-from feed.models import Post, User
+from feed.models import ApiToken, IdempotencyKey, Post, User
 from feed.moderation import reports, roles
-from feed.moderation.actions import ACTIONS, Action
+from feed.moderation.actions import ACTIONS, Action, Target
 from feed.moderation.models import Decision, Entry, PendingAccount
 from ranking.trending import trending
 
@@ -24,6 +24,7 @@ MAX_ITEMS = 10_000
 class ActionResult(NamedTuple):
     decision: Decision | None  # None if the action applied to nothing.
     finished: bool  # False while the worker has the rest of it to do.
+    still_open: int = 0  # Posts with reports or a burst that the moderator had not seen.
 
 
 def may_take(action: Action, moderator: User) -> bool:
@@ -32,14 +33,29 @@ def may_take(action: Action, moderator: User) -> bool:
 
 def targets(action: Action, moderator: User, ids: Sequence[int]) -> QuerySet[Any]:
     """The given posts or accounts that the action applies to and this moderator may act on."""
-    rows = action.model.objects.filter(action.applies_to, pk__in=ids, deleted_at=None)
+    rows: QuerySet[Any] = action.model.objects.filter(action.applies_to, pk__in=ids)
+    if action.model is ApiToken:
+        return rows
+    rows = rows.filter(deleted_at=None)
     if action.kind == Decision.Kind.RECONCILE:
         return rows
     return rows.exclude(roles.out_of_reach(moderator, action.model))
 
 
-def take(kind: str, *, moderator: User, ids: Sequence[int], reason: str) -> ActionResult:
-    """Apply an action to those of `ids` that are its `targets`, and log each. Safe to repeat."""
+def take(
+    kind: str,
+    *,
+    moderator: User,
+    ids: Sequence[int],
+    reason: str,
+    last_seen: Mapping[int, int] | None = None,
+    key: str | None = None,
+) -> ActionResult:
+    """Apply an action to those of `ids` that are its `targets`, and log each. Safe to repeat.
+
+    `last_seen` has, by post, the last report or like that the moderator was shown. Later ones stay
+    in their queue. A `key` that has already made a decision makes no other.
+    """
     action = ACTIONS[kind]
     if not may_take(action, moderator):
         raise PermissionDenied
@@ -52,30 +68,51 @@ def take(kind: str, *, moderator: User, ids: Sequence[int], reason: str) -> Acti
         rows = targets(action, moderator, ids).order_by("pk")
         rows = rows.select_for_update(of=["self"], no_key=action.model is Post)
         changed = list(rows.values_list("pk", flat=True))
-        if not changed:
-            return ActionResult(None, finished=True)
+        seen = {pk: (last_seen or {}).get(pk, sql.MAX_ID) for pk in changed}
+        if action.closes and not action.change:
+            # Closing is all that it does, so it skips a post where everything is new.
+            waiting = action.closes.id_ranges(changed)
+            changed = [pk for pk, (first, _) in waiting.items() if first <= seen[pk]]
+        if not changed or (key and _is_repeat(moderator, key)):
+            return ActionResult(None, finished=True, still_open=_still_open(action, list(seen)))
         decision = log(action.kind, action.model, changed, moderator=moderator, reason=reason)
-        action.change(changed, decision)
+        if action.change:
+            action.change(changed, decision)
+        if action.closes:
+            action.closes.close({pk: seen[pk] for pk in changed}, decision)
+        still_open = _still_open(action, list(seen))
     try:
-        return ActionResult(decision, finished=action.follow_up(changed) is not False)
+        finished = action.follow_up(changed) is not False
     except OperationalError:
         # A timeout or a deadlock. The decision is committed, and the remaining work is stored.
         logger.warning("Decision %s is left for the worker to finish.", decision.pk, exc_info=True)
-        return ActionResult(decision, finished=False)
+        finished = False
+    return ActionResult(decision, finished, still_open)
+
+
+def _is_repeat(moderator: User, key: str) -> bool:
+    return not IdempotencyKey.objects.get_or_create(user_id=moderator.pk, key=f"decision {key}")[1]
+
+
+def _still_open(action: Action, post_ids: Sequence[int]) -> int:
+    if not action.closes or action.kind == Decision.Kind.DELETE_POST:
+        return 0
+    return len(action.closes.id_ranges(post_ids))
 
 
 ADD_ENTRIES = """
 INSERT INTO moderation_entry (decision_id, kind, moderator_id, post_id, account_id, label)
 SELECT %(decision)s, %(kind)s, %(moderator)s, {items} WHERE id = ANY(%(ids)s::bigint[]) ORDER BY id
 """
-POSTS = "id, author_id, left(coalesce(nullif(title, ''), body), 80) FROM feed_post"
-ACCOUNTS = "NULL, id, username FROM feed_user"
+ENTRY_COLUMNS = {
+    Post: "id, author_id, left(coalesce(nullif(title, ''), body), 80) FROM feed_post",
+    User: "NULL, id, username FROM feed_user",
+    ApiToken: "NULL, user_id, hint || '…' FROM feed_apitoken",
+}
 
 
-def log(
-    kind: str, model: type[Post] | type[User], ids: Sequence[int], *, moderator: User, reason: str
-) -> Decision:
-    """Record a decision, with an entry for each post or account."""
+def log(kind: str, model: Target, ids: Sequence[int], *, moderator: User, reason: str) -> Decision:
+    """Record a decision, with an entry for each post, account or token."""
     decision = Decision.objects.create(
         kind=kind,
         moderator_id=moderator.pk,
@@ -83,7 +120,7 @@ def log(
         reason=reason,
         size=len(ids),
     )
-    statement = ADD_ENTRIES.format(items=POSTS if model is Post else ACCOUNTS)
+    statement = ADD_ENTRIES.format(items=ENTRY_COLUMNS[model])
     names = {"decision": decision.pk, "kind": kind, "moderator": moderator.pk}
     sql.rows(statement, names | {"ids": sql.array(ids)})
     return decision

@@ -5,6 +5,7 @@ import re
 from django.db import connection
 from django.db.models import Q
 
+from engagement import visibility
 from engagement.storage import batches, sql
 from feed.models import Post, User
 from ranking.search import words
@@ -59,11 +60,14 @@ def _by_author(author_id: int) -> list[int]:
     return list(theirs.values_list("pk", flat=True)[:MATCHES])
 
 
+UNREADABLE = f"""
+SELECT id FROM feed_post post WHERE NOT ({visibility.READABLE}) ORDER BY id DESC LIMIT %(most)s
+"""
+
+
 @batches.by_index()
 def _hidden_with(text: str) -> list[int]:
     """The site's search knows only visible posts, so the latest of the others are read here."""
-    latest = Post.objects.filter(visible=False).order_by("-pk").values_list("pk", flat=True)
-    matches = Post.objects.filter(
-        Q(title__icontains=text) | Q(body__icontains=text), pk__in=list(latest[:HIDDEN_SEARCHED])
-    )
+    latest = [pk for (pk,) in sql.rows(UNREADABLE, {"most": HIDDEN_SEARCHED})]
+    matches = Post.objects.filter(Q(title__icontains=text) | Q(body__icontains=text), pk__in=latest)
     return list(matches.values_list("pk", flat=True)[:MATCHES])

@@ -1,10 +1,11 @@
 from datetime import timedelta
 
 from django.db import models
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import Func, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from engagement import visibility
 from engagement.keys import CascadeKey
 from feed.models import Post, User
 
@@ -30,6 +31,7 @@ class Decision(models.Model):
         DELETE_ACCOUNT = "delete-account", "Deleted account"
         APPOINT = "appoint", "Made moderator"
         DEMOTE = "demote", "Removed as moderator"
+        REVOKE_TOKEN = "revoke-token", "Revoked service token"
         CREATE = "create", "Created"
         EDIT = "edit", "Edited"
 
@@ -71,14 +73,15 @@ class Entry(models.Model):
 
 # The queues: reported posts and suspicious posts
 
-# A subquery looks up each row's post. A join might read every post.
-POST_IS_VISIBLE = Subquery(
-    Post.objects.filter(pk=OuterRef("post_id")).values("visible"), models.BooleanField()
+POST_IS_READABLE = Func(
+    "post_id",
+    template=visibility.by_id(visibility.READABLE, "%(expressions)s"),
+    output_field=models.BooleanField(),
 )
 
 
 class Case(models.Model):
-    """The reports of one post, from the first until a decision closes them all."""
+    """The reports of one post, from the first until a decision closes them."""
 
     post = CascadeKey(Post, related_name="cases", db_index=True)
     report_count = models.IntegerField(db_default=0)
@@ -109,13 +112,17 @@ class Case(models.Model):
 
 
 class Report(models.Model):
+    """One reason that a reader gave. `Case.report_count` counts readers, not reasons."""
+
     case = CascadeKey(Case, related_name="reports")
     reporter = CascadeKey(User, related_name="+")
     reason = models.CharField(max_length=MAX_REASON)
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["reporter", "case"], name="one_report_each")]
+        constraints = [
+            models.UniqueConstraint(fields=["reporter", "case", "reason"], name="each_reason_once")
+        ]
         indexes = [
             models.Index(fields=["case", "id"], name="report_by_case"),
             models.Index(fields=["reporter", "id"], name="report_by_reporter"),

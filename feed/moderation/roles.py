@@ -6,7 +6,7 @@ from typing import Any
 from django.apps import apps
 from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
-from django.db.models import BooleanField, OuterRef, Q, QuerySet, Subquery
+from django.db.models import BooleanField, Model, OuterRef, Q, QuerySet, Subquery
 from django.db.models.lookups import Exact, IsNull
 
 from feed.models import Post, User
@@ -46,7 +46,7 @@ def demote(user_ids: Sequence[int]) -> None:
     group().user_set.remove(*user_ids)
 
 
-def out_of_reach(moderator: User, model: type[User] | type[Post]) -> Q:
+def out_of_reach(moderator: User, model: type[Model]) -> Q:
     """The accounts or posts that this moderator must leave alone."""
     if model is User:
         if moderator.is_superuser:

@@ -1,5 +1,6 @@
 """The admin site: its sign-in, its menu, and the pages that belong to no one model."""
 
+from functools import wraps
 from typing import Any, NamedTuple
 
 from django.contrib import admin
@@ -12,7 +13,7 @@ from django.shortcuts import redirect
 from django.urls import path, reverse
 from django.utils.decorators import method_decorator
 
-from feed.moderation import access, confirming, overview
+from feed.moderation import access, confirming, overview, unsent
 
 MENU = [
     ("Reports", "moderation_case_changelist"),
@@ -23,6 +24,7 @@ MENU = [
     ("Log", "moderation_entry_changelist"),
     ("Count health", "health"),
 ]
+SUPERUSER_MENU = [("Tokens", "feed_apitoken_changelist")]
 
 
 class Tab(NamedTuple):
@@ -48,18 +50,35 @@ class ModerationSite(admin.AdminSite):
             admin_class = type(admin_class.__name__, (access.ForSuperusers, admin_class), {})
         super().register(model_or_iterable, admin_class, **options)
 
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        """Django's own would redirect a form to the sign-in page, and drop what was typed."""
+        protected = super().admin_view(view, cacheable)
+
+        @wraps(protected)
+        def keeping_forms(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+            if request.method == "POST":
+                if request.user.is_authenticated:
+                    unsent.forget(request)
+                elif response := unsent.keep(request):
+                    return response
+            return protected(request, *args, **kwargs)
+
+        return keeping_forms
+
     def get_urls(self) -> list[Any]:
         return [
             path("decide/<slug:kind>/", self._page(confirming.view), name="decide"),
             path("health/", self._page(overview.health), name="health"),
+            path("unsent/<slug:form_id>/", self._page(unsent.view), name="unsent"),
             *super().get_urls(),
         ]
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        menu = MENU if access.user(request).is_moderator else []
+        user = access.user(request)
+        menu = (MENU if user.is_moderator else []) + (SUPERUSER_MENU if user.is_superuser else [])
         urls = [(name, reverse(f"admin:{view}")) for name, view in menu]
         tabs = [Tab(name, url, request.path.startswith(url)) for name, url in urls]
-        return super().each_context(request) | {"tabs": tabs}
+        return super().each_context(request) | {"tabs": tabs, "form_key": unsent.new_key(user.pk)}
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
         if not access.user(request).is_moderator:

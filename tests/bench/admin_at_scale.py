@@ -106,10 +106,11 @@ def main():
 def load(url, rows):
     from django.core.management import call_command
 
+    from engagement.models import Like
     from engagement.reconcile import runs
     from feed.models import Post, User
     from feed.moderation import bursts
-    from feed.moderation.models import Burst
+    from feed.moderation.models import Burst, Watermark
     from ranking.trending import trending
     from tests import factories
     from tests.feed.moderation import staff
@@ -127,8 +128,9 @@ def load(url, rows):
         factories.user("superuser", is_staff=True, is_superuser=True)
         database.execute("VACUUM ANALYZE")
         trending.recompute()
-    # One more like, since a search reads only the latest.
+    # One step's worth of likes waits for the search, and the last is the viral post's.
     factories.likes(Post(pk=VIRAL), 1)
+    Watermark.objects.create(pk=1, like_id=Like.objects.latest("pk").pk - bursts.LIKES_PER_STEP)
     with timed("The search for bursts"):
         bursts.search()
     assert Burst.objects.exists()

@@ -7,13 +7,16 @@ from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 from playwright.sync_api import expect
 
 from engagement import counts
 from engagement.models import Like
-from feed.models import User
+from feed.accounts import tokens
+from feed.models import ApiToken, Post, User
 from feed.moderation import reports, tasks
+from feed.posts import posts
 from ranking.trending import trending
 from tests import factories
 from tests.feed.moderation import staff
@@ -107,12 +110,37 @@ def test_from_a_report_to_a_suspended_ring_and_back(visit, boosted):
     assert not User.objects.filter(is_active=False).exists()
 
 
+def test_an_edit_survives_an_expired_sign_in_and_the_authors_own_edit(visit, transactional_db):
+    post = factories.post(title="Rude title", body="First line\nSecond line")
+    page = visit(f"/admin/feed/post/{post.pk}/change/", user=staff.moderator("morgan"))
+    page.get_by_text("Edit", exact=True).click()
+    page.get_by_label("Title").fill("Polite title")
+    page.get_by_label("Reason").fill("A slur")
+    posts.edit(user_id=post.author_id, post_id=post.pk, body="A longer body\nby the author")
+    Session.objects.all().delete()
+    page.get_by_role("button", name="Save").click()
+
+    page.get_by_label("Username").fill("morgan")
+    page.get_by_label("Password").fill(factories.PASSWORD)
+    page.get_by_label("Password").press("Enter")
+    expect(page.get_by_text("Polite title")).to_be_visible()
+    picture(page, "unsent")
+    page.get_by_role("button", name="Send it now").click()
+
+    expect(page.get_by_role("heading", name="Saved meanwhile")).to_be_visible()
+    picture(page, "conflict")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("heading", name="Polite title")).to_be_visible()
+    assert Post.objects.get().body == "A longer body\nby the author"
+
+
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
 def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
     visit, boosted, scheme, width
 ):
     reports.file(reporter_id=factories.user().pk, post_id=boosted.pk, reason="Spam")
     superuser = factories.user(is_staff=True, is_superuser=True)
+    tokens.issue(user_id=superuser.pk, service=True)
     staff.decide(staff.signed_in(superuser), "bar", boosted)
     page = visit(user=superuser, color_scheme=scheme, viewport={"width": width, "height": 800})
     own = {
@@ -127,6 +155,10 @@ def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
         "delete": f"feed/post/{boosted.pk}/delete/",
         "accounts": "feed/user/?q=watch",
         "account": f"feed/user/{boosted.author_id}/change/",
+        "tokens": "feed/apitoken/",
+        "revoke": f"decide/revoke-token/?ids={ApiToken.objects.get().pk}",
+        "dismiss": f"decide/dismiss/?ids={boosted.pk}",
+        "clear": f"decide/clear/?ids={boosted.pk}",
         "likes": f"engagement/like/?account={Like.objects.last().user_id}",
     }
     faults = []

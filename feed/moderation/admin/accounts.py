@@ -2,17 +2,19 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.auth.forms import UserCreationForm
+from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from engagement.models import Like, ParkedLike
 from engagement.storage import batches
+from feed.accounts import accounts
 from feed.models import Post, User
 from feed.moderation import access, bounded_counts, formatting, lookup
 from feed.moderation.actions import Kind
-from feed.moderation.admin.base import EditForm, SubjectAdmin
+from feed.moderation.admin.base import SubjectAdmin
+from feed.moderation.admin.forms import AccountForm, NewAccountForm
 from feed.moderation.admin.lists import Choices
 
 RECENT = 10
@@ -25,12 +27,6 @@ class State(Choices):
         "suspended": ("Suspended", Q(is_active=False)),
         "staff": ("Staff", Q(is_staff=True)),
     }
-
-
-class NewAccountForm(UserCreationForm):
-    class Meta:
-        model = User
-        fields = ["username", "email"]
 
 
 @admin.register(User)
@@ -70,14 +66,44 @@ class AccountAdmin(SubjectAdmin):
             "bio",
             *(rights if access.user(request).is_superuser else []),
             "reason",
+            "version",
         ]
 
     def get_form(
         self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any
     ) -> Any:
-        kwargs["form"] = EditForm if obj else NewAccountForm
+        kwargs["form"] = AccountForm if obj else NewAccountForm
         kwargs["widgets"] = {"groups": forms.CheckboxSelectMultiple}
         return super().get_form(request, obj, change, **kwargs)
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().add_view(request, *args, **kwargs)
+        except ValidationError:
+            # Another request took the name after the form checked it. Now the form will say so.
+            return super().add_view(request, *args, **kwargs)
+
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> User:
+        if change:
+            return form.instance
+        given = form.cleaned_data
+        return accounts.create(
+            username=given["username"], email=given["email"], password=given["password1"]
+        )
+
+    def save_changes(self, subject: User, changes: dict[str, Any]) -> None:
+        account = User.objects.filter(pk=subject.pk)
+        stored: Any = account.values("display_name", "bio").get()
+        if changes.keys() & stored:
+            profile = {name: changes.get(name, text) for name, text in stored.items()}
+            accounts.update_profile(user_id=subject.pk, even_if_suspended=True, **profile)
+        if "email" in changes:
+            accounts.set_email(user_id=subject.pk, email=changes["email"], even_if_suspended=True)
+        account.update(
+            **{name: changes[name] for name in changes.keys() & {"is_staff", "is_superuser"}}
+        )
+        if "groups" in changes:
+            subject.groups.set(changes["groups"])
 
     def decorate(self, request: HttpRequest, rows: list[User]) -> None:
         bounded_counts.add_activity(rows)

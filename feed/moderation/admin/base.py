@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from engagement.storage import batches
 from feed.moderation import access, confirming, decisions, formatting, roles
 from feed.moderation.actions import ACTIONS, Action, Kind
+from feed.moderation.admin.forms import MultilineField
 from feed.moderation.admin.lists import KeysetList
 from feed.moderation.models import Decision, Entry
 from ranking.search.search import MAX_QUERY
@@ -75,25 +75,10 @@ def _bulk_action(action: Action, column: str) -> Any:
     return ask
 
 
-class EditForm(forms.ModelForm):
-    """Saves only the fields that the moderator changed, so it cannot undo a newer change."""
-
-    reason = confirming.reason_field()
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for name, field in self.fields.items():
-            field.show_hidden_initial = name != "reason"
-
-    @property
-    def edited(self) -> list[str]:
-        return [name for name in self.changed_data if name != "reason"]
-
-
 class SubjectAdmin(ListAdmin):
     """Posts or accounts: each has a page with its evidence, its actions and its log."""
 
-    form = EditForm
+    formfield_overrides = {TextField: {"form_class": MultilineField}}
     view_on_site = False
     deletion: Kind
     # The actions offered on its page, where they apply.
@@ -104,6 +89,10 @@ class SubjectAdmin(ListAdmin):
         raise NotImplementedError
 
     def find(self, request: HttpRequest, term: str) -> list[int]:
+        raise NotImplementedError
+
+    def save_changes(self, subject: Any, changes: dict[str, Any]) -> dict[str, str] | None:
+        """Write an edit form's `changes`. Returns the replaced text, if the log should keep it."""
         raise NotImplementedError
 
     def get_search_results(
@@ -149,27 +138,22 @@ class SubjectAdmin(ListAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        columns = {field.name for field in self.opts.concrete_fields}
-        obj.save(update_fields=columns.intersection(form.edited) if change else None)
+        if not change:
+            self._log(request, Kind.CREATE, obj, "Made in the admin.")
+        elif form.changes:
+            replaced = self.save_changes(obj, form.changes)
+            reason = f"{form.cleaned_data['reason']} (changed: {', '.join(form.changes)})"
+            decision = self._log(request, Kind.EDIT, obj, reason)
+            if replaced:
+                decision.entries.update(replaced=replaced)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
-        for field in self.opts.many_to_many:
-            if change and field.name in form.edited:
-                field.save_form_data(form.instance, form.cleaned_data[field.name])
-
-    def construct_change_message(
-        self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
-    ) -> Any:
-        if add or not form.edited:
-            return ""
-        return f"{form.cleaned_data['reason']} (changed: {', '.join(form.edited)})"
+        """`save_changes` has saved those that changed."""
 
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        self._log(request, Kind.CREATE, obj, "Made in the admin.")
+        """`save_model` writes to the moderators' log instead of Django's."""
 
-    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        if message:
-            self._log(request, Kind.EDIT, obj, message)
+    log_change = log_addition
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
         return redirect(self._log_url(self._find(request, object_id).pk))

@@ -2,13 +2,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import ValidationError
 from django.db.models import Q, prefetch_related_objects
 from django.http import HttpRequest
-from django.utils import timezone
 
+from engagement import visibility
 from engagement.models import ParkedLike, Repair
-from engagement.storage import batches
+from engagement.storage import batches, sql
 from feed.models import Post, User
 from feed.moderation import (
     access,
@@ -23,11 +22,14 @@ from feed.moderation import (
     roles,
 )
 from feed.moderation.actions import ACTIONS, Kind
-from feed.moderation.admin.base import EditForm, SubjectAdmin
+from feed.moderation.admin.base import SubjectAdmin
+from feed.moderation.admin.forms import PostForm
 from feed.moderation.admin.lists import Choices, scope
 from feed.moderation.models import Case, Recount
 from feed.posts import posts
 from ranking.trending import trending
+
+IS_READABLE = f"SELECT {visibility.by_id(visibility.READABLE, '%(post)s')}"
 
 
 class State(Choices):
@@ -40,23 +42,11 @@ class State(Choices):
     }
 
 
-class PostForm(EditForm):
-    def clean(self) -> dict[str, Any]:
-        cleaned = self.cleaned_data
-        if "title" in cleaned and "body" in cleaned:
-            try:
-                text = posts.clean(title=cleaned["title"], body=cleaned["body"])
-                cleaned["title"], cleaned["body"] = text
-            except ValidationError as error:
-                self.add_error("body", error.messages)
-        return cleaned
-
-
 @admin.register(Post)
 class PostAdmin(SubjectAdmin):
     change_form_template = "admin/moderation/post.html"
     form = PostForm
-    fields = ["title", "body", "reason"]
+    fields = ["title", "body", "reason", "version"]
     list_display = ["post", "by", "posted", "like_count", "view_count"]
     list_filter = [scope("By", "author", "author_id", User), State]
     search_fields = ["body"]
@@ -82,16 +72,8 @@ class PostAdmin(SubjectAdmin):
     def find(self, request: HttpRequest, term: str) -> list[int]:
         return lookup.posts(term)
 
-    def save_model(self, request: HttpRequest, obj: Post, form: Any, change: bool) -> None:
-        if form.edited:
-            stored = Post.objects.select_for_update(no_key=True).filter(pk=obj.pk)
-            vars(obj)["replaced"] = stored.values(*form.edited).get()
-            obj.edited_at = timezone.now()
-            obj.save(update_fields=[*form.edited, "edited_at"])
-
-    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        if message:
-            self._log(request, Kind.EDIT, obj, message).entries.update(replaced=obj.replaced)
+    def save_changes(self, subject: Post, changes: dict[str, Any]) -> dict[str, str]:
+        return posts.rewrite(post_id=subject.pk, **changes)
 
     def decorate(self, request: HttpRequest, rows: list[Post]) -> None:
         prefetch_related_objects(rows, "author")
@@ -110,8 +92,9 @@ class PostAdmin(SubjectAdmin):
                 Repair.objects.filter(post_id=pk).select_related("run").order_by("-run")[:5]
             )
         return {
+            "readable": sql.rows(IS_READABLE, {"post": pk})[0][0],
             "case": case,
-            "reports": reports.latest([case.pk], 5)[case.pk] if case else [],
+            "reports": reports.latest([case.pk])[case.pk] if case else [],
             "burst": bursts.listed().filter(post=subject).first(),
             "counts": recounts.compare(pk),
             "rows_counted": recounts.ROWS_IN_A_REQUEST,

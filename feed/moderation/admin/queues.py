@@ -74,7 +74,7 @@ class CaseAdmin(QueueAdmin):
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
         super().decorate(request, rows)
-        latest = reports.latest([case.pk for case in rows], 3)
+        latest = reports.latest([case.pk for case in rows])
         for case in rows:
             case.latest = latest[case.pk]
 

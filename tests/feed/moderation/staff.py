@@ -28,6 +28,14 @@ def decide(client, kind, *rows, reason="Against the rules"):
     return response
 
 
+def confirmation(client, kind, *rows):
+    """Open an action's confirmation. Returns a function that submits it as it was shown."""
+    url = f"/admin/decide/{kind}/"
+    page = client.get(url, {"ids": ",".join(str(row.pk) for row in rows)})
+    form = Form(page).values | {"reason": "Decided"}
+    return lambda: client.post(url, form, follow=True)
+
+
 def likes_of(post):
     """The number of likes, once every place has been seen to agree on it."""
     rows = post.likes.count()

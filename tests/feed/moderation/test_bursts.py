@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +12,7 @@ from feed.models import Post
 from feed.moderation import bursts, tasks
 from feed.moderation.models import Decision
 from tests import factories
-from tests.feed.moderation.staff import decide, listed
+from tests.feed.moderation.staff import confirmation, decide, listed
 
 SUSPICIOUS = "/admin/moderation/burst/"
 
@@ -100,6 +101,42 @@ def test_a_cleared_post_returns_only_for_a_later_burst(desk, post):
     like(post, 10)
     tasks.watch()
     assert suspects(desk) == [(post, 11)]
+
+
+@pytest.mark.parametrize("size", [12, 40], ids=["weaker", "stronger"])
+def test_a_burst_that_comes_while_the_confirmation_is_open_stays_listed(desk, post, size):
+    like(post, 20, days_ago=1)
+    tasks.watch()
+    clear = confirmation(desk, "clear", post)
+    like(post, size)
+    tasks.watch()
+
+    assert "keeps 1 post on the list" in clear().text
+    assert suspects(desk) == [(post, size)]
+
+
+@pytest.mark.parametrize(("more", "left"), [(1, []), (15, [15])])
+def test_clearing_a_burst_that_has_grown_clears_the_part_that_was_shown(desk, post, more, left):
+    like(post, 20)
+    tasks.watch()
+    clear = confirmation(desk, "clear", post)
+    like(post, more)
+    tasks.watch()
+    clear()
+
+    assert [likes for _, likes in suspects(desk)] == left
+
+
+def test_a_flood_of_other_likes_delays_the_search_but_hides_no_burst(desk, post, monkeypatch):
+    factories.likes(factories.post(), 1)
+    tasks.watch()
+    monkeypatch.setattr(bursts, "LIKES_PER_STEP", 10)
+    like(post, 12)
+    like(factories.post(), 40, days_old=30)
+    for _ in range(2):
+        bursts.search(seconds=0)
+
+    assert suspects(desk) == [(post, 12)]
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 3)), min_size=15, max_size=60))

@@ -1,17 +1,21 @@
+from functools import partial
+
 import pytest
+from django.utils import timezone
 
 from feed import deletion
-from feed.models import Post
-from feed.moderation.models import Entry
+from feed.accounts import accounts
+from feed.models import Post, User
+from feed.moderation.models import Decision, Entry
 from feed.posts import posts
 from tests import factories
-from tests.feed.moderation.staff import Form
+from tests.feed.moderation.staff import Form, signed_in
 
 
 def test_the_log_shows_the_text_that_an_edit_replaced(desk, post):
     url = f"/admin/feed/post/{post.pk}/change/"
-    form = Form(desk.get(url)).values
     posts.edit(user_id=post.author_id, post_id=post.pk, body="<b>Written since</b>")
+    form = Form(desk.get(url)).values
     desk.post(url, form | {"body": "Removed", "reason": "Abuse"})
 
     assert Entry.objects.get().replaced == {"body": "<b>Written since</b>"}
@@ -36,3 +40,83 @@ def test_the_replaced_text_goes_with_its_post(desk, delete):
 
     replaced = dict(Entry.objects.values_list("post_id", "replaced"))
     assert replaced == {gone.pk: None, kept.pk: {"body": "Kept"}}
+
+
+def test_a_post_edited_in_two_tabs_keeps_both_changes(desk, post):
+    url = f"/admin/feed/post/{post.pk}/change/"
+    form = Form(desk.get(url)).values | {"reason": "Tidying"}
+    desk.post(url, form | {"body": "A longer body"})
+    conflict = desk.post(url, form | {"title": "A new title"})
+
+    assert "changed elsewhere" in conflict.text
+    assert Post.objects.values_list("title", "body").get() == (post.title, "A longer body")
+    desk.post(url, Form(conflict).values)
+    assert Post.objects.values_list("title", "body").get() == ("A new title", "A longer body")
+
+
+def test_a_conflict_with_the_author_shows_both_texts_until_one_is_chosen(desk, post):
+    url = f"/admin/feed/post/{post.pk}/change/"
+    form = Form(desk.get(url)).values | {"body": "By the moderator", "reason": "Abuse"}
+    for text in ("Written since", "Written after that"):
+        posts.edit(user_id=post.author_id, post_id=post.pk, body=text)
+        conflict = desk.post(url, form)
+        form = Form(conflict).values
+        assert text in conflict.text
+        assert (Post.objects.get().body, form["body"]) == (text, "By the moderator")
+
+    desk.post(url, form)
+    assert Post.objects.get().body == "By the moderator"
+    assert Entry.objects.get().replaced == {"body": "Written after that"}
+
+
+@pytest.mark.parametrize(
+    ("field", "change"),
+    [("bio", partial(accounts.update_profile, display_name="")), ("email", accounts.set_email)],
+)
+def test_a_conflict_with_an_accounts_owner_shows_both_texts(top_desk, user, field, change):
+    url = f"/admin/feed/user/{user.pk}/change/"
+    form = Form(top_desk.get(url)).values | {field: "staff@example.com", "reason": "Asked for"}
+    change(user_id=user.pk, **{field: "owner@example.com"})
+    conflict = top_desk.post(url, form)
+
+    stored = User.objects.values_list(field, flat=True)
+    assert stored.get(pk=user.pk) == "owner@example.com"
+    assert "owner@example.com</p>" in conflict.text
+    top_desk.post(url, Form(conflict).values)
+    assert stored.get(pk=user.pk) == "staff@example.com"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_two_simultaneous_edits_one_is_saved_and_the_other_is_told(superuser, post):
+    url = f"/admin/feed/post/{post.pk}/change/"
+    desks = {body: signed_in(superuser) for body in ("One", "Two")}
+    form = Form(desks["One"].get(url)).values | {"reason": "Tidying"}
+    answers = factories.at_once(
+        *(partial(desk.post, url, form | {"body": body}) for body, desk in desks.items())
+    )
+
+    assert sorted(answer.status_code for answer in answers) == [200, 302]
+    assert Decision.objects.count() == 1
+
+
+def test_an_edit_that_is_sent_twice_is_logged_once(top_desk, post):
+    edits = {
+        f"post/{post.pk}": {"body": "Two\r\nlines"},
+        f"user/{post.author_id}": {"bio": "Two\r\nlines", "email": "A@B.ORG", "is_staff": "on"},
+    }
+    for path, edit in edits.items():
+        url = f"/admin/feed/{path}/change/"
+        form = Form(top_desk.get(url)).values | edit | {"reason": "Tidying"}
+        assert [top_desk.post(url, form).status_code for _ in range(2)] == [302, 302]
+
+    assert Decision.objects.count() == len(edits)
+
+
+def test_a_suspended_accounts_profile_and_email_can_be_edited(top_desk):
+    account = factories.user(display_name="Kept", bio="Spam", suspended_at=timezone.now())
+    url = f"/admin/feed/user/{account.pk}/change/"
+    edit = {"bio": "", "email": "new@example.com", "reason": "Spam"}
+    top_desk.post(url, Form(top_desk.get(url)).values | edit)
+
+    account.refresh_from_db()
+    assert (account.display_name, account.bio, account.email) == ("Kept", "", "new@example.com")

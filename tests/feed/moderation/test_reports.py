@@ -12,12 +12,36 @@ from feed.posts.posts import delete_many
 from tests import factories
 
 
-def test_a_second_report_by_one_reader_replaces_the_first(user, post):
-    reports.file(reporter_id=user.pk, post_id=post.pk, reason="Spam")
-    reports.file(reporter_id=user.pk, post_id=post.pk, reason=" A scam ")
+def test_moderators_see_each_different_reason_and_the_reader_counts_once(desk, user, post):
+    for reason in ("Bought likes", " A scam ", "Bought likes\n"):
+        reports.file(reporter_id=user.pk, post_id=post.pk, reason=reason)
 
     assert Case.objects.get().report_count == 1
-    assert Report.objects.get().reason == "A scam"
+    for page in ("moderation/case/", "moderation/report/", f"feed/post/{post.pk}/change/"):
+        text = desk.get(f"/admin/{page}").text
+        assert [text.count(">Bought likes<"), text.count(">A scam<")] == [1, 1], page
+
+
+def test_one_reader_can_give_only_a_few_reasons(user, post):
+    file = partial(reports.file, reporter_id=user.pk, post_id=post.pk)
+    for number in range(reports.MAX_REASONS):
+        file(reason="".join(chr(0x20000 + n * 83 + number) for n in range(reports.MAX_REASON)))
+    with pytest.raises(ValidationError, match="5 reasons already"):
+        file(reason="One more")
+    file(reason=Report.objects.first().reason)
+
+    assert Report.objects.count() == reports.MAX_REASONS
+
+
+def test_a_reader_counts_until_their_last_reason_is_gone(user, post):
+    reports.file(reporter_id=factories.user().pk, post_id=post.pk, reason="Spam")
+    for reason in "abc":
+        reports.file(reporter_id=user.pk, post_id=post.pk, reason=reason)
+
+    Report.objects.filter(reason="a").delete()
+    assert Case.objects.get().report_count == 2
+    Report.objects.filter(reporter=user).delete()
+    assert Case.objects.get().report_count == 1
 
 
 @pytest.mark.django_db(transaction=True)
