@@ -7,6 +7,7 @@ from django.utils import timezone
 from engagement.storage import sql
 from feed.accounts import tokens
 from feed.models import ApiToken, User
+from feed.moderation.models import Entry
 from tests import factories
 
 pytestmark = pytest.mark.django_db
@@ -52,3 +53,33 @@ def test_one_bad_name_is_explained_and_nothing_is_made(user, arguments, cause):
     with pytest.raises(CommandError, match=cause):
         token(user.username, *arguments)
     assert (ApiToken.objects.count(), User.objects.count()) == (0, 2)
+
+
+def test_options_may_come_first_and_a_name_is_still_required():
+    assert tokens.find(*token("--create", "--service", "relay")).service
+    with pytest.raises(CommandError, match="USERNAME"):
+        token()
+
+
+def test_service_tokens_are_listed_and_revoked_on_record(user):
+    assert token("--list") == ["There are no service tokens."]
+    [personal] = token(user.username)
+    old, new = token(user.username, user.username, "--service")
+    rows = [line.split("\t") for line in token("--list")]
+    assert [row[1:3] for row in rows] == [[f"{t[:8]}...", user.username] for t in (old, new)]
+
+    token("--revoke", rows[0][0])
+
+    assert [bool(tokens.find(each)) for each in (personal, old, new)] == [True, False, True]
+    assert Entry.objects.values_list("kind", "account_id").get() == ("revoke-token", user.pk)
+
+
+def test_one_wrong_id_revokes_nothing(user):
+    token(user.username, "--service")
+    token(user.username)
+    service, personal = ApiToken.objects.order_by("pk")
+
+    for wrong in (personal.pk, 10**30):
+        with pytest.raises(CommandError, match=f"No service token has the id {wrong}"):
+            token("--revoke", str(service.pk), str(wrong))
+    assert ApiToken.objects.count() == 2
