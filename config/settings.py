@@ -5,7 +5,7 @@ from pathlib import Path
 from config import addresses
 from config.environment import amount, flag, read, weights, whole_number
 from config.ops import logs
-from config.stack import paths
+from config.stack import paths, roles
 from config.stack.postgres import Postgres
 from config.stack.redis import Redis
 
@@ -73,6 +73,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "feed.http.middleware.PolicyMiddleware",
+    "feed.http.fairness.FairnessMiddleware",
     "feed.api.middleware.shortcut",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -213,7 +214,8 @@ CELERY_WORKER_CONCURRENCY = len(JOB_SECONDS) + 1
 
 # The API
 
-# Multiplies every rate limit in `feed.http.ratelimits`.
+WEB_THREADS = roles.web_threads()
+# Multiplies every rate limit and allowance in `feed.http`.
 RATE_LIMIT_SCALE = read("TALLYFEED_RATE_LIMIT_SCALE", amount, "1")
 
 REST_FRAMEWORK = {

@@ -69,7 +69,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def too_many_requests(request: HttpRequest, error: RateLimited) -> HttpResponse:
-    return _answer(request, 429, f"{error} Nothing was changed.")
+    return _answer(request, 429, f"{error} Nothing was changed.", retry_after=error.wait_seconds)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
@@ -77,9 +77,13 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def unavailable(request: HttpRequest) -> HttpResponse:
-    response = _answer(request, 503, "The site cannot reach its database. Try again shortly.")
-    response["Retry-After"] = "5"
-    return response
+    message = "The site cannot reach its database. Try again shortly."
+    return _answer(request, 503, message, retry_after=5)
+
+
+def busy(request: HttpRequest) -> HttpResponse:
+    message = "Too many people are doing this just now, so nothing was changed. Try again."
+    return _answer(request, 503, message, retry_after=1)
 
 
 def json_error(status: int, message: str, *, fields: Any = None) -> HttpResponse:
@@ -90,14 +94,20 @@ def json_error(status: int, message: str, *, fields: Any = None) -> HttpResponse
     return JsonResponse({"error": error}, status=status, headers=headers)
 
 
-def _answer(request: HttpRequest, status: int, message: str, *, restart: str = "") -> HttpResponse:
+def _answer(
+    request: HttpRequest, status: int, message: str, *, restart: str = "", retry_after: int = 0
+) -> HttpResponse:
     if request.path.startswith("/api/"):
-        return json_error(status, message)
-    context = {
-        "site_name": settings.SITE_NAME,
-        "status": status,
-        "heading": HEADINGS[status],
-        "message": message,
-        "restart": restart,
-    }
-    return HttpResponse(render_to_string("error.html", context), status=status)
+        response = json_error(status, message)
+    else:
+        context = {
+            "site_name": settings.SITE_NAME,
+            "status": status,
+            "heading": HEADINGS[status],
+            "message": message,
+            "restart": restart,
+        }
+        response = HttpResponse(render_to_string("error.html", context), status=status)
+    if retry_after:
+        response["Retry-After"] = retry_after
+    return response

@@ -12,9 +12,11 @@ from django.utils.feedgenerator import Atom1Feed
 
 from feed.accounts import accounts
 from feed.models import User
-from feed.posts import cards, text, timelines
+from feed.posts import lists, text
 from feed.posts.cards import Card
 
+# A longer post is cut here, and its entry's link leads to the rest.
+ENTRY_CHARACTERS = 4_000
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -40,14 +42,17 @@ class Posts(Feed):
         return author.get_absolute_url() if author else reverse("latest")
 
     def items(self, author: User | None) -> list[Card]:
-        order = timelines.latest(author_id=author.pk if author else None)
-        return cards.for_list(order.ids, reader_id=None)
+        paging = lists.Paging(characters=ENTRY_CHARACTERS + 1)
+        return lists.latest(
+            reader_id=None, author_id=author.pk if author else None, paging=paging
+        ).cards
 
     def item_title(self, item: Card) -> Any:
         return _xml(text.headline(item))
 
     def item_description(self, item: Card) -> str:
-        return text.paragraphs(_xml(item.body))
+        start = text.excerpt(item.body, ENTRY_CHARACTERS, lines=ENTRY_CHARACTERS)
+        return text.paragraphs(_xml(start))
 
     def item_link(self, item: Card) -> str:
         return reverse("post", args=[item.id])

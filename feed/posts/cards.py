@@ -96,6 +96,20 @@ def tallies(post_ids: Sequence[int], *, reader_id: int | None) -> list[Tally]:
     ]
 
 
+FITTING = """
+SELECT count(*) FROM (
+    SELECT sum((SELECT octet_length(body) FROM feed_post WHERE id = post_id)) OVER (ORDER BY nth)
+    FROM unnest(%(posts)s::bigint[]) WITH ORDINALITY wanted (post_id, nth)
+) running (size) WHERE size <= %(size)s
+"""
+
+
+def how_many_fit(post_ids: Sequence[int], size: int) -> int:
+    """How many of these posts, from the first, have bodies of at most `size` bytes together."""
+    [(count,)] = sql.prepared(FITTING, {"posts": sql.array(post_ids), "size": size})
+    return max(count, 1)
+
+
 def _readable(
     statement: str, post_ids: Sequence[int], reader_id: int | None, **others: int
 ) -> list[Any]:

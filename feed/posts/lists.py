@@ -36,6 +36,8 @@ class Paging(NamedTuple):
 
 
 FIRST_PAGE = Paging()
+# A page ends early once its bodies reach this size, which is four times that of the largest.
+MAX_PAGE_BYTES = 512 * 1024
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,13 @@ def search(
 def _page(
     choose: Callable[..., AnOrder], reader_id: int | None, paging: Paging
 ) -> CardPage[AnOrder]:
-    order = choose(reader_id=reader_id, cursor=paging.cursor, limit=paging.limit)
-    shown = cards.for_list(order.ids, reader_id=reader_id, characters=paging.characters)
+    choose = partial(choose, reader_id=reader_id, cursor=paging.cursor)
+    order = choose(limit=paging.limit)
+    # Bodies within this share fit whatever they hold, since a character is at most four bytes.
+    share = min(paging.characters, MAX_PAGE_BYTES // 4 // paging.limit)
+    shown = cards.for_list(order.ids, reader_id=reader_id, characters=share)
+    if share < paging.characters and any(len(card.body) == share for card in shown):
+        if (limit := cards.how_many_fit(order.ids, MAX_PAGE_BYTES)) < len(order.ids):
+            order = choose(limit=limit)
+        shown = cards.for_list(order.ids, reader_id=reader_id, characters=paging.characters)
     return CardPage(shown, order)

@@ -1,6 +1,7 @@
 """People's text and numbers, as pages show them. All of it takes time linear in the text."""
 
 import html
+import itertools
 import re
 import zlib
 
@@ -11,6 +12,8 @@ from feed.posts.cards import Card
 EXCERPT_CHARACTERS = 420
 EXCERPT_LINES = 8
 AVATAR_COLOURS = 8
+# Later addresses in one text stay plain. Each link makes the page a hundred bytes longer.
+MAX_LINKS = 200
 
 # An address ends at a space, a quote, a control or direction character, or CJK punctuation.
 _LINK = re.compile(
@@ -26,14 +29,13 @@ _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n)++")
 
 def paragraphs(text: str) -> SafeString:
     """Plain text as HTML: each paragraph in its own direction, with web addresses as links."""
-    return SafeString(
-        "".join(f'<p dir="auto">{_linked(part)}</p>' for part in _BLANK_LINES.split(text) if part)
-    )
+    parts = _BLANK_LINES.split(_linked(text))
+    return SafeString("".join([f'<p dir="auto">{part}</p>' for part in parts if part]))
 
 
 def _linked(text: str) -> str:
     parts, done = [], 0
-    for match in _LINK.finditer(text):
+    for match in itertools.islice(_LINK.finditer(text), MAX_LINKS):
         if "…" in match[0]:  # It was cut short, and would lead somewhere else.
             continue
         address = _without_punctuation(match[0])
@@ -55,9 +57,9 @@ def _without_punctuation(address: str) -> str:
     return address[:end]
 
 
-def excerpt(text: str, characters: int = EXCERPT_CHARACTERS) -> str:
+def excerpt(text: str, characters: int = EXCERPT_CHARACTERS, *, lines: int = EXCERPT_LINES) -> str:
     """The text itself if it is short. Else its start, up to a space if one is near, and "…"."""
-    start = "\n".join(text[:characters].split("\n")[:EXCERPT_LINES])
+    start = "\n".join(text[:characters].split("\n")[:lines])
     if start == text:
         return text
     if not text[len(start)].isspace():
