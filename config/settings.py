@@ -205,8 +205,7 @@ JOB_SECONDS = {
     "feed.moderation.tasks.watch": 30,
 }
 CELERY_BEAT_SCHEDULE = {
-    task: {"task": task, "schedule": seconds, "options": {"expire_seconds": max(seconds, 10)}}
-    for task, seconds in JOB_SECONDS.items()
+    task: {"task": task, "schedule": seconds} for task, seconds in JOB_SECONDS.items()
 }
 # A job never overlaps itself in one worker, so with a thread to spare none can delay the refresh.
 CELERY_WORKER_POOL = "threads"

@@ -6,7 +6,7 @@ from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from config.ops import proxies
-from engagement.storage import jobs, redis
+from engagement.storage import jobs, redis, sql
 from feed.mail import delivery
 from ranking.search import embeddings
 
@@ -23,8 +23,10 @@ def report() -> dict[str, Any]:
     ages, has_redis = job_ages(), redis.answers()
     stale = [job for job, age in (ages or {}).items() if jobs.is_stale(job, age)]
     mail = None if ages is None else delivery.status()
+    read_only = ages is not None and sql.rows("SHOW transaction_read_only") == [("on",)]
     findings = {
         "Postgres is not answering, or has not been migrated.": ages is None,
+        "Postgres is read-only, so writes fail. Check that its disk has room.": read_only,
         "Redis is not answering. Counts come from Postgres, and no job runs.": not has_redis,
         f"Stale jobs: {', '.join(stale)}. Check that a worker and beat are running.": stale,
         "Mail is waiting: the mail server fails, or refuses TALLYFEED_EMAIL_URL.": mail

@@ -1,6 +1,7 @@
 """Starts Postgres, Redis and the site's own processes. Needs only the standard library."""
 
 import sys
+from contextlib import suppress
 
 
 class StackError(Exception):
@@ -8,4 +9,5 @@ class StackError(Exception):
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    with suppress(OSError):  # The output may be a file on a full disk.
+        print(message, file=sys.stderr, flush=True)

@@ -77,7 +77,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def unavailable(request: HttpRequest) -> HttpResponse:
-    message = "The site cannot reach its database. Try again shortly."
+    message = "The site cannot use its database just now. Try again shortly."
     return _answer(request, 503, message, retry_after=5)
 
 

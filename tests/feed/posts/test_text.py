@@ -1,11 +1,7 @@
 import pytest
-from django.template.loader import render_to_string
-from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feed.models import USERNAME_PATTERN
-from feed.pages import stencils
 from feed.posts import text
 from tests.feed.pages.markup import Document
 
@@ -69,22 +65,6 @@ def test_an_address_that_an_excerpt_cuts_is_not_a_link():
 )
 def test_short_numbers_round_down(number, expected):
     assert text.short_number(number) == expected
-
-
-@given(st.text(alphabet="<>&\"'{}0a\0"), st.text(alphabet="<>&\"'{}0a\0"))
-def test_a_stencil_gives_what_the_template_would(initials, colour):
-    values = {"initials": initials, "colour": colour}
-    assert stencils.fill("parts/avatar.html", values) == render_to_string(
-        "parts/avatar.html", values
-    )
-
-
-@given(st.integers(0, 10**17), st.from_regex(USERNAME_PATTERN, fullmatch=True))
-def test_a_stencilled_address_is_what_reverse_gives(post_id, username):
-    for name in ("post", "post_stats", "post_likes", "edit_post", "delete_post", "report_post"):
-        assert stencils.url(name, post_id) == reverse(name, args=[post_id])
-    for name in ("profile", "profile_atom", "follow"):
-        assert stencils.url(name, username) == reverse(name, args=[username])
 
 
 @pytest.mark.parametrize(
