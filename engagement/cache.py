@@ -6,7 +6,7 @@ Postgres gets here first, the like is counted once.
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engagement.ledger import Reading
 from engagement.storage import redis
@@ -34,28 +34,30 @@ def keys(post_ids: Iterable[int]) -> list[str]:
     return [f"{prefix}{post_id}" for post_id in post_ids]
 
 
-def _trusted_ms() -> int:
-    """A key from before an outage has missed changes: adding more gives a count that never was."""
-    return min(LIFETIME_MS, int(redis.seconds_since_outage() * 1000))
+def _run(script: redis.Script, post_ids: Iterable[int], *arguments: str | int) -> Any:
+    """Each script is told of this process's last outage, and passes that on to all others."""
+    since_outage = min(LIFETIME_MS, int(redis.seconds_since_outage() * 1000))
+    outage_key = redis.prefix("outage")
+    return script([outage_key, *keys(post_ids)], LIFETIME_MS, since_outage, *arguments)
 
 
 def read(post_ids: Sequence[int]) -> dict[int, Cached]:
     """The posts that have a fresh count, in one round trip."""
-    answers = zip(post_ids, _read(keys(post_ids), _trusted_ms()), strict=True)
+    answers = zip(post_ids, _run(_read, post_ids), strict=True)
     return {post_id: Cached(*answer) for post_id, answer in answers if answer}
 
 
-def change(*, post_id: int, transaction_id: str, likes: int) -> int | None:
+def change(
+    *, post_id: int, transaction_id: str, likes: int, max_age_ms: int = LIFETIME_MS
+) -> int | None:
     """Add a committed transaction's net change. Returns the likes, or None for a cold counter."""
-    return _change(keys([post_id]), _trusted_ms(), transaction_id, likes)
+    return _run(_change, [post_id], transaction_id, likes, max_age_ms)
 
 
 def store(reading: Reading) -> dict[int, tuple[int, int]]:
     """Offer a live read. Returns the likes and views to show, which may be newer than it."""
     numbers = (number for pair in reading.counts.values() for number in pair)
-    answers = _store(
-        keys(reading.counts), LIFETIME_MS, reading.snapshot, reading.server, reading.at, *numbers
-    )
+    answers = _run(_store, reading.counts, reading.snapshot, reading.server, reading.at, *numbers)
     return (
         dict(zip(reading.counts, map(tuple, answers), strict=True)) if answers else reading.counts
     )

@@ -9,7 +9,7 @@ from django.db import DatabaseError
 
 from engagement import cache, ledger, metrics
 from engagement.models import Total
-from engagement.storage import sql
+from engagement.storage import redis, sql
 from engagement.storage.redis import RedisUnavailable
 
 logger = logging.getLogger(__name__)
@@ -42,8 +42,12 @@ def for_list(post_ids: Sequence[int]) -> dict[int, Counts]:
 def likes_after(*, post_id: int, transaction_id: str | None, change: int) -> int:
     """The display count of likes once a transaction (None if nothing changed) is added to it."""
     if transaction_id and not sql.in_transaction():
+        # A key that was read before this process last sat idle may have missed an outage's changes.
+        max_age_ms = int(redis.seconds_since_idle() * 1000)
         with contextlib.suppress(RedisUnavailable):
-            likes = cache.change(post_id=post_id, transaction_id=transaction_id, likes=change)
+            likes = cache.change(
+                post_id=post_id, transaction_id=transaction_id, likes=change, max_age_ms=max_age_ms
+            )
             if likes is not None:
                 return max(likes, 0)
         # A key that appears from now on may come from an older read, so it is not to be trusted.

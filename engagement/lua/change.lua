@@ -1,9 +1,9 @@
 -- Adds one committed transaction's change, unless the count has it already. Answers the likes, or
 -- false if there is no fresh count: that must be seeded, since a change alone is not a count.
-local key, transaction, change = KEYS[1], ARGV[2], ARGV[3]
+local key, transaction, change, max_age = KEYS[2], ARGV[3], ARGV[4], tonumber(ARGV[5])
 
 local likes, _, read_at, snapshot = fetch(key, 'snapshot')
-if not (snapshot and fresh(read_at, now)) then
+if not (snapshot and usable(read_at) and now - read_at <= max_age) then
     return false
 end
 if lacks(snapshot, transaction) and redis.call('HSETNX', key, transaction, change) == 1 then

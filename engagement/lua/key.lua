@@ -4,9 +4,19 @@
 --   read_at        when that read began, in milliseconds
 --   server         which run of Postgres answered; a restored one reuses transaction ids
 --   <id> ...       the +1 or -1 of each transaction that has been added since
-local lifetime = tonumber(ARGV[1])
+local lifetime, since_outage = tonumber(ARGV[1]), tonumber(ARGV[2])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+-- KEYS[1] holds when the last outage that any process met ended. The posts' keys follow it.
+local outage_ended = tonumber(redis.pcall('GET', KEYS[1]))
+if not outage_ended or outage_ended > now then
+    outage_ended = 0
+end
+if since_outage < lifetime and now - since_outage > outage_ended then
+    outage_ended = now - since_outage
+    redis.pcall('SET', KEYS[1], outage_ended, 'PX', lifetime)
+end
 
 -- The key's counts and read_at, however old, then any further fields. A garbled key is no key.
 local function fetch(key, ...)
@@ -19,6 +29,11 @@ end
 
 local function fresh(read_at, moment)
     return read_at and moment < read_at + lifetime
+end
+
+-- A key from before an outage has missed changes, so it is neither shown nor added to.
+local function usable(read_at)
+    return fresh(read_at, now) and read_at > outage_ended
 end
 
 local function lacks(snapshot, transaction)

@@ -1,7 +1,7 @@
 -- Offers one live read, whose likes and views follow in pairs. Answers what each key then holds,
 -- or false if the read is too old to keep.
-local snapshot, server = ARGV[2], ARGV[3]
-local read_at = math.min(tonumber(ARGV[4]), now)
+local snapshot, server = ARGV[3], ARGV[4]
+local read_at = math.min(tonumber(ARGV[5]), now)
 if not fresh(read_at, now) then
     return false
 end
@@ -41,7 +41,7 @@ local function store(key, likes, views)
 end
 
 local answers = {}
-for i, key in ipairs(KEYS) do
-    answers[i] = store(key, tonumber(ARGV[3 + 2 * i]), tonumber(ARGV[4 + 2 * i]))
+for i = 1, #KEYS - 1 do
+    answers[i] = store(KEYS[i + 1], tonumber(ARGV[4 + 2 * i]), tonumber(ARGV[5 + 2 * i]))
 end
 return answers

@@ -12,11 +12,15 @@ import hiredis
 from django.core.cache import cache
 from django_redis import get_redis_connection
 from redis.exceptions import NoScriptError, RedisError
+from redis.sentinel import SentinelManagedConnection
 
 logger = logging.getLogger(__name__)
 
 # A frozen server costs a whole timeout per call, so after a failure nobody calls for this long.
 BACK_OFF_SECONDS = 3
+ASK_SENTINEL_SECONDS = 1
+# Whoever makes no call for this long may have missed a restart or an outage.
+IDLE_SECONDS = 1
 
 
 class RedisUnavailable(Exception):
@@ -26,7 +30,13 @@ class RedisUnavailable(Exception):
 class _Link(threading.local):
     """This thread's own connection. Borrowing from the pool costs more than the round trip."""
 
-    retry_at = 0.0  # Set on the class: one thread's failure warns them all.
+    # These are set on the class, so what one thread finds out holds for all.
+    retry_at = 0.0
+    primary: tuple[str, int] | None = None  # Only behind Sentinel.
+    ask_sentinel_at = 0.0
+    last_call_at = 0.0
+    busy_since = 0.0  # The first call after the process was last idle.
+
     connected_after = None  # The `retry_at` that this thread last connected under.
     used_at = 0.0
 
@@ -36,7 +46,11 @@ class _Link(threading.local):
         return pool.connection_class(**pool.connection_kwargs)
 
     def call(self, *command: Any) -> Any:
+        self.follow_sentinel()
         idle_since, self.used_at = self.used_at, time.monotonic()
+        if self.used_at > _Link.last_call_at + IDLE_SECONDS:
+            _Link.busy_since = self.used_at
+        _Link.last_call_at = self.used_at
         if self.used_at < _Link.retry_at:
             raise RedisUnavailable
         packed = hiredis.pack_command(command)
@@ -44,11 +58,13 @@ class _Link(threading.local):
             # A connection from before the last failure is probably dead, or leads to a former
             # master, and finding that out would start another back-off.
             if self.connected_after != _Link.retry_at or (
-                self.used_at > idle_since + 1 and self._was_closed()
+                self.used_at > idle_since + IDLE_SECONDS and self._was_closed()
             ):
                 self.connection.disconnect()
                 self.connection.connect()
                 self.connected_after = _Link.retry_at
+                if not _Link.primary and isinstance(self.connection, SentinelManagedConnection):
+                    _Link.primary = self.connection.host, self.connection.port
             self.connection.send_packed_command([packed], check_health=False)
             return self.connection.read_response()
         except NoScriptError:
@@ -58,6 +74,20 @@ class _Link(threading.local):
             self.connection.disconnect()
             logger.warning("Redis failed (%s); carrying on without it.", type(error).__name__)
             raise RedisUnavailable from error
+
+    def follow_sentinel(self) -> None:
+        """Leave a primary that was replaced. It may go on answering, so no call need fail."""
+        if not _Link.primary or time.monotonic() < max(_Link.ask_sentinel_at, _Link.retry_at):
+            return
+        _Link.ask_sentinel_at = time.monotonic() + ASK_SENTINEL_SECONDS
+        try:
+            primary = self.connection.connection_pool.get_master_address()
+        except RedisError:
+            _Link.ask_sentinel_at = time.monotonic() + BACK_OFF_SECONDS
+            return
+        if primary != _Link.primary:
+            # The new one has missed changes, so this counts as an outage that has just ended.
+            _Link.primary, _Link.retry_at = primary, time.monotonic()
 
     def _was_closed(self) -> bool:
         """Whether the server hung up while this thread was idle, as one that restarts does."""
@@ -108,5 +138,12 @@ def answers() -> bool:
 
 
 def seconds_since_outage() -> float:
-    """Since every process that met this one's last failure has had time to come back."""
+    """Since this process's last failure or failover, plus the time that others need to recover."""
+    _link.follow_sentinel()
     return max(time.monotonic() - _Link.retry_at - BACK_OFF_SECONDS, 0)
+
+
+def seconds_since_idle() -> float:
+    """For how long this process has called Redis often enough to notice an outage."""
+    now = time.monotonic()
+    return 0 if now > _Link.last_call_at + IDLE_SECONDS else now - _Link.busy_since

@@ -157,3 +157,39 @@ def test_a_key_that_missed_changes_in_an_outage_takes_no_more(user, post, read, 
     assert likes.remove(user_id=post.likes.first().user_id, post_id=post.pk).like_count == 4
     monkeypatch.setattr(redis_link._Link, "retry_at", time.monotonic())
     assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 5
+
+
+@pytest.mark.parametrize("call", [counts.for_list, counts.publish])
+def test_one_process_that_met_an_outage_warns_the_others(user, post, read, monkeypatch, call):
+    cache.store(read())
+    commit(post.likes.first().user, post, liked=False)
+    with monkeypatch.context() as other_process:
+        other_process.setattr(redis_link._Link, "retry_at", time.monotonic())
+        call([factories.post().pk])
+    assert shown(post) is None
+    assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 5
+
+
+@pytest.mark.parametrize("other_calls", [0, 1])
+def test_a_process_that_sat_idle_adds_no_like_to_an_older_key(
+    user, post, read, monkeypatch, other_calls
+):
+    cache.store(read())
+    commit(post.likes.first().user, post, liked=False)  # By a process that could not reach Redis.
+    age(post, 5000)
+    monkeypatch.setattr(redis_link._Link, "busy_since", time.monotonic() - 60)
+    monkeypatch.setattr(redis_link._Link, "last_call_at", time.monotonic() - 5)
+    for _ in range(other_calls):
+        assert redis_link.answers()
+    assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 5
+
+
+def test_a_busy_process_adds_a_like_to_a_key_with_no_further_query(
+    user, post, read, monkeypatch, django_assert_num_queries
+):
+    cache.store(read())
+    age(post, 5000)
+    monkeypatch.setattr(redis_link, "IDLE_SECONDS", 60)
+    monkeypatch.setattr(redis_link._Link, "busy_since", time.monotonic() - 60)
+    with django_assert_num_queries(1):
+        assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 6

@@ -128,7 +128,7 @@ class Cluster(ExitStack):
             for port in ports
         }
         self._start(*self.redises.values())
-        with self._redis(ports[1]) as replica:
+        with self.redis(ports[1]) as replica:
             replica.replicaof(HOST, ports[0])
             wait_for(lambda: replica.info()["master_link_status"] == "up", what="the replica")
 
@@ -202,7 +202,7 @@ class Cluster(ExitStack):
     def request(self, *arguments, **options):
         return request(self.ports[0], *arguments, **options)
 
-    def _redis(self, port):
+    def redis(self, port):
         return RedisClient(HOST, port, password=self.password)
 
     def sentinel(self, number=-1):
