@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from django.db import DatabaseError
+from django.db import DatabaseError, InternalError
 
 from engagement import cache, ledger, metrics
 from engagement.models import Total
@@ -99,7 +99,9 @@ def refresh(post_ids: Sequence[int] | None = None, *, wait: bool = True) -> int:
 def _read(post_ids: Sequence[int]) -> ledger.Reading:
     reading = ledger.read(post_ids)
     if reading.long_tails and not sql.in_transaction():
-        refresh(reading.long_tails, wait=False)
+        # The count is right without the fold, which a read-only database refuses.
+        with contextlib.suppress(InternalError):
+            refresh(reading.long_tails, wait=False)
     return reading
 
 

@@ -38,7 +38,8 @@ def take_turn() -> RunResult | None:
 def _claim() -> ReconcileRun | None:
     sql.lock("patrol")
     scheduled = ReconcileRun.objects.filter(trigger=ReconcileRun.Trigger.BEAT)
-    last = scheduled.order_by("-started_at").first()
+    # A run from before the clock was set back would hold up all others until its time came again.
+    last = scheduled.filter(started_at__lte=timezone.now()).order_by("-started_at").first()
     if last is None:
         return scheduled.create(trigger=ReconcileRun.Trigger.BEAT)
     # One viral post can overrun the share. Resting in proportion keeps it on average.

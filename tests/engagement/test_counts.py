@@ -71,6 +71,16 @@ def test_a_reader_folds_a_long_tail_when_no_refresh_does(post):
     assert counts.cached([post.pk])[post.pk].views == ledger.LONG_TAIL + 1
 
 
+def test_a_read_only_database_still_gives_the_live_count_of_a_long_tail(post, monkeypatch):
+    monkeypatch.setattr(ledger, "LONG_TAIL", 0)
+    factories.views(post, 3)
+    sql.rows("SET default_transaction_read_only = on")
+    try:
+        assert counts.for_post(post.pk) == (0, 3, "live")
+    finally:
+        sql.rows("RESET default_transaction_read_only")
+
+
 def test_refreshes_at_once_fold_each_row_once():
     posts = factories.posts(30)
     for post in posts:

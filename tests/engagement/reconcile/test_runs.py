@@ -200,6 +200,13 @@ def test_beat_rests_in_proportion_to_its_last_run():
     assert schedule.take_turn()
 
 
+def test_beat_goes_on_after_the_clock_is_set_back():
+    schedule.take_turn()
+    ahead = timezone.now() + timedelta(hours=1)
+    ReconcileRun.objects.update(started_at=ahead, finished_at=ahead)
+    assert schedule.take_turn()
+
+
 def test_old_runs_are_forgotten_with_their_repairs(post):
     Total.objects.update(likes=999)
     run()
