@@ -1,6 +1,6 @@
-"""What search and trending derive from posts and counts. All of it can be rebuilt.
+"""What search and trending derive from posts and counts.
 
-The triggers that keep the search tables in step with posts are in migrations/indexing.sql.
+The triggers that keep the search tables in step with posts are in migrations/*.sql.
 """
 
 from django.contrib.postgres.indexes import GinIndex
@@ -67,3 +67,19 @@ class Place(models.Model):
 
     def __str__(self) -> str:
         return f"{self.position}. Post {self.post_id}: {self.reason}"
+
+
+class DiscountedViews(models.Model):
+    """How many of a post's views in an hour came from accounts that have since been deleted.
+
+    Trending subtracts them. A row names no account or viewer, and goes when it leaves the window.
+    """
+
+    pk = models.CompositePrimaryKey("post_id", "hour")
+    post_id = models.BigIntegerField()
+    hour = models.DateTimeField()
+    views = models.IntegerField()
+    viewers = models.IntegerField(help_text="Those whose last view of the post was in this hour.")
+
+    def __str__(self) -> str:
+        return f"{self.views} discounted views of post {self.post_id}"

@@ -1,5 +1,6 @@
 """A post's trending score, from the hourly totals. The work follows the recently active posts."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -8,10 +9,11 @@ from django.template.defaultfilters import pluralize
 from engagement import visibility
 from engagement.storage import sql
 from ranking import weights
+from ranking.models import DiscountedViews
 
 
 class Score(NamedTuple):
-    """Counts are of the trending window, and without the author's like or suspended accounts."""
+    """Counts are of the trending window, less the author's like and inactive accounts."""
 
     post_id: int
     allowed: bool  # Readable, and not kept out by a moderator.
@@ -41,38 +43,41 @@ class Score(NamedTuple):
         return f"{count:,} {noun}{pluralize(count)} in the last {period}"
 
 
+KEYS = "SELECT array_agg(viewer_key ORDER BY viewer_key)::text, count(*) FROM feed_user WHERE "
 # An account that was suspended before the window has no views in it.
-SUSPENDED = """
-SELECT array_agg(viewer_key ORDER BY viewer_key)::text, count(*) FROM feed_user
-WHERE NOT is_active AND suspended_at > %(since)s
-"""
+SUSPENDED = "NOT is_active AND suspended_at > %(since)s"
 # IS TRUE stops the planner from probing the index for each key, so it hashes the keys instead.
-BY_SUSPENDED = "(viewer = ANY(%(suspended)s::uuid[])) IS TRUE"
-# Either reads a post's views or looks up each suspended account among them, whichever is fewer.
+BY_KEYS = "(viewer = ANY(%(keys)s::uuid[])) IS TRUE"
+# Either reads a post's views or looks up each viewer key among them, whichever is fewer.
 # A range that the planner cannot see keeps it to the index when one post holds most of the table.
-SUSPENDED_VIEWS = f"""
-SELECT created_at FROM engagement_view
+VIEWS_BY_KEYS = f"""
+SELECT viewer, created_at FROM engagement_view
 WHERE active.view_rows <= %(lookups)s
-  AND post_id = active.post_id AND signed_in AND {BY_SUSPENDED}
+  AND post_id = active.post_id AND signed_in AND {BY_KEYS}
   AND day BETWEEN (SELECT %(first_day)s) AND (SELECT %(first_day)s + %(days)s)
 UNION ALL
-SELECT (
+SELECT key, (
     SELECT created_at FROM engagement_view
     WHERE post_id = active.post_id AND day = %(first_day)s + later AND viewer = key AND signed_in
 )
-FROM generate_series(0, %(days)s - 1) later, unnest(%(suspended)s::uuid[]) key
+FROM generate_series(0, %(days)s - 1) later, unnest(%(keys)s::uuid[]) key
 WHERE active.view_rows > %(lookups)s
 OFFSET 0
 """
+# The unfolded ledger is read too, so a late refresh does not hold trending back.
+HOURS = """
+SELECT post_id, hour, likes, views, signed_in_views FROM engagement_hourlytotal
+UNION ALL
+SELECT post_id, hour, likes, views, signed_in_views FROM engagement_ledger
+"""
 
-# The unfolded ledger is read too, so a late refresh does not hold trending back. An unlike takes
-# back what its like gave, so liking again and again sums to one.
+# An unlike takes back what its like gave, so liking again and again sums to one.
 SCORES = f"""
 WITH hours AS (
     SELECT * FROM (
-        SELECT post_id, hour, likes, views, signed_in_views FROM engagement_hourlytotal
+        {HOURS}
         UNION ALL
-        SELECT post_id, hour, likes, views, signed_in_views FROM engagement_ledger
+        SELECT post_id, hour, 0, -views, -views FROM ranking_discountedviews
     ) parts
     WHERE hour > %(since)s AND hour <= %(now)s AND (%(post)s IS NULL OR post_id = %(post)s)
 ), active AS MATERIALIZED (
@@ -104,7 +109,7 @@ WITH hours AS (
         UNION ALL
         SELECT post_id, hour, 0, -views, -views FROM active, LATERAL (
             SELECT engagement_hour(created_at) AS hour, count(*) views
-            FROM ({SUSPENDED_VIEWS}) seen WHERE created_at IS NOT NULL GROUP BY 1
+            FROM ({VIEWS_BY_KEYS}) seen WHERE created_at IS NOT NULL GROUP BY 1
         ) discounted
         WHERE %(lookups)s > 0 AND signed_in_views > 0 AND hour > %(since)s AND hour <= %(now)s
     ) parts
@@ -130,7 +135,10 @@ WITH hours AS (
         ELSE %(min_viewers)s <= (
             SELECT count(DISTINCT viewer) FROM engagement_view
             WHERE post_id = sums.post_id AND day >= %(first_day)s
-              AND signed_in AND engagement_hour(created_at) > %(since)s AND NOT {BY_SUSPENDED}
+              AND signed_in AND engagement_hour(created_at) > %(since)s AND NOT {BY_KEYS}
+        ) - (
+            SELECT coalesce(sum(viewers), 0) FROM ranking_discountedviews
+            WHERE post_id = sums.post_id AND hour > %(since)s
         )
     END AS qualifies
     FROM sums
@@ -148,20 +156,55 @@ WHERE nth <= %(per_author)s ORDER BY score DESC, post_id DESC LIMIT %(count)s
 
 def highest(now: datetime, count: int) -> list[Score]:
     """The posts that trend, the highest score first."""
-    return [Score(*row) for row in sql.rows(HIGHEST, _parameters(now, post=None, count=count))]
+    parameters = _parameters(now, SUSPENDED, post=None, count=count)
+    return [Score(*row) for row in sql.rows(HIGHEST, parameters)]
 
 
 def of_post(post_id: int, now: datetime) -> Score | None:
     """None if nothing has happened to the post in the window."""
-    rows = sql.rows(f"{SCORES} SELECT {COLUMNS} FROM scores", _parameters(now, post=post_id))
+    parameters = _parameters(now, SUSPENDED, post=post_id)
+    rows = sql.rows(f"{SCORES} SELECT {COLUMNS} FROM scores", parameters)
     return Score(*rows[0]) if rows else None
 
 
-def _parameters(now: datetime, **others: Any) -> dict[str, Any]:
-    weight = weights.trending()
-    since = now - timedelta(hours=weight.window_hours)
+DISCOUNT = f"""
+INSERT INTO ranking_discountedviews AS earlier (post_id, hour, views, viewers)
+SELECT post_id, hour, count(*), count(*) FILTER (WHERE is_last)
+FROM (
+    SELECT post_id, sum(views) view_rows FROM ({HOURS}) hours WHERE hour >= %(first_day)s
+    GROUP BY post_id HAVING sum(signed_in_views) > 0
+) active, LATERAL (
+    SELECT engagement_hour(created_at) AS hour,
+           created_at = max(created_at) OVER (PARTITION BY viewer) AS is_last
+    FROM ({VIEWS_BY_KEYS}) seen WHERE created_at > %(since)s
+) theirs
+GROUP BY post_id, hour
+ON CONFLICT (post_id, hour) DO UPDATE
+SET views = earlier.views + excluded.views, viewers = earlier.viewers + excluded.viewers
+"""
+
+
+def discount_views(user_ids: Sequence[int], now: datetime) -> None:
+    """Store how many views these accounts gave each post in the window."""
+    accounts = "id = ANY(%(users)s::bigint[]) AND deleted_at IS NULL"
+    parameters = _parameters(now, accounts, users=sql.array(user_ids))
+    if parameters["lookups"]:
+        sql.rows(DISCOUNT, parameters)
+
+
+def drop_old_discounts(now: datetime) -> None:
+    DiscountedViews.objects.filter(hour__lte=_window_start(now)).delete()
+
+
+def _window_start(now: datetime) -> datetime:
+    return now - timedelta(hours=weights.trending().window_hours)
+
+
+def _parameters(now: datetime, accounts: str, **others: Any) -> dict[str, Any]:
+    """`accounts` is a condition on `feed_user`, which chooses the keys for VIEWS_BY_KEYS."""
+    weight, since = weights.trending(), _window_start(now)
     days = (now.date() - since.date()).days + 1
-    [(suspended, accounts)] = sql.rows(SUSPENDED, {"since": since})
+    [(keys, key_count)] = sql.rows(KEYS + accounts, {"since": since, **others})
     return {
         **weight._asdict(),
         **others,
@@ -170,6 +213,6 @@ def _parameters(now: datetime, **others: Any) -> dict[str, Any]:
         "fresh": now - timedelta(hours=weight.half_life_hours),
         "first_day": since.date(),
         "days": days,
-        "suspended": suspended or "{}",
-        "lookups": accounts * days,
+        "keys": keys or "{}",
+        "lookups": key_count * days,
     }

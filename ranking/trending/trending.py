@@ -1,5 +1,6 @@
 """The trending list: a ranking that beat computes, and that readers page through unchanged."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -91,6 +92,17 @@ def recompute() -> None:
         for position, post in enumerate(score.highest(ranking.computed_at, PLACES), 1)
     )
     Ranking.objects.filter(pk__in=Ranking.objects.order_by("-pk")[RANKINGS_KEPT:]).delete()
+    score.drop_old_discounts(ranking.computed_at)
+
+
+def discount_views(user_ids: Sequence[int]) -> None:
+    """Keep these accounts' views out of trending for good, without a record of whose they were.
+
+    Call it in the transaction that deletes the accounts, before their viewer keys are replaced.
+    """
+    # A ranking that had already read them as suspended would subtract their views twice.
+    sql.lock("trending")
+    score.discount_views(user_ids, timezone.now())
 
 
 def explain(post_id: int) -> Explanation:

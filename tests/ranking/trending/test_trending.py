@@ -1,14 +1,16 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.contrib.postgres.functions import RandomUUID
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from engagement import counts, likes
 from engagement.models import CarriedViews, Heartbeat, LedgerEntry, Like, View
+from feed import deletion
 from feed.models import Post, User
 from ranking import tasks
-from ranking.models import Place, Ranking
+from ranking.models import DiscountedViews, Place, Ranking
 from ranking.trending import trending
 from tests import factories
 
@@ -217,3 +219,45 @@ def test_suspended_accounts_views_count_for_nothing_until_the_undo(guests):
 
     accounts.update(suspended_at=None)
     assert ranked() == [pushed.pk]
+
+
+def delete(accounts):
+    user_ids = [user.pk for user in accounts]
+    trending.discount_views(user_ids)
+    User.objects.filter(pk__in=user_ids).update(deleted_at=timezone.now(), viewer_key=RandomUUID())
+    deletion.purge()
+
+
+@pytest.mark.parametrize("guests", [0, 500])
+@pytest.mark.parametrize("suspended_at", [None, timezone.now()])
+def test_deleted_accounts_views_count_for_nothing(guests, suspended_at):
+    ring, honest = factories.users(50), factories.users(19)
+    pushed, control = factories.post(), factories.post()
+    for at in (hours_ago(0), hours_ago(25), hours_ago(49)):
+        seen_by(pushed, ring + honest, at)
+        seen_by(control, honest, at)
+    for post in (pushed, control):
+        factories.views(post, guests)
+    assert ranked() == [pushed.pk]
+
+    User.objects.filter(pk__in=[user.pk for user in ring]).update(suspended_at=suspended_at)
+    delete(ring[:20])
+    delete(ring[20:])
+    assert ranked() == []
+    assert trending.explain(pushed.pk)[2:] == pytest.approx(
+        trending.explain(control.pk)[2:], rel=0.001
+    )
+    assert counts.for_post(pushed.pk).views == 207 + guests
+    factories.views(pushed, 1, signed_in=True)
+    assert ranked() == [pushed.pk]
+
+
+def test_only_sums_are_kept_of_deleted_accounts_views_and_only_for_the_window(post, settings):
+    ring, at = factories.users(3), hours_ago(5)
+    seen_by(post, ring, at)
+    delete(ring)
+    hour = at.replace(minute=0, second=0, microsecond=0)
+    assert list(DiscountedViews.objects.values_list()) == [(post.pk, hour, 3, 3)]
+    settings.TRENDING_WEIGHTS = {"window_hours": 4}
+    trending.recompute()
+    assert not DiscountedViews.objects.exists()
