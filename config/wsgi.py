@@ -2,6 +2,7 @@ import gc
 import os
 import re
 from collections.abc import Iterable
+from contextlib import closing
 from typing import Any
 
 import django
@@ -38,8 +39,6 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     # The site speaks UTF-8. Django would decode with any codec that a client names, even hex.
     environ["CONTENT_TYPE"] = CHARSET.sub("", environ.get("CONTENT_TYPE", ""))
     response: Any = handler(environ, start_response)
-    if not getattr(response, "streaming", True):
-        # Granian sends a list in one write, and anything else as a stream between its threads.
-        response.close()
-        return [response.content]
-    return response
+    # Granian sends a list in one write. A stream would hold a thread until it has been read.
+    with closing(response):
+        return [b"".join(response)]

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.bench import (
+    floods,
     hot_paths,
     importing,
     ladder,
@@ -28,7 +29,7 @@ AT_SIZE = {
     "viral": popularity.viral_post,
     "reconcile": popularity.full_reconcile,
 }
-PARTS = [*SIDE_BY_SIDE, "search", *AT_SIZE, "survey", "ladder", "import", "memory"]
+PARTS = [*SIDE_BY_SIDE, "search", *AT_SIZE, "survey", "ladder", "floods", "import", "memory"]
 
 
 def results(options, folder):
@@ -58,6 +59,10 @@ def results(options, folder):
                 yield survey.table(survey.measure(site), large)
             if chosen(["ladder"]):
                 yield ladder.measure(site, options)
+    if chosen(["floods"]):
+        # Its posts would spoil a kept site.
+        with tempfile.TemporaryDirectory() as scratch, Site(Path(scratch), **SMALL) as site:
+            yield floods.measure(site, options)
     if chosen(["import"]):
         yield importing.table()
     if chosen(["memory"]):

@@ -41,7 +41,7 @@ class Run(NamedTuple):
         return 1000 * self.seconds / self.requests
 
 
-def replay(port, requests, seconds, clients=CLIENTS):
+def replay(port, requests, seconds, clients=CLIENTS, *, may_fail=False):
     with tempfile.NamedTemporaryFile("w") as file:
         file.writelines(f"{request}\n" for request in requests)
         file.flush()
@@ -49,8 +49,7 @@ def replay(port, requests, seconds, clients=CLIENTS):
         command += ["-s", Path(__file__).with_name("replay.lua"), f"http://127.0.0.1:{port}"]
         output = subprocess.check_output([*command, "--", file.name], text=True)
     answered, changed, failed, elapsed = map(float, output.splitlines()[-1].split())
-    assert answered, output
-    assert not failed, output
+    assert may_fail or (answered and not failed), output
     return Run(int(answered), int(changed), elapsed)
 
 
