@@ -176,7 +176,8 @@ def _announce(
             request, action.closes.still_open.format(_items(action, result.still_open))
         )
     if result.decision is None:
-        messages.warning(request, "Nothing changed: it was done already, or is not yours to do.")
+        why = "" if result.still_open else ": it was done already, or is not yours to do"
+        messages.warning(request, f"Nothing changed{why}.")
         return
     items = _items(action, result.decision.size)
     text = action.done.format(items) if result.finished else action.begun.format(items)

@@ -93,3 +93,12 @@ def test_a_confirmation_decides_once_however_often_it_is_sent(desk, top_desk, po
     assert "done already" in submit().text
     assert Decision.objects.filter(kind=kind).count() == 1
     assert Post.objects.get().visible
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_double_click_adds_one_account(superuser):
+    form = {"username": "ada", **dict.fromkeys(["password1", "password2"], factories.PASSWORD)}
+    clicks = [partial(staff.signed_in(superuser).post, "/admin/feed/user/add/", form) for _ in "12"]
+
+    assert sorted(answer.status_code for answer in factories.at_once(*clicks)) == [200, 302]
+    assert Decision.objects.count() == 1
