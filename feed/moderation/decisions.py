@@ -73,7 +73,7 @@ def take(
             # Closing is all that it does, so it skips a post where everything is new.
             waiting = action.closes.id_ranges(changed)
             changed = [pk for pk, (first, _) in waiting.items() if first <= seen[pk]]
-        if not changed or (key and _is_repeat(moderator, key)):
+        if not changed or (key and is_repeat(moderator, key)):
             return ActionResult(None, finished=True, still_open=_still_open(action, list(seen)))
         decision = log(action.kind, action.model, changed, moderator=moderator, reason=reason)
         if action.change:
@@ -90,8 +90,9 @@ def take(
     return ActionResult(decision, finished, still_open)
 
 
-def _is_repeat(moderator: User, key: str) -> bool:
-    return not IdempotencyKey.objects.get_or_create(user_id=moderator.pk, key=f"decision {key}")[1]
+def is_repeat(moderator: User, key: str) -> bool:
+    """Record a form's key in this transaction. True if an earlier one has recorded it."""
+    return not IdempotencyKey.objects.get_or_create(user_id=moderator.pk, key=f"admin {key}")[1]
 
 
 def _still_open(action: Action, post_ids: Sequence[int]) -> int:

@@ -7,13 +7,15 @@ from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.response import TemplateResponse
 from django.urls import path, reverse
 from django.utils.decorators import method_decorator
 
-from feed.moderation import access, confirming, overview, unsent
+from feed.moderation import access, confirming, decisions, overview, unsent
 
 MENU = [
     ("Reports", "moderation_case_changelist"),
@@ -33,6 +35,21 @@ class Tab(NamedTuple):
     current: bool
 
 
+class AddsOnce(admin.ModelAdmin):
+    """An add form that is sent twice adds one row, even where no unique field would stop it."""
+
+    @transaction.atomic
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        key = unsent.key_of(request)
+        if key and decisions.is_repeat(access.user(request), key.form_id):
+            self.message_user(request, "That was added already.")
+            return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
+        response = super().add_view(request, *args, **kwargs)
+        # The form is shown again if it had errors, and then its key stays unused.
+        transaction.set_rollback(isinstance(response, TemplateResponse))
+        return response
+
+
 class ModerationSite(admin.AdminSite):
     site_header = site_title = "Moderation"
     index_title = "Overview"
@@ -47,7 +64,9 @@ class ModerationSite(admin.AdminSite):
         """
         admin_class = admin_class or admin.ModelAdmin
         if not issubclass(admin_class, access.ForModerators):
-            admin_class = type(admin_class.__name__, (access.ForSuperusers, admin_class), {})
+            admin_class = type(
+                admin_class.__name__, (access.ForSuperusers, AddsOnce, admin_class), {}
+            )
         super().register(model_or_iterable, admin_class, **options)
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:

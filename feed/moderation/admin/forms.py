@@ -66,14 +66,14 @@ class EditForm(forms.ModelForm):
                 " Save again to replace it."
             ) from None
         # What is stored already is no change, so a form that is sent twice is logged once.
-        for name, value in edited.items():
-            if name in self.text:
-                value, differs = wanted[name], wanted[name] != self.text[name]
-            else:
-                differs = self.fields[name].has_changed(self.initial[name], self[name].data)
-            if differs:
-                self.changes[name] = value
+        values = edited | wanted
+        self.changes = {name: values[name] for name in edited if self._differs(name, values[name])}
         return cleaned
+
+    def _differs(self, name: str, value: Any) -> bool:
+        if name in self.text:
+            return value != self.text[name]
+        return self.fields[name].has_changed(self.initial[name], self[name].data)
 
     def _start_from_stored_text(self) -> None:
         data: Any = self.data.copy()  # type: ignore[attr-defined]

@@ -10,6 +10,7 @@ from feed.moderation import reports
 from feed.moderation.models import Case, Report
 from feed.posts.posts import delete_many
 from tests import factories
+from tests.feed.moderation import staff
 
 
 def test_moderators_see_each_different_reason_and_the_reader_counts_once(desk, user, post):
@@ -31,6 +32,13 @@ def test_one_reader_can_give_only_a_few_reasons(user, post):
     file(reason=Report.objects.first().reason)
 
     assert Report.objects.count() == reports.MAX_REASONS
+
+
+def test_the_report_page_says_why_it_takes_no_more_reasons(user, post):
+    reader, url = staff.signed_in(user), f"/posts/{post.pk}/report/"
+    pages = [reader.post(url, {"reason": f"Reason {n}"}) for n in range(reports.MAX_REASONS + 1)]
+
+    assert "5 reasons already" in pages[-1].text
 
 
 def test_a_reader_counts_until_their_last_reason_is_gone(user, post):

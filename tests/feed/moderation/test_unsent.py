@@ -1,9 +1,12 @@
 """Admin forms that are posted after the sign-in ended, or twice."""
 
+from functools import partial
+
 import pytest
 from django.contrib.auth.models import Group
 from django.contrib.sessions.models import Session
 from django.test import Client
+from django_celery_beat.models import IntervalSchedule
 
 from feed.models import Post
 from feed.moderation import unsent
@@ -44,6 +47,13 @@ def test_a_form_waits_for_its_moderator_to_sign_in(top_desk, superuser, post, pa
     top_desk.post(url, Form(page).values)
     assert saved.count() == 1
     assert not top_desk.session[unsent.SESSION_KEY]
+
+
+def test_a_lists_ticked_rows_wait_too(desk, moderator, post):
+    ticked = {"action": "hide", "_selected_action": post.pk}
+    page = post_signed_out(desk, "/admin/feed/post/", ticked, then=moderator)
+
+    assert "Hide 1 post?" in desk.post("/admin/feed/post/", Form(page).values).text
 
 
 def test_a_kept_form_is_shown_to_no_other_account(desk, post):
@@ -102,3 +112,12 @@ def test_a_double_click_adds_one_account(superuser):
 
     assert sorted(answer.status_code for answer in factories.at_once(*clicks)) == [200, 302]
     assert Decision.objects.count() == 1
+
+
+def test_another_apps_add_form_adds_once_after_it_is_corrected(top_desk):
+    url = "/admin/django_celery_beat/intervalschedule/add/"
+    form = Form(top_desk.get(url)).values | {"period": "seconds"}
+    answers = [top_desk.post(url, form | {"every": every}) for every in ("x", 77, 77)]
+
+    assert [answer.status_code for answer in answers] == [200, 302, 302]
+    assert IntervalSchedule.objects.filter(every=77).count() == 1
