@@ -4,6 +4,9 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
+from django.db import IntegrityError, transaction
+from psycopg import Error
+
 from engagement.storage import sql
 from feed.importer import identities, plans, staging
 from feed.importer.plans import Planner, RowCounts
@@ -25,24 +28,24 @@ OTHER_NAME = (
 
 PLAN = f"""
 SELECT checked.*, CASE
-    WHEN taken.id IS NULL AND row_number() OVER (
+    WHEN taken.id IS NULL AND retired.name IS NULL AND row_number() OVER (
         PARTITION BY upper(valid_name) COLLATE "C", coalesce(problem, skip) IS NULL ORDER BY line
     ) = 1 THEN valid_name
     ELSE {OTHER_NAME.format(attempt=0)} END AS name
 FROM (
     SELECT line, id, origin, origin_id, repeated, username, valid_name, display_name, email, bio,
            bad_email, created_at, coalesce(detail, id) AS detail,
-           CASE WHEN suspended THEN coalesce(suspended_at, now())
-                WHEN suspended IS NULL THEN suspended_at END AS suspended_at,
+           restricted_at AS suspended_at, withheld IS NOT NULL AS withheld,
            coalesce(problem, CASE WHEN contradicts THEN 'an earlier, different row has this id' END)
                AS problem,
            CASE WHEN repeated THEN 'repeated in the file'
                 WHEN gone THEN 'deleted here'
-                WHEN suspended AND NOT restricted THEN 'suspended in the file, but left active here'
+                WHEN withheld IS NOT NULL THEN withheld
                 WHEN NOT gone THEN 'already here' END AS skip
-    FROM {identities.identified("user", content="username, display_name, email, suspended")} staged
+    FROM {identities.identified("user", content="username, display_name, email")} staged
 ) checked
 LEFT JOIN feed_user taken ON upper(taken.username) = upper(valid_name)
+LEFT JOIN feed_retiredname retired ON retired.name = upper(valid_name)
 """
 
 WRITE = """
@@ -52,7 +55,9 @@ INSERT INTO feed_user (
 )
 SELECT origin, origin_id, name, display_name, email, bio, coalesce(created_at, now()), suspended_at,
        '!' || gen_random_uuid(), false
-FROM plan_users WHERE place BETWEEN %(first)s AND %(last)s ORDER BY place
+FROM plan_users WHERE place BETWEEN %(first)s AND %(last)s
+  AND NOT EXISTS (SELECT FROM feed_retiredname retired WHERE retired.name = upper(plan_users.name))
+ORDER BY place
 ON CONFLICT DO NOTHING
 """
 RENAME_UNWRITTEN = f"""
@@ -79,12 +84,45 @@ def load(planner: Planner) -> RowCounts:
 
 
 def _write(batch: Mapping[str, Any]) -> int:
-    """Somebody may sign up under a planned name first. The imported account then gets another."""
-    insert, rename = plans.statement(WRITE), plans.statement(RENAME_UNWRITTEN)
-    created = insert(batch)
+    """A planned name may have been taken or retired since. The account then gets another."""
+    rename = plans.statement(RENAME_UNWRITTEN)
+    created = _insert(batch)
     attempts = itertools.count(1)
     while created <= batch["last"] - batch["first"] and rename(
         {**batch, "attempt": next(attempts)}
     ):
-        created += insert(batch)
+        created += _insert(batch)
     return created
+
+
+def _insert(batch: Mapping[str, Any]) -> int:
+    while True:
+        try:
+            with transaction.atomic():
+                return plans.statement(WRITE)(batch)
+        except IntegrityError as error:
+            # A name was retired while the statement ran. The next one sees that, and passes it by.
+            cause = error.__cause__
+            if not isinstance(cause, Error) or cause.diag.constraint_name != "username_not_retired":
+                raise
+
+
+# Retiring a name that an account has here would make that account's own name invalid.
+PLAN_RETIRED = """
+SELECT line, problem, detail, upper(staged.name) AS name,
+       CASE WHEN retired.name IS NOT NULL THEN 'already here'
+            WHEN taken.id IS NOT NULL THEN 'an account here has this name' END AS skip
+FROM staged_retired staged
+LEFT JOIN feed_retiredname retired ON retired.name = upper(staged.name)
+LEFT JOIN feed_user taken ON upper(taken.username) = upper(staged.name)
+"""
+WRITE_RETIRED = """
+INSERT INTO feed_retiredname (name)
+SELECT name FROM plan_retired WHERE place BETWEEN %(first)s AND %(last)s ON CONFLICT DO NOTHING
+"""
+
+
+def load_retired(planner: Planner) -> RowCounts:
+    planned = planner.plan("retired", PLAN_RETIRED)
+    write = plans.statement(WRITE_RETIRED)
+    return planner.execute("retired", planned, write, table="feed_retiredname")

@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from feed.importer.errors import Ambiguous, BadValue
+from feed.importer.errors import Ambiguous, BadValue, FutureDate
 from feed.importer.values import NOTHING
 
 Order = Literal["day-first", "month-first"]
@@ -67,7 +67,7 @@ class Reader:
         except (ValueError, OverflowError):
             raise BadValue("is not a date like 2024-01-31 18:30:00") from None
         if moment > self.latest:
-            raise BadValue("is in the future")
+            raise FutureDate("is in the future")
         if moment < self.earliest:
             raise BadValue(f"is before {EARLIEST.year}")
         return moment

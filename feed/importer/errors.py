@@ -8,3 +8,7 @@ class BadValue(Exception):
 
 class Ambiguous(Exception):
     """A value has two readings, which puts its whole column in doubt."""
+
+
+class FutureDate(BadValue):
+    """In a column such as `published_at`, this means that the post is scheduled."""

@@ -21,6 +21,11 @@ from feed.models import Source
 
 # Deleted rows stay until they are purged. They, and rows that refer to them, are not exported.
 KEPT = "NOT EXISTS (SELECT FROM feed_{} gone WHERE gone.id = {} AND gone.deleted_at IS NOT NULL)"
+# An account is marked deleted before its posts are.
+POST_KEPT = f"""{KEPT.format("post", "post_id")} AND NOT EXISTS (
+    SELECT FROM feed_user author JOIN feed_post orphan ON orphan.author_id = author.id
+    WHERE author.deleted_at IS NOT NULL AND orphan.id = post_id
+)"""
 
 RETRACTED = """
 SELECT user_id AS "{one}", target_id AS {other} FROM importer_retraction
@@ -39,18 +44,18 @@ QUERIES = {
         SELECT *, source_id AS source, suspended_at IS NOT NULL AS suspended
         FROM feed_user WHERE deleted_at IS NULL ORDER BY id
     """,
-    "posts": """
+    "posts": f"""
         SELECT post.*, author_id AS author, source_id AS source, views,
                hidden_at IS NOT NULL AS hidden
         FROM feed_post post LEFT JOIN engagement_carriedviews ON post_id = post.id
-        WHERE deleted_at IS NULL ORDER BY post.id
+        WHERE deleted_at IS NULL AND {KEPT.format("user", "author_id")} ORDER BY post.id
     """,
     "likes": f"""
         SELECT user_id AS "user", post_id AS post, created_at FROM (
             SELECT id, user_id, post_id, created_at FROM engagement_like
             UNION ALL SELECT like_id, user_id, post_id, created_at FROM engagement_parkedlike
         ) likes
-        WHERE {KEPT.format("user", "user_id")} AND {KEPT.format("post", "post_id")} ORDER BY id
+        WHERE {KEPT.format("user", "user_id")} AND {POST_KEPT} ORDER BY id
     """,
     # A viewer is only a number within its post and day, and a time only an hour: the minute would
     # match a view with the like that followed it.
@@ -60,7 +65,7 @@ QUERIES = {
                    || row_number() OVER (PARTITION BY post_id, day, imported ORDER BY created_at)
                    AS viewer
         FROM (SELECT *, {views.IS_IMPORTED} AS imported FROM engagement_view) seen
-        WHERE {KEPT.format("post", "post_id")}
+        WHERE {POST_KEPT}
     """,
     "follows": f"""
         SELECT follower_id AS follower, followed_id AS followed FROM feed_follow
@@ -73,6 +78,15 @@ QUERIES = {
             UNION SELECT 'user', source_id, external_id FROM feed_user WHERE deleted_at IS NOT NULL
             UNION SELECT 'post', source_id, external_id FROM feed_post WHERE deleted_at IS NOT NULL
         ) deleted WHERE source_id IS NOT NULL ORDER BY 1, 2, 3
+    """,
+    "restrictions": """
+        SELECT kind, source_id AS source, external_id, declared_by, status, since,
+               array_to_string(topics, ' ') AS topics
+        FROM importer_restriction ORDER BY 1, 2, 3, 4
+    """,
+    "retired": """
+        SELECT name FROM feed_retiredname
+        UNION SELECT upper(username) FROM feed_user WHERE deleted_at IS NOT NULL ORDER BY 1
     """,
     **{
         f"un{kind}s": RETRACTED.format(kind=kind, present=pairs.PRESENT[kind], **sides)
@@ -107,9 +121,13 @@ def _write(folder: Path, progress: Progress) -> Manifest:
         if own_transaction:
             sql.rows("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         sources = list(Source.objects.order_by("name").values_list("name", flat=True))
-        exported_at = timezone.now().isoformat(timespec="seconds")
+        exported_at = timezone.now().isoformat()
         for stem, query in QUERIES.items():
             columns = layout.ALL_FILES[stem]
+            if stem in layout.STATUS_FLAGS:
+                flag = layout.STATUS_FLAGS[stem]
+                place = [column.name for column in columns].index(f"{flag.name}_at")
+                columns = [*columns[:place], flag, *columns[place:]]
             rows[stem] = output.write_csv(
                 folder / f"{stem}.csv",
                 f"SELECT {', '.join(map(_cell, columns))} FROM ({query}) exported",

@@ -1,5 +1,6 @@
 """Finding the files of an import, and the source that they come from."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,8 +82,9 @@ def _manifest(path: Path) -> Manifest | None:
                 "rows": dict(rows),
                 "exported_at": str(exported_at),
             }:
+                datetime.fromisoformat(exported_at)
                 return Manifest(_named(site), sources, rows, exported_at)
-    except (FileNotFoundError, orjson.JSONDecodeError):
+    except (FileNotFoundError, ValueError):
         pass
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror}.") from None

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from feed.importer import values
-from feed.models import MAX_BIO, MAX_DISPLAY_NAME, MAX_EXTERNAL_ID
+from feed.importer.models import Status
+from feed.models import MAX_BIO, MAX_DISPLAY_NAME, MAX_EXTERNAL_ID, MAX_USERNAME
 
 
 class Column(NamedTuple):
@@ -27,6 +28,10 @@ def _key(name: str, *, alias: str | None = None, may_be_empty: bool = False) -> 
     return Column(name, "text", values.key, True, may_be_empty, alias or f"{name}_id")
 
 
+def _text(name: str, read: Callable[[str], str]) -> Column:
+    return Column(name, "text", read, required=True, may_be_empty=False)
+
+
 def _date(name: str, *, required: bool = False) -> Column:
     return Column(name, "timestamp", None, required, may_be_empty=not required)
 
@@ -43,11 +48,10 @@ ORIGIN = [
 FILES = {
     "users": [
         _key("id", alias="user_id"),
-        Column("username", "text", values.limited(MAX_EXTERNAL_ID), True, may_be_empty=False),
+        _text("username", values.limited(MAX_EXTERNAL_ID)),
         Column("display_name", "text", values.limited(MAX_DISPLAY_NAME)),
         Column("email", "text", str),
         _date("created_at"),
-        _flag("suspended"),
         _date("suspended_at"),
         Column("bio", "text", values.limited(MAX_BIO)),
         *ORIGIN,
@@ -59,7 +63,6 @@ FILES = {
         Column("body", "text", str),
         _date("created_at", required=True),
         Column("views", "bigint", values.count, alias="view_count"),
-        _flag("hidden"),
         _date("hidden_at"),
         _date("edited_at"),
         _flag("may_trend"),
@@ -72,9 +75,20 @@ FILES = {
 
 # Only exports have these. They keep later imports from bringing back what was removed.
 EXPORT_FILES = {
-    "deleted": [Column("kind", "text", values.key, True, may_be_empty=False), *ORIGIN],
+    "deleted": [_text("kind", values.key), *ORIGIN],
+    "restrictions": [
+        _text("kind", values.key),
+        *ORIGIN,
+        Column("declared_by", "text", values.source, exported=True),
+        _text("status", values.one_of(Status.values)),
+        Column("topics", "text", values.key, exported=True),
+        _date("since", required=True),
+    ],
+    "retired": [_text("name", values.limited(MAX_USERNAME))],
     "unlikes": [_key("user"), _key("post")],
     "unfollows": [_key("follower"), _key("followed")],
 }
+# The files that may have status columns, which `statuses` reads, and the one that an export writes.
+STATUS_FLAGS = {"users": _flag("suspended"), "posts": _flag("hidden")}
 ALL_FILES = FILES | EXPORT_FILES
 MANIFEST = "export.json"

@@ -6,15 +6,13 @@ commit, and are recognised by what the site holds, so running an import again fi
 
 import contextlib
 import functools
-import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from django.conf import settings
 from django.db import DatabaseError, connection
-from django.utils import timezone
 
 from engagement import counts
 from engagement.storage import sql
@@ -22,17 +20,18 @@ from feed.importer import (
     accounts,
     dates,
     folders,
-    formulas,
     identities,
     layout,
-    output,
     pairs,
     posts,
+    reports,
+    restrictions,
     staging,
     views,
 )
 from feed.importer.errors import Refusal
 from feed.importer.plans import Planner, Progress, RowCounts
+from feed.importer.reports import Report
 
 LOCK = "hashtextextended('import', 0)"
 
@@ -42,19 +41,9 @@ DEPENDENT_LOADERS: dict[str, Callable[[Planner], RowCounts]] = {
     "follows": pairs.load_follows,
     "unlikes": functools.partial(pairs.load_retractions, kind="like"),
     "unfollows": functools.partial(pairs.load_retractions, kind="follow"),
+    "restrictions": restrictions.load_exported,
+    "retired": accounts.load_retired,
 }
-
-
-@dataclass
-class Report:
-    source: str
-    dry_run: bool
-    files: dict[str, RowCounts] = field(default_factory=dict)
-    carried_views: int = 0  # How many posts' totals were set or replaced.
-    renamed: int = 0
-    without_email: int = 0  # How many new accounts had an unusable address.
-    details: Path | None = None  # Lists each rejected row and altered account.
-    notes: list[str] = field(default_factory=list)
 
 
 def run(
@@ -64,6 +53,7 @@ def run(
     dry_run: bool = False,
     date_order: dates.Order | None = None,
     encoding: str = "utf-8-sig",
+    public: Sequence[str] = (),
     progress: Progress = lambda label, done, total: None,
 ) -> Report:
     """Import a folder, or raise `Refusal`. In the report, each row is counted exactly once."""
@@ -75,7 +65,7 @@ def run(
         ]
         if source not in (None, folder.source) and folder.manifest:
             report.notes.append("An export names its own sources, so --source was not used.")
-        stager = staging.Stager(folder, order=date_order, encoding=encoding)
+        stager = staging.Stager(folder, order=date_order, encoding=encoding, public=public)
         _stage(folder, stager, report, progress)
 
         if folder.from_this_site:
@@ -87,10 +77,13 @@ def run(
 
         planner = Planner(source=folder.source, dry_run=dry_run, progress=progress)
         with contextlib.closing(planner):
+            planner.run("ANALYZE " + ", ".join(f"staged_{stem}" for stem in layout.ALL_FILES))
+            _follow_statuses(folder, stager, planner)
             _load(folder, planner, report)
         if not dry_run:
             counts.refresh()
-        _write_details(folder, report)
+            restrictions.rerank()
+        reports.add_details(folder, report)
         for stem, written in folder.manifest.rows.items() if folder.manifest else ():
             read = report.files[stem].read if stem in report.files else 0
             if read != written:
@@ -123,9 +116,23 @@ def _stage(
     for stem in layout.ALL_FILES:
         if stem not in folder.files:
             stager.create_table(stem)
-        elif ignored := stager.stage(stem, progress):
-            names = ", ".join(map(repr, ignored))
-            report.notes.append(f"{folder.files[stem].name}: ignored the columns {names}.")
+        else:
+            notes = stager.stage(stem, progress)
+            report.notes += [f"{folder.files[stem].name}: {note}" for note in notes]
+
+
+def _follow_statuses(folder: folders.Folder, stager: staging.Stager, planner: Planner) -> None:
+    manifest = folder.manifest
+    for kind in restrictions.KINDS:
+        stem = f"{kind}s"
+        restrictions.compare(
+            planner,
+            kind,
+            topics=stager.topics.get(stem, []),
+            exported_at=datetime.fromisoformat(manifest.exported_at) if manifest else None,
+            rows=manifest.rows.get(stem, -1) if manifest and stem in folder.files else -1,
+        )
+    restrictions.apply(planner)
 
 
 def _load(folder: folders.Folder, planner: Planner, report: Report) -> None:
@@ -141,47 +148,3 @@ def _load(folder: folders.Folder, planner: Planner, report: Report) -> None:
         if stem in folder.files:
             outcomes[stem] = load(planner)
     report.files = {stem: outcomes[stem] for stem in folder.files}
-
-
-REJECTED = """
-SELECT {order} AS rank, '{file}' AS file, line, 'rejected' AS outcome, problem AS reason,
-       detail AS value
-FROM plan_{stem} WHERE problem IS NOT NULL
-"""
-RENAMED = """
-SELECT 0, '{file}', line, 'renamed',
-       'the username is ' || CASE WHEN username = valid_name THEN 'taken' ELSE 'not allowed' END
-           || ', so the account is ' || name,
-       username
-FROM plan_users WHERE coalesce(problem, skip) IS NULL AND name <> username AND line > 0
-"""
-WITHOUT_EMAIL = """
-SELECT 0, '{file}', line, 'changed', 'email is not an email address, so the account has none',
-       bad_email
-FROM plan_users WHERE coalesce(problem, skip) IS NULL AND bad_email IS NOT NULL
-"""
-DETAILS = f"""
-SELECT file, line, outcome, reason, {formulas.escape("value")} AS value
-FROM ({{rows}}) details ORDER BY rank, line, outcome
-"""
-
-
-def _write_details(folder: folders.Folder, report: Report) -> None:
-    # A file's name is one of the few that `folders` accepts, so it is safe in a statement.
-    parts = [
-        REJECTED.format(order=order, file=path.name, stem=stem)
-        for order, (stem, path) in enumerate(folder.files.items())
-    ]
-    if "users" in folder.files:
-        parts.append(RENAMED.format(file=folder.files["users"].name))
-        [(report.renamed,)] = sql.rows(f"SELECT count(*) FROM ({parts[-1]}) renamed")
-        parts.append(WITHOUT_EMAIL.format(file=folder.files["users"].name))
-        [(report.without_email,)] = sql.rows(f"SELECT count(*) FROM ({parts[-1]}) changed")
-    rejected = any(outcome.rejected for outcome in report.files.values())
-    if rejected or report.renamed or report.without_email:
-        reports = settings.DATA_DIR / "imports"
-        reports.mkdir(mode=0o700, parents=True, exist_ok=True)
-        own = tempfile.mkdtemp(prefix=f"{timezone.now():%Y%m%d-%H%M%S}-", dir=reports)
-        report.details = Path(own, "rows.csv")
-        query = DETAILS.format(rows=" UNION ALL ".join(parts))
-        output.write_csv(report.details, query, quoted=["reason", "value"])

@@ -1,6 +1,9 @@
 import secrets
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
+
+from feed.models import MAX_EXTERNAL_ID, Source, Tombstone
 
 
 def _new_name() -> str:
@@ -35,3 +38,32 @@ class Retraction(models.Model):
 
     def __str__(self) -> str:
         return f"Removed {self.kind} of {self.target_id} by account {self.user_id}"
+
+
+class Status(models.TextChoices):
+    """Why a post or account is not public at its source, strictest first."""
+
+    DELETED = "deleted"
+    PRIVATE = "private"
+    UNPUBLISHED = "unpublished"
+    UNKNOWN = "unknown"
+    # Or suspended. It is for moderators to see, so it is the only kind that an import stores.
+    HIDDEN = "hidden"
+
+
+class Restriction(models.Model):
+    """A post or account that was not public in the last files that had it. It holds no content."""
+
+    pk = models.CompositePrimaryKey("source", "kind", "external_id", "declared_by")
+    source = models.ForeignKey(Source, models.DO_NOTHING, db_index=False, related_name="+")
+    kind = models.CharField(choices=Tombstone.Kind)
+    external_id = models.CharField(max_length=MAX_EXTERNAL_ID)
+    declared_by = models.CharField(help_text="The source, or the site whose export had the row.")
+    status = models.CharField(choices=Status)
+    topics = ArrayField(models.CharField(), help_text="The columns that said so.")
+    since = models.DateTimeField(
+        help_text="The hidden_at or suspended_at that an import sets. Any other is a moderator's."
+    )
+
+    def __str__(self) -> str:
+        return f"{self.get_status_display()} {self.kind} {self.external_id} of {self.source_id}"

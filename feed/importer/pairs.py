@@ -9,13 +9,15 @@ from feed.importer.plans import Planner, RowCounts
 
 PLAN = """
 SELECT line, user_id, target_id, created_at, parked, problem, detail,
-       CASE WHEN gone THEN 'its account or {target} was deleted here'
+       CASE WHEN withheld THEN 'its account or {target} is not public at the source'
+            WHEN gone THEN 'its account or {target} was deleted here'
             WHEN repeated THEN 'repeated in the file'
             WHEN here.user_id IS NOT NULL THEN 'already here'
             WHEN retracted.user_id IS NOT NULL THEN 'removed here' END AS skip
 FROM (
     SELECT line, one.id AS user_id, other.id AS target_id, {created_at} AS created_at,
            one.restricted AS parked, one.gone OR other.gone AS gone,
+           one.withheld OR other.withheld AS withheld,
            row_number() OVER (PARTITION BY one.id, other.id ORDER BY line) > 1 AS repeated,
            CASE WHEN problem IS NOT NULL THEN problem
                 WHEN one.key IS NULL THEN '{one} is not among the users'

@@ -63,19 +63,18 @@ class Planner:
         self._folding: Future[None] | None = None
         self._unfolded = 0
 
-    def run(self, statement: str) -> list[Any]:
+    def run(self, statement: str, **parameters: Any) -> list[Any]:
         with transaction.atomic():
             sql.rows(PLANNING)
-            return sql.rows(statement, self.parameters)
+            return sql.rows(statement, self.parameters | parameters)
 
-    def materialize(self, table: str, query: str) -> None:
+    def materialize(self, table: str, query: str, **parameters: Any) -> None:
         """Store a query's rows in a temporary table."""
-        self.run(f"CREATE TEMPORARY TABLE {table} AS {query}; ANALYZE {table}")
+        self.run(f"CREATE TEMPORARY TABLE {table} AS {query}; ANALYZE {table}", **parameters)
 
     def plan(self, name: str, query: str, *, order: str = "line") -> RowCounts:
         """Make `plan_NAME`, in which the new rows have the places 1, 2, ... in this order."""
         self.progress(f"Checking {name}", 0, 1)
-        self.run(f"ANALYZE staged_{name}")
         self.materialize(f"plan_{name}", NUMBERED.format(query=query, order=order))
         new, skipped, rejected = 0, Counter[str](), Counter[str]()
         for problem, skip, rows in self.run(COUNT_ROWS.format(name=name)):

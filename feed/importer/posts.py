@@ -3,21 +3,22 @@
 from feed.importer import identities, plans
 from feed.importer.plans import Planner, RowCounts
 
-CONTENT = "author, title, body, created_at, views, hidden"
+CONTENT = "author, title, body, created_at, views"
 PLAN = f"""
 SELECT line, staged.id, origin, origin_id, repeated, author.id AS author_id, title, body,
        created_at, edited_at, views, coalesce(may_trend, true) AS may_trend,
-       CASE WHEN hidden THEN coalesce(hidden_at, now())
-            WHEN hidden IS NULL THEN hidden_at END AS hidden_at,
+       restricted_at AS hidden_at, staged.withheld IS NOT NULL OR author.withheld AS withheld,
        CASE WHEN problem IS NOT NULL THEN problem
             WHEN contradicts THEN 'an earlier, different row has this id'
+            WHEN staged.withheld IS NOT NULL THEN NULL
             WHEN author.key IS NULL AND staged.gone IS NULL THEN 'author is not among the users'
        END AS problem,
        coalesce(detail, CASE WHEN contradicts THEN staged.id ELSE staged.author END) AS detail,
        CASE WHEN repeated THEN 'repeated in the file'
             WHEN staged.gone THEN 'deleted here'
-            WHEN hidden AND NOT staged.restricted THEN 'hidden in the file, but left as it is here'
+            WHEN staged.withheld IS NOT NULL THEN staged.withheld
             WHEN NOT staged.gone THEN 'already here'
+            WHEN author.withheld THEN 'its author is not public at the source'
             WHEN author.gone THEN 'its author was deleted here' END AS skip
 FROM {identities.identified("post", content=CONTENT)} staged
 LEFT JOIN known_users author ON author.key = staged.author

@@ -1,7 +1,7 @@
 """Copying a file, checked and typed, into a temporary table named `staged_STEM`.
 
 Each row of the file becomes one row there. One that cannot be used has only its `line`, its
-`problem`, and in `detail` the value at fault.
+`problem`, and in `detail` the value at fault. A post or account that is not public has a `status`.
 """
 
 import itertools
@@ -16,9 +16,10 @@ from django.db import connection, transaction
 
 from engagement import viewers
 from engagement.storage import sql
-from feed.importer import dates, formulas, layout, values
+from feed.importer import dates, formulas, layout, statuses, values
 from feed.importer.errors import Ambiguous, BadValue, Refusal
 from feed.importer.folders import Folder
+from feed.importer.models import Status
 from feed.importer.plans import Progress
 from feed.importer.tables import Table
 from feed.models import MAX_DISPLAY_NAME, MAX_USERNAME, USERNAME_PATTERN
@@ -28,10 +29,14 @@ MAX_DETAIL = 80
 PROGRESS_EVERY = 20_000
 IMPORTED_VIEWER = "imported-"
 
+Row = list[Any]
+
 BOOKKEEPING = {"line": "bigint", "problem": "text", "detail": "text"}
 # Columns that are worked out from a row's others.
+STATUS = {"status": "text", "topics": "text[]", "evidence": "text"}
 DERIVED = {
-    "users": {"valid_name": "text", "bad_email": "text"},
+    "users": {"valid_name": "text", "bad_email": "text", **STATUS},
+    "posts": STATUS,
     "views": {"key": "uuid", "moved": "boolean"},
 }
 
@@ -47,10 +52,14 @@ VIEWER = _place("views", "viewer")
 
 
 class Stager:
-    def __init__(self, folder: Folder, *, order: dates.Order | None, encoding: str) -> None:
+    def __init__(
+        self, folder: Folder, *, order: dates.Order | None, encoding: str, public: Sequence[str]
+    ) -> None:
         self.folder = folder
         self.dates = dates.Reader(order)
         self.encoding = encoding
+        self.public = public
+        self.topics: dict[str, list[str]] = {}  # By file, what its status columns speak of.
 
     def create_table(self, stem: str) -> list[str]:
         """Returns the types of its columns."""
@@ -62,12 +71,36 @@ class Stager:
         return list(types.values())
 
     def stage(self, stem: str, progress: Progress) -> list[str]:
-        """Returns the names of the columns that it ignored."""
+        """Returns notes for the report."""
         types = self.create_table(stem)
         columns = layout.ALL_FILES[stem]
         readable = [column for column in columns if self.folder.manifest or not column.exported]
-        table = Table(self.folder.files[stem], readable, self.encoding)
-        rows = self._rows(stem, table, len(types))
+        notes: list[str] = []
+        if stem in layout.STATUS_FLAGS:
+            reader = statuses.Reader(stem, public=self.public, date_reader=self.dates)
+            table = Table(self.folder.files[stem], readable, self.encoding, reader.claims)
+            reader.survey(table)
+            self.topics[stem] = [rule.topic for rule in reader.rules.values()]
+            self._copy(stem, table, types, self._with_status(stem, table, types, reader), progress)
+            notes += reader.notes()
+        else:
+            table = Table(self.folder.files[stem], readable, self.encoding)
+            read = self._row_reader(stem, table, len(types))
+            self._copy(
+                stem, table, types, (read(line, cells) for line, cells, _ in table), progress
+            )
+        if list(table.ignored) == [column.name for column in layout.ORIGIN]:
+            raise Refusal(
+                f"{table.path.name} has the columns of an export, but {layout.MANIFEST} is missing "
+                "or damaged. Copy the whole folder, or export it again."
+            )
+        if table.ignored:
+            notes.append(f"ignored the columns {', '.join(map(repr, table.ignored))}.")
+        return notes
+
+    def _copy(
+        self, stem: str, table: Table, types: list[str], rows: Iterator[Row], progress: Progress
+    ) -> None:
         statement = f"COPY staged_{stem} FROM STDIN (FORMAT binary)"
         with transaction.atomic(), connection.cursor() as cursor, cursor.copy(statement) as copy:
             copy.set_types(types)
@@ -77,14 +110,48 @@ class Stager:
                     copy.write_row(row)
                 progress(f"Reading {stem}", table.bytes_read, table.size)
         progress(f"Reading {stem}", 1, 1)
-        if list(table.ignored) == [column.name for column in layout.ORIGIN]:
-            raise Refusal(
-                f"{table.path.name} has the columns of an export, but {layout.MANIFEST} is missing "
-                "or damaged. Copy the whole folder, or export it again."
-            )
-        return list(table.ignored)
 
-    def _rows(self, stem: str, table: Table, width: int) -> Iterator[Sequence[Any]]:
+    def _with_status(
+        self, stem: str, table: Table, types: list[str], reader: statuses.Reader
+    ) -> Iterator[Row]:
+        """A row that is not public keeps its id whatever else is wrong with it, and may be hidden.
+
+        Nothing else is read of one that is deleted or private, whose text is often blanked out.
+        """
+        width = len(types) - len(STATUS)
+        read = self._row_reader(stem, table, width)
+        identity = [
+            (place, self._reader(column))
+            for place, column in enumerate(table.columns)
+            if column.name == "id" or column in layout.ORIGIN
+        ]
+        for line, cells, status_cells in table:
+            try:
+                found = None if isinstance(cells, str) else reader.read(status_cells)
+            except Ambiguous as error:
+                raise table.refusal(line, str(error)) from None
+            if not found:
+                yield [*read(line, cells), None, None, None]
+                continue
+            row: Row = [line, None, None, *[None] * (width - len(BOOKKEEPING))]
+            if found.status == Status.HIDDEN:
+                row = read(line, cells)
+            elif found.status == Status.UNKNOWN:
+                row[1:3] = "its status is an unknown value", found.evidence
+            try:
+                keys = {place: read_key(cells[place]) for place, read_key in identity}
+                if not keys[0]:
+                    raise BadValue("is empty")
+            except BadValue as error:
+                row[1:3] = f"id {error}", _detail(cells[0])
+            else:
+                for place, key in keys.items():
+                    row[len(BOOKKEEPING) + place] = key
+            yield [*row, *found]
+
+    def _row_reader(
+        self, stem: str, table: Table, width: int
+    ) -> Callable[[int, Sequence[str] | str], Row]:
         readers = [self._reader(column) for column in table.columns]
         names = [*BOOKKEEPING, *(column.name for column in table.columns)]
         required = [names.index(column.name) for column in table.columns if not column.may_be_empty]
@@ -95,11 +162,11 @@ class Stager:
             "views": self._finish_view,
         }.get(stem)
         blank = [None] * (width - len(BOOKKEEPING))
-        for line, cells in table:
+
+        def read(line: int, cells: Sequence[str] | str) -> Row:
             if isinstance(cells, str):
-                yield line, cells, None, *blank
-                continue
-            row: list[Any] = [line, None, None]
+                return [line, cells, None, *blank]
+            row: Row = [line, None, None]
             try:
                 row += map(operator.call, readers, cells)
             except (BadValue, Ambiguous) as error:
@@ -108,8 +175,7 @@ class Stager:
                 name, cell = table.columns[place].name, cells[place]
                 if isinstance(error, Ambiguous):
                     raise table.refusal(line, f"{name} {cell!r} {error}") from None
-                yield line, f"{name} {error}", _detail(cell), *blank
-                continue
+                return [line, f"{name} {error}", _detail(cell), *blank]
             try:
                 for place in required:
                     if not row[place]:
@@ -118,9 +184,10 @@ class Stager:
                     row += unread
                     finish(row)
             except BadValue as error:
-                yield line, str(error), None, *blank
-            else:
-                yield row
+                return [line, str(error), None, *blank]
+            return row
+
+        return read
 
     def _reader(self, column: layout.Column) -> Callable[[str], Any]:
         read = column.read or self.dates.read

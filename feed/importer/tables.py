@@ -6,7 +6,7 @@ import itertools
 import operator
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +23,25 @@ MAX_LINE = 1_000_000
 MAX_NAMES = 100
 
 # A row's first line, and either its cells in the order of the columns or why it has none.
-Row = tuple[int, Sequence[str] | str]
+# Last come the cells of its status columns, by name.
+Row = tuple[int, Sequence[str] | str, dict[str, str]]
 
 
 class Table:
     """The non-blank rows of one file. A file that cannot be read raises `Refusal`."""
 
-    def __init__(self, path: Path, columns: list[Column], encoding: str) -> None:
+    def __init__(
+        self,
+        path: Path,
+        columns: list[Column],
+        encoding: str,
+        is_status: Callable[[str], bool] | None = None,
+    ) -> None:
         self.path = path
         self.columns = columns
         self.encoding = encoding
+        self.is_status = is_status or (lambda name: False)
+        self.is_csv = path.suffix.lower() in CSV_SUFFIXES
         self.ignored: dict[str, None] = {}  # The names of unknown columns, in order.
         self.bytes_read = self.size = 0
         self._places = {
@@ -43,7 +52,7 @@ class Table:
         }
 
     def __iter__(self) -> Iterator[Row]:
-        read = self._csv if self.path.suffix.lower() in CSV_SUFFIXES else self._json_lines
+        read = self._csv if self.is_csv else self._json_lines
         return read(self._lines())
 
     def refusal(self, line: int, cause: str) -> Refusal:
@@ -77,9 +86,11 @@ class Table:
             return
         above, separator, header = found
         width = len(header)
-        matched = self._match(header, above)
+        matched, statuses = self._match(header, above)
         # An absent column reads the empty cell that is added to each row.
-        pick = operator.itemgetter(*(matched.get(n, width) for n in range(len(self.columns))))
+        indexes = [matched.get(place, width) for place in range(len(self.columns))]
+        # With one index, `itemgetter` would give a cell and not a sequence.
+        pick = operator.itemgetter(*indexes) if indexes[1:] else lambda cells: [cells[indexes[0]]]
         # Not strict, the reader would take a stray quote and all the rows after it for one cell.
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         line = above + 1
@@ -87,10 +98,14 @@ class Table:
             for cells in reader:
                 if cells != header and "".join(cells).strip():
                     if len(cells) != width and (len(cells) < width or _filled(cells[width:])):
-                        yield line, f"the row does not have the {width} cells of the header"
+                        yield line, f"the row does not have the {width} cells of the header", {}
                     else:
                         cells.insert(width, "")
-                        yield line, pick(cells)
+                        yield (
+                            line,
+                            pick(cells),
+                            {n: cells[i] for n, i in statuses} if statuses else {},
+                        )
                 line = above + reader.line_num + 1
         except csv.Error:
             advice = 'A cell that starts with " must end with one, and have "" for each inside it'
@@ -129,37 +144,43 @@ class Table:
             if not isinstance(record, dict):
                 if number == first and line.lstrip()[0] in "[{" and "}" not in line[-4:]:
                     raise self.refusal(number, "JSON Lines needs one whole object on each line")
-                yield number, "the line is not a JSON object"
+                yield number, "the line is not a JSON object", {}
                 continue
-            matched = match(tuple(record))
+            matched, statuses = match(tuple(record))
             seen.update(matched)
             found = list(record.values())
             cells = [""] * len(self.columns)
             for place, index in matched.items():
                 value = found[index]
                 if isinstance(value, dict | list):
-                    yield number, f"{self.columns[place].name} is a list or an object"
+                    yield number, f"{self.columns[place].name} is a list or an object", {}
                     break
                 cells[place] = value if type(value) is str else _text(value)
             else:
-                yield number, cells
+                yield number, cells, {name: _text(found[index]) for name, index in statuses}
         # One line may leave out a key that is empty. If all do, the key is misnamed.
         if first and (missing := self._missing(seen)):
             raise self.refusal(first, f"no line is a JSON object with {' or '.join(missing)}")
 
-    def _match(self, names: Sequence[str], line: int) -> dict[int, int]:
-        """For the place of each column that is among `names`, its index there."""
+    def _match(
+        self, names: Sequence[str], line: int
+    ) -> tuple[dict[int, int], list[tuple[str, int]]]:
+        """The index in `names` of each column, by its place, and of each status column."""
         keys = [normalized(name) for name in names]
         matched: dict[int, int] = {}
+        statuses: dict[str, int] = {}
         for index, name in enumerate(keys):
+            label = names[index].strip()[:80]
+            if self.is_status(label) and statuses.setdefault(label, index) != index:
+                raise self.refusal(line, f"two columns are named {label}")
             place = self._places.get(name)
             own_name = None if place is None else normalized(self.columns[place].name)
             if place is None or (name != own_name and own_name in keys):
-                if name and len(self.ignored) < MAX_NAMES:
-                    self.ignored[names[index].strip()[:80]] = None
+                if name and label not in statuses and len(self.ignored) < MAX_NAMES:
+                    self.ignored[label] = None
             elif matched.setdefault(place, index) != index:
                 raise self.refusal(line, f"two columns are named {self.columns[place].name}")
-        return matched
+        return matched, list(statuses.items())
 
     def _missing(self, places: Iterable[int | None]) -> list[str]:
         present = set(places)

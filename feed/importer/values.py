@@ -38,6 +38,15 @@ def limited(length: int) -> Callable[[str], str]:
     return read
 
 
+def one_of(choices: list[str]) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text not in choices:
+            raise BadValue(f"is none of {', '.join(choices)}")
+        return text
+
+    return read
+
+
 _short_key = limited(MAX_EXTERNAL_ID)
 
 

@@ -15,7 +15,7 @@ IS_IMPORTED = f"viewer::text ^@ '{Kind.IMPORTED:02x}' AND substr(viewer::text, 1
 PLAN = f"""
 WITH resolved AS (
     SELECT line, post.id AS post_id, gone, created_at, created_at::date AS day, staged.key, moved,
-           coalesce(signed_in, false) AS signed_in,
+           coalesce(signed_in, false) AS signed_in, withheld,
            row_number() OVER (
                PARTITION BY post.id, created_at::date, staged.key ORDER BY created_at, line
            ) > 1 AS repeated,
@@ -37,7 +37,8 @@ WITH resolved AS (
 )
 SELECT line, counted.post_id, counted.day, counted.created_at, counted.signed_in, problem, detail,
        CASE WHEN moved THEN {NUMBERED} ELSE key END AS viewer,
-       CASE WHEN gone THEN 'its post was deleted here'
+       CASE WHEN withheld THEN 'its post is not public at the source'
+            WHEN gone THEN 'its post was deleted here'
             WHEN repeated THEN 'the same viewer earlier that day'
             WHEN named.viewer IS NOT NULL OR numbered.viewer IS NOT NULL THEN 'already here'
             WHEN moved AND nth <= imported THEN 'already here' END AS skip

@@ -22,5 +22,5 @@ class Command(BaseCommand):
         except KeyboardInterrupt:
             raise CommandError("Interrupted. No files were kept.", returncode=130) from None
         for stem, rows in manifest.rows.items():
-            self.stdout.write(f"{stem:10}{rows:12,}")
+            self.stdout.write(f"{stem:12}{rows:12,}")
         self.stdout.write(f"Exported to {options['folder']}. It holds emails and hidden posts.")

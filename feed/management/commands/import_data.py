@@ -7,6 +7,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from feed.importer import dates, loading, terminal
 from feed.importer.errors import Refusal
+from feed.importer.reports import Report
 
 
 def encoding(name: str) -> str:
@@ -31,6 +32,13 @@ class Command(BaseCommand):
         parser.add_argument(
             "--encoding", type=encoding, default="utf-8", help="of the files (default: utf-8)"
         )
+        parser.add_argument(
+            "--public",
+            action="append",
+            default=[],
+            metavar="COLUMN[=VALUE]",
+            help="a status that means public, or a whole column that restricts nothing",
+        )
 
     def handle(self, **options: Any) -> None:
         try:
@@ -41,6 +49,7 @@ class Command(BaseCommand):
                     dry_run=options["dry_run"],
                     date_order=options["dates"],
                     encoding=options["encoding"],
+                    public=options["public"],
                     progress=progress,
                 )
         except Refusal as refusal:
@@ -56,7 +65,7 @@ class Command(BaseCommand):
         for note in self.notes(report):
             (self.stderr if options["json"] else self.stdout).write(note)
 
-    def print_json(self, report: loading.Report) -> None:
+    def print_json(self, report: Report) -> None:
         counted = {
             stem: {
                 "read": outcome.read,
@@ -68,20 +77,22 @@ class Command(BaseCommand):
         }
         self.stdout.write(json.dumps(counted))
 
-    def print_table(self, report: loading.Report) -> None:
+    def print_table(self, report: Report) -> None:
         self.stdout.write(f"Source: {report.source}")
-        self.stdout.write(f"{'':10}{'Read':>12}{'Created':>12}{'Skipped':>12}{'Rejected':>12}")
+        self.stdout.write(f"{'':12}{'Read':>12}{'Created':>12}{'Skipped':>12}{'Rejected':>12}")
         for stem, outcome in report.files.items():
             created, skipped, rejected = outcome
             numbers = (outcome.read, created, skipped.total(), rejected.total())
-            self.stdout.write(f"{stem:10}" + "".join(f"{number:12,}" for number in numbers))
+            self.stdout.write(f"{stem:12}" + "".join(f"{number:12,}" for number in numbers))
         for stem, (_, skipped, rejected) in report.files.items():
             for verb, reasons in (("skipped", skipped), ("rejected", rejected)):
                 for reason, rows in sorted(reasons.items()):
                     self.stdout.write(f"{stem}: {rows:,} {verb}: {reason}")
 
-    def notes(self, report: loading.Report) -> list[str]:
+    def notes(self, report: Report) -> list[str]:
         notes = list(report.notes)
+        for (stem, outcome), rows in sorted(report.statuses.items()):
+            notes.append(f"By their status at the source, {stem} {outcome}: {rows:,}")
         if report.carried_views:
             notes.append(f"Posts with a new total of carried views: {report.carried_views:,}")
         if report.renamed:
@@ -89,7 +100,7 @@ class Command(BaseCommand):
         if report.without_email:
             notes.append(f"Accounts without their unusable email: {report.without_email:,}")
         if report.details:
-            notes.append(f"Each rejected or renamed row, with line and reason: {report.details}")
+            notes.append(f"Rows that were rejected, changed or not public: {report.details}")
         if report.dry_run:
             notes.append("This was a dry run: nothing was changed.")
         return notes

@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from engagement.storage import sql
-from feed.importer import loading
+from feed.importer import exporting, loading
 
 USERS = "id,username\n1,ada\n2,bo\n3,cy\n"
 POSTS = (
@@ -42,6 +42,16 @@ def folder(tmp_path):
 def load(db, folder):
     """Imports these files, and returns the report."""
     return lambda **files: loading.run(folder(**files), source="forum")
+
+
+@pytest.fixture
+def export(folder):
+    def write():
+        path = folder("export")
+        exporting.run(path)
+        return path
+
+    return write
 
 
 def numbers(outcome):
@@ -94,6 +104,8 @@ def state():
 def start_over():
     """Leave the site empty, and with no memory of what it held."""
     sql.rows(
-        "SET CONSTRAINTS ALL IMMEDIATE;"
-        " TRUNCATE feed_user, feed_source, importer_identity, importer_retraction CASCADE"
+        # An import's lock timeout lasts to the end of a test's transaction.
+        "SET LOCAL lock_timeout = 0; SET CONSTRAINTS ALL IMMEDIATE;"
+        " TRUNCATE feed_user, feed_source, importer_identity, importer_retraction,"
+        " feed_retiredname CASCADE"
     )

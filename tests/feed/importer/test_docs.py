@@ -32,7 +32,8 @@ def test_each_command_prints_what_the_page_shows(db, client, tmp_path, monkeypat
             output = f"CommandError: {error}\n"
         assert doctest.OutputChecker().check_output(shown, output, doctest.ELLIPSIS), output
 
-    [rejected] = {path.read_text() for path in settings.DATA_DIR.glob("imports/*/rows.csv")}
+    written = {path.read_text() for path in settings.DATA_DIR.glob("imports/*/rows.csv")}
+    [rejected] = [text for text in written if "likes.jsonl" in text]
     assert f"```csv\n{rejected}```" in PAGE
 
     post = Post.objects.get(external_id="10")

@@ -24,16 +24,6 @@ from tests.feed.importer.test_loading import EVERYTHING, imported, live
 
 
 @pytest.fixture
-def export(folder):
-    def write():
-        path = folder("export")
-        exporting.run(path)
-        return path
-
-    return write
-
-
-@pytest.fixture
 def site(load, folder):
     """Two sources that reuse ids, and rows made here, tangled together."""
     load(**EVERYTHING)
@@ -139,6 +129,14 @@ def test_rows_cannot_return_to_their_own_site_through_another(site, export):
     manifest.write_text(text.replace('"forum"', f'"{exporting.Identity.objects.get()}"'))
     with pytest.raises(Refusal, match="would duplicate"):
         loading.run(path)
+
+
+def test_an_export_leaves_out_the_posts_of_an_account_that_is_being_deleted(post, tmp_path):
+    factories.likes(post, 1)
+    factories.views(post, 1)
+    deletion.close_accounts([post.author_id])
+    written = exporting.run(tmp_path / "export").rows
+    assert [written[stem] for stem in ("users", "posts", "likes", "views")] == [1, 0, 0, 0]
 
 
 def test_an_export_is_private_and_holds_no_secret_or_viewer(site, tmp_path):

@@ -54,6 +54,51 @@ def test_a_sign_up_that_wins_a_planned_name_keeps_it(folder):
     assert details(report)[0][3].endswith(author.username)
 
 
+def test_a_name_that_is_retired_after_the_plan_is_not_used(folder):
+    progress = once_planned("users", lambda: factories.user("ADA").delete())
+    report = loading.run(folder(users=USERS), progress=progress)
+    names = sorted(name[:4] for name in User.objects.values_list("username", flat=True))
+    assert (numbers(report.files["users"]), names) == ((3, 0, 0), ["ada-", "bo", "cy"])
+
+
+def test_a_name_that_is_retired_while_the_insert_waits_for_it_is_not_used(folder, monkeypatch):
+    monkeypatch.setattr(plans, "LOCK_TIMEOUT", "30s")
+    deleting = threading.Event()
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+
+    def sign_up_and_leave():
+        try:
+            rival = factories.user("ADA")
+            with transaction.atomic():
+                rival.delete()
+                deleting.set()
+                wait_for(lambda: sql.rows(waiting)[0][0], what="the import to wait")
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as pool:
+
+        def progress(label, done, total):
+            if (label, done) == ("Checking users", total):
+                pool.submit(sign_up_and_leave)
+                assert deleting.wait(30)
+
+        loading.run(folder(users=USERS), progress=progress)
+    names = sorted(name[:4] for name in User.objects.values_list("username", flat=True))
+    assert names == ["ada-", "bo", "cy"]
+
+
+def test_a_post_that_a_moderator_hides_during_the_import_is_the_moderators(folder):
+    posts = "id,author,body,created_at,deleted\n10,1,Text,2019-01-01,{}\n"
+    loading.run(folder(users=USERS, posts=posts.format("no")))
+    progress = once_planned(
+        "restricted_posts", lambda: Post.objects.update(hidden_at=timezone.now())
+    )
+    loading.run(folder(posts=posts.format("yes")), progress=progress)
+    loading.run(folder(posts=posts.format("no")))
+    assert not Post.objects.get().visible
+
+
 def test_an_author_suspended_meanwhile_gets_no_visible_post(folder):
     progress = once_planned("posts", lambda: suspend("ada"))
     loading.run(folder(users=USERS, posts=POSTS), progress=progress)

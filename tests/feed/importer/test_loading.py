@@ -200,14 +200,6 @@ def test_what_was_hidden_or_suspended_here_stays_so(load):
     assert (imported("3", User).is_active, live("11")[0]) == (False, 0)
 
 
-def test_a_post_that_a_later_file_hides_is_pointed_out_and_left_to_the_moderators(load):
-    posts = "id,author,body,created_at,hidden\n1,1,One,2019-01-01,true\n2,1,Two,2019-01-01,{}\n"
-    load(users=USERS, posts=posts.format("false"))
-    report = load(posts=posts.format("true"))
-    assert (imported("1").visible, imported("2").visible) == (False, True)
-    assert report.files["posts"].skipped["hidden in the file, but left as it is here"] == 1
-
-
 def test_a_like_or_follow_that_was_removed_here_does_not_come_back(load):
     load(**EVERYTHING)
     ada, bo = imported("1", User), imported("2", User)
