@@ -13,6 +13,11 @@ from tests.faults.drill import Drill
 from tests.stack import PARTS, wait_for
 
 READS = ["/", "/trending/", "/search/?q=drill", "/login/", "/api/v1/posts/", "/healthz", "/metrics"]
+# Enough ledger rows that a read tries to fold them.
+UNFOLDED = 400
+ADD_VIEWS = (
+    "INSERT INTO engagement_ledger (post_id, views) SELECT %s, 1 FROM generate_series(1, %s)"
+)
 
 
 def entered_or_skipped(manager):
@@ -53,6 +58,7 @@ def write(site, drill):
 
 def assert_read_only(site, drill, post):
     assert [path for path in [*READS, f"/posts/{post}/"] if not answers(site, path)] == []
+    assert "read-only" in " ".join(site.request("GET", "/healthz").json()["problems"])
     refusal = write(site, drill)
     assert (refusal.status, refusal.json()["error"]["code"]) == (503, "unavailable")
     assert int(refusal.headers["Retry-After"]) > 0
@@ -71,11 +77,16 @@ def test_nothing_acknowledged_is_lost_when_the_disk_fills_under_traffic(drill):
 
 def test_reads_go_on_with_no_byte_free_and_after_the_death_of_every_part(site, drill):
     post = drill.new_post()
-    with disk.filled(site.data_dir.parent) as fill_again:
-        wait_for(lambda: "is full" in site.output and disk.is_read_only(site))
+    with ExitStack() as disk_is_full:
+        with site.frozen("worker"), site.connect() as database:
+            database.execute(ADD_VIEWS, [post, UNFOLDED])
+            fill_again = disk_is_full.enter_context(disk.filled(site.data_dir.parent))
+            wait_for(lambda: disk.is_read_only(site))
         fill_again()
         assert shutil.disk_usage(site.data_dir).free == 0
         assert_read_only(site, drill, post)
+        card = site.request("GET", f"/api/v1/posts/{post}/").json()
+        assert (card["view_count"], card["counts"]) == (UNFOLDED, "live")
 
         for part in reversed(PARTS):
             old = site.kill(part)

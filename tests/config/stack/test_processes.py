@@ -6,6 +6,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -95,3 +96,10 @@ def test_the_secret_key_is_made_once_and_kept_private(tmp_path):
     assert len(key) >= 50
     assert key != paths.secret_key(tmp_path / "another")
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_message_that_does_not_fit_on_the_disk_does_not_stop_the_launcher():
+    script = "from config.stack import say; say('Restarting'); print('Still running')"
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=full)
+    assert done.stdout == b"Still running\n"
