@@ -3,14 +3,19 @@
 import functools
 import threading
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from celery import shared_task
 from django.conf import settings
 from django.db.models import F
 from django.db.models.functions import Now
+from django_celery_beat.models import IntervalSchedule
 
 from engagement.models import Heartbeat
+
+# A restart of the worker fits in this.
+GRACE_SECONDS = 15
 
 
 def periodic(job: Callable[[], None]) -> Any:
@@ -40,14 +45,25 @@ def periodic(job: Callable[[], None]) -> Any:
 
 
 def ages() -> dict[str, float | None]:
-    """Seconds since each scheduled job last finished, or None if it never has."""
-    found = dict(Heartbeat.objects.values_list("name", Now() - F("finished_at")))
+    """Seconds since each scheduled job last finished, or None if that is not known.
+
+    A heartbeat in the future is from before the clock was set back, and proves nothing.
+    """
+    # One that commits as this statement starts can be a moment ahead of it.
+    past = Heartbeat.objects.filter(finished_at__lt=Now() + timedelta(seconds=1))
+    found = dict(past.values_list("name", Now() - F("finished_at")))
     return {
-        job: round(found[job].total_seconds(), 1) if job in found else None
+        job: round(abs(found[job].total_seconds()), 1) if job in found else None
         for job in settings.JOB_SECONDS
     }
 
 
+def interval(job: str) -> float:
+    """Seconds between a job's runs, as set in the admin. For a disabled job, its default."""
+    rows = IntervalSchedule.objects.filter(periodictask__task=job, periodictask__enabled=True)
+    return min((row.schedule.seconds for row in rows), default=settings.JOB_SECONDS[job])
+
+
 def is_stale(job: str, age: float | None) -> bool:
-    """One missed turn, or a restart of the worker, is not yet news."""
-    return age is None or age > 2 * settings.JOB_SECONDS[job] + 15
+    """Whether the job has missed more than one run."""
+    return age is None or (age > GRACE_SECONDS and age > 2 * interval(job) + GRACE_SECONDS)
