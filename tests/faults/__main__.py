@@ -2,10 +2,11 @@
 
 import argparse
 import sys
+from contextlib import ExitStack
 from statistics import median
 
 from config.stack import StackError, programs, say
-from tests.faults import capacity, cluster, faults, throughput
+from tests.faults import capacity, cluster, disk, faults, moderation, throughput
 from tests.faults.drill import Drill
 from tests.stack import Stack
 
@@ -69,22 +70,34 @@ def without_redis(drill):
             yield f"With Redis {state}, the site kept less than half its throughput."
 
 
+def on_a_full_disk(seed):
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(disk.small_disk())
+        except StackError as error:
+            say(f"{disk.disk_full.name} is skipped. {error}")
+            return
+        site = stack.enter_context(Stack(data_dir=folder / "data"))
+        yield from rounds(Drill(site, accounts=ACCOUNTS, seed=seed), [(disk.disk_full, ROUND)])
+
+
 def costs(seed):
     with Stack() as site:
         table("Write", "Postgres (ms)", "Web (ms)", "WAL (bytes)", "Disk (bytes)")
-        for way, *times, log, disk in capacity.measure(Drill(site, accounts=ACCOUNTS, seed=seed)):
-            row(way, *(f"{time:.3f}" for time in times), f"{log:,.0f}", f"{disk:,.0f}")
+        for way, *times, log, size in capacity.measure(Drill(site, accounts=ACCOUNTS, seed=seed)):
+            row(way, *(f"{time:.3f}" for time in times), f"{log:,.0f}", f"{size:,.0f}")
 
 
 def run(*, seed, only):
     def is_wanted(name):
         return not only or any(text.lower() in name.lower() for text in only)
 
-    plan = [(fault, ROUND) for fault in faults.ALL] + [(faults.flushes_and_reconciles, CROWD)]
+    plan = [(fault, ROUND) for fault in [*faults.ALL, moderation.suspensions_and_deletions]]
+    plan.append((faults.flushes_and_reconciles, CROWD))
     plan = [(fault, options) for fault, options in plan if is_wanted(fault.name)]
     spread = [(fault, ROUND) for fault in cluster.FAULTS if is_wanted(f"cluster {fault.name}")]
-    measuring = is_wanted("throughput")
-    if not (plan or spread or measuring):
+    measuring, filling = is_wanted("throughput"), is_wanted(disk.disk_full.name)
+    if not (plan or spread or measuring or filling):
         raise StackError(f"No fault's name contains {' or '.join(map(repr, only))}.")
     programs.require(*[programs.WRK] * measuring, *[programs.PGBOUNCER] * bool(spread))
 
@@ -95,6 +108,8 @@ def run(*, seed, only):
                 yield from rounds(drill, plan)
             if measuring:
                 yield from without_redis(drill)
+    if filling:
+        yield from on_a_full_disk(seed)
     if spread:
         with cluster.Cluster() as site:
             yield from rounds(Drill(site, accounts=ACCOUNTS, seed=seed), spread)

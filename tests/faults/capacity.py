@@ -23,21 +23,20 @@ def measure(drill):
     with drill.site.connect() as database:
         names = dict(database.execute("SELECT id, username FROM feed_user"))
     service = drill.site.manage("token", "relay", "--create", "--service").strip()
-    tokens = drill.tokens | {"relay": service}
 
     def posts(count):
         return [drill.new_post() for _ in range(count)]
 
     def one_like(post):
-        return [(f"posts/{post}/like/", None, account) for account in accounts]
+        return [(f"posts/{post}/like/", None, token) for token in drill.tokens.values()]
 
     def views(page):
-        return [("views/", {"posts": page}, account) for account in accounts]
+        return [("views/", {"posts": page}, token) for token in drill.tokens.values()]
 
     def relayed(post):
         events = [{"type": "like", "user": names[account], "post": post} for account in accounts]
         starts = range(0, len(events), 1000)
-        return [("events/", {"events": events[at : at + 1000]}, "relay") for at in starts]
+        return [("events/", {"events": events[at : at + 1000]}, service) for at in starts]
 
     ways = {
         "Like": [request for post in posts(3) for request in one_like(post)],
@@ -47,8 +46,8 @@ def measure(drill):
     }
 
     def send(requests):
-        with closing(Client(drill.ports, tokens, History())) as client:
-            assert all(client.attempt("POST", *request) for request in requests)
+        with closing(Client(drill.ports, drill.tokens, History())) as client:
+            assert all(client.attempt("POST", *request)[0] == 200 for request in requests)
 
     for way, requests in ways.items():
         before = spent(drill.site)

@@ -55,6 +55,16 @@ class Model:
         self.changes = defaultdict(list)
         # One client owns each subject, so this is the order in which its writes were applied.
         writes = sorted(history.writes, key=lambda write: write.sent)
+        for removal in history.removals:
+            self.check_closed(removal, writes)
+            # A view of a deleted post is answered, and records nothing.
+            writes = [
+                write
+                for write in writes
+                if write.changed
+                or write.subject.post not in removal.posts
+                or write.answered < removal.asked
+            ]
         if restore := history.restore:
             self.apply(write for write in writes if write.sent < restore.backed_up)
             saved = set(self.rows)
@@ -63,6 +73,16 @@ class Model:
                 self.flip(subject, restore.began, restore.ended)
             writes = [write for write in writes if write.sent >= restore.began]
         self.apply(writes)
+        for removal in history.removals:
+            if removal.is_deletion:
+                self.delete(removal)
+            else:
+                self.suspend(removal, writes)
+        self.contradicted |= {
+            refusal.subject
+            for refusal in history.refusals
+            if not any(_explains(removal, refusal) for removal in history.removals)
+        }
 
     def apply(self, writes):
         for write in writes:
@@ -74,6 +94,35 @@ class Model:
             # work done by the attempt that got no answer.
             if write.changed != changes and not (changes and write.retried):
                 self.contradicted.add(write.subject)
+
+    def check_closed(self, removal, writes):
+        """Nothing may be accepted from an account, or for a post, while it is gone."""
+        self.contradicted |= {
+            write.subject
+            for write in writes
+            if removal.covers(write.subject)
+            and removal.done < write.sent <= write.answered < removal.undo_asked
+            and (write.changed or write.subject.kind == "likes")
+        }
+
+    def delete(self, removal):
+        """A post takes all its rows with it. An account takes its likes, and its views stay."""
+        for row in [row for row in self.rows if removal.covers(row)]:
+            if row.kind == "likes" or row.post in removal.posts:
+                self.flip(row, removal.asked, removal.ended)
+
+    def suspend(self, removal, writes):
+        """The rows end as they were, but each like may be out of the count until the undo ends."""
+        liked = {}
+        for write in writes:
+            if write.subject.kind == "likes" and removal.covers(write.subject):
+                if write.answered < removal.asked:
+                    liked[write.subject] = write.wanted
+                elif write.wanted and write.sent < removal.ended:
+                    liked[write.subject] = True
+        out, back = (-1, removal.asked, removal.ended), (1, removal.ended, removal.ended)
+        for like in filter(liked.get, liked):
+            self.changes["likes", like.post] += [(*out, False), (*back, False)]
 
     def flip(self, subject, sent, answered, *, retried=False):
         self.rows ^= {subject}
@@ -100,12 +149,24 @@ def check(history, *, rows: list[Subject], totals, seconds=PROMISED_SECONDS):
         for shown in history.shown
         if shown.live or not _follows_restore(shown, history.restore, seconds)
     ]
+    ages += [
+        (inf, shown)
+        for removal in history.removals
+        for shown in history.shown
+        if shown.post in removal.posts and shown.sent > removal.done
+    ]
     return Verdict(
         lost=len(lost) + sum(-error for error in errors if error < 0),
         counted_twice=extra_rows + sum(error for error in errors if error > 0),
         untrue=[shown for age, shown in ages if age > (0 if shown.live else seconds)],
         stalest_seconds=max((age for age, _ in ages), default=0),
     )
+
+
+def _explains(removal, refusal):
+    over = inf if removal.is_deletion else removal.ended
+    in_time = removal.asked < refusal.answered and refusal.sent < over
+    return in_time and removal.covers(refusal.subject)
 
 
 def _follows_restore(shown, restore, seconds):

@@ -13,12 +13,8 @@ from tests.faults.traffic import Traffic
 
 LONGEST_ROUND_SECONDS = 180
 
-ROWS = """
-SELECT 'likes', post_id, user_id FROM engagement_like WHERE post_id = ANY(%(posts)s)
-UNION ALL
-SELECT 'views', post_id, id FROM engagement_view LEFT JOIN feed_user ON viewer = viewer_key
-WHERE post_id = ANY(%(posts)s)
-"""
+LIKES = "SELECT 'likes', post_id, user_id FROM engagement_like WHERE post_id = ANY(%(posts)s)"
+VIEWS = "SELECT post_id, viewer FROM engagement_view WHERE post_id = ANY(%(posts)s)"
 STORED = "SELECT likes, views FROM engagement_total WHERE post_id = %s"
 # What a reconcile repaired was wrong all the same, so its repairs are taken back out.
 TOTALS = """
@@ -52,6 +48,7 @@ class Round:
     traffic: Traffic
     still_post: int
     seconds: float
+    new_post: Callable[[], int]
 
     def wait(self, share=1):
         """Let the traffic meet the present state of the site."""
@@ -105,6 +102,8 @@ class Drill:
         self.author_token, *tokens = site.manage("token", *names, "--create").split()
         with site.connect() as database:
             ids = dict(database.execute("SELECT username, id FROM feed_user"))
+            # Read now, since deleting an account destroys its key.
+            self.viewers = dict(database.execute("SELECT viewer_key, id FROM feed_user"))
         self.tokens = {ids[name]: token for name, token in zip(names[1:], tokens, strict=True)}
 
     def new_post(self):
@@ -120,7 +119,7 @@ class Drill:
         traffic = Traffic(self.ports, self.tokens, ids, seed=f"{self.seed} {fault.name}", **crowd)
         traffic.targets = [hot, *others]
         with traffic:
-            turn = Round(self.site, traffic, still, seconds)
+            turn = Round(self.site, traffic, still, seconds, self.new_post)
             turn.wait(0.4)
             fault.inject(turn)
             since = dict.fromkeys([still, *others], time.monotonic())
@@ -133,11 +132,17 @@ class Drill:
         since = {post: at for post, at in since.items() if post not in waits}
         waits |= self._wait_until_exact(traffic, since | {hot: time.monotonic()}, limit)
 
+        for removal in traffic.history.removals:
+            if removal.is_deletion:
+                ids = [*ids, *removal.posts]
+                self.tokens = {
+                    pk: token for pk, token in self.tokens.items() if pk not in removal.accounts
+                }
         with self.site.connect() as database:
             totals = {}
             for post, likes, views in database.execute(TOTALS, {"posts": ids}):
                 totals |= {("likes", post): likes, ("views", post): views}
-            rows = _rows(database, ids)
+            rows = self._rows(database, ids)
         verdict = checker.check(traffic.history, rows=rows, totals=totals, seconds=limit)
         return Result(fault, traffic, verdict, max(waits.values()))
 
@@ -166,14 +171,16 @@ class Drill:
         if [card["counts"] for card in cards] != ["display", "live"]:
             return False
         with self.site.connect() as database:
-            kinds = Counter(row.kind for row in _rows(database, [post]))
+            kinds = Counter(row.kind for row in self._rows(database, [post]))
             stored = database.execute(STORED, [post]).fetchone() or (0, 0)
         counts = {stored, *((card["like_count"], card["view_count"]) for card in cards)}
         return counts == {(kinds["likes"], kinds["views"])}
 
-
-def _rows(database, posts):
-    return [Subject(*row) for row in database.execute(ROWS, {"posts": posts})]
+    def _rows(self, database, posts):
+        likes, views = (database.execute(query, {"posts": posts}) for query in (LIKES, VIEWS))
+        return [Subject(*row) for row in likes] + [
+            Subject("views", post, self.viewers.get(viewer)) for post, viewer in views
+        ]
 
 
 def stay_clear_of_midnight():

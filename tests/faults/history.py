@@ -1,6 +1,7 @@
 """What the clients asked for and what they were told. Times are `time.monotonic()`."""
 
 from dataclasses import dataclass, field
+from math import inf
 from typing import NamedTuple
 
 NO_ANSWER = 0
@@ -49,9 +50,37 @@ class Restore(NamedTuple):
     ended: float
 
 
+class Refusal(NamedTuple):
+    """A write that was turned away because its account or its post was gone."""
+
+    subject: Subject
+    sent: float
+    answered: float
+
+
+class Removal(NamedTuple):
+    """Accounts were suspended and let back, or accounts and posts were deleted."""
+
+    accounts: set[int]
+    posts: set[int]
+    asked: float
+    done: float  # Access had ended by now.
+    undo_asked: float  # Infinite for a deletion.
+    ended: float  # The last row had been moved back or deleted by now.
+
+    @property
+    def is_deletion(self):
+        return self.undo_asked == inf
+
+    def covers(self, subject):
+        return subject.account in self.accounts or subject.post in self.posts
+
+
 @dataclass
 class History:
     writes: list[Write] = field(default_factory=list)
     shown: list[Shown] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     restore: Restore | None = None
+    refusals: list[Refusal] = field(default_factory=list)
+    removals: list[Removal] = field(default_factory=list)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.faults import checker
-from tests.faults.history import History, Restore, Shown, Subject, Write
+from tests.faults.history import History, Refusal, Removal, Restore, Shown, Subject, Write
 
 ADA, BOB = Subject("likes", 1, 10), Subject("likes", 1, 11)
 VIEW = Subject("views", 1, 10)
@@ -22,10 +22,10 @@ def shown(count, at, *, live=False):
     return Shown("likes", 1, count, at, at + 0.1, live)
 
 
-def check(*writes, rows, shown=(), restore=None, surplus=0):
+def check(*writes, rows, shown=(), surplus=0, **events):
     counts = Counter(row.kind for row in rows)
     totals = {("likes", 1): counts["likes"] + surplus, ("views", 1): counts["views"]}
-    history = History(list(writes), list(shown), restore=restore)
+    history = History(list(writes), list(shown), **events)
     return checker.check(history, rows=rows, totals=totals)
 
 
@@ -101,6 +101,46 @@ def test_a_restore_takes_back_only_what_came_after_the_backup():
     assert harm(check(*writes, rows=[], restore=restore)) == (1, 0)
     answers = [shown(1, 8, live=True), shown(2, 36), shown(2, 8, live=True), shown(2, 38)]
     assert check(*writes, rows=[ADA], restore=restore, shown=answers).untrue == answers[2:]
+
+
+SUSPENDED = [Removal({ADA.account}, set(), asked=10, done=11, undo_asked=20, ended=25)]
+ACCOUNT_DELETED = [Removal({ADA.account}, set(), asked=10, done=11, undo_asked=inf, ended=25)]
+POST_DELETED = [Removal(set(), {ADA.post}, asked=10, done=11, undo_asked=inf, ended=25)]
+
+
+def test_an_undo_must_bring_back_a_like_but_not_one_that_was_taken_back_meanwhile():
+    like, unlike = write(ADA, 0), write(ADA, 21, wanted=False)
+    assert harm(check(like, rows=[ADA], removals=SUSPENDED)) == (0, 0)
+    assert harm(check(like, rows=[], removals=SUSPENDED)) == (1, 0)
+    assert harm(check(like, unlike, rows=[], removals=SUSPENDED)) == (0, 0)
+    assert harm(check(like, unlike, rows=[ADA], removals=SUSPENDED)) == (1, 0)
+
+
+def test_a_suspension_excuses_only_its_own_likes_and_only_until_its_undo_ends():
+    answers = [shown(count, at, live=True) for count, at in [(1, 15), (2, 26), (0, 15), (1, 26)]]
+    writes = write(ADA, 0), write(BOB, 0)
+    assert check(*writes, rows=[ADA, BOB], shown=answers, removals=SUSPENDED).untrue == answers[2:]
+
+
+def test_a_suspended_account_is_refused_and_nobody_else_is():
+    assert harm(check(write(ADA, 15), rows=[ADA], removals=SUSPENDED)) == (1, 0)
+    for subject, at, lost in [(ADA, 15, 0), (ADA, 5, 1), (ADA, 26, 1), (BOB, 15, 1)]:
+        refusals = [Refusal(subject, at, at + 1)]
+        assert check(rows=[], refusals=refusals, removals=SUSPENDED).lost == lost
+
+
+def test_a_deleted_account_takes_its_likes_and_leaves_its_views():
+    writes = write(ADA, 0), write(BOB, 0), write(VIEW, 0)
+    for rows, lost in [([BOB, VIEW], 0), ([ADA, BOB, VIEW], 1), ([BOB], 1), ([VIEW], 1)]:
+        assert check(*writes, rows=rows, removals=ACCOUNT_DELETED).lost == lost
+
+
+def test_a_deleted_post_takes_its_rows_and_is_not_shown_again():
+    writes = write(ADA, 0), write(VIEW, 12, changed=False)
+    assert harm(check(*writes, rows=[], removals=POST_DELETED)) == (0, 0)
+    assert harm(check(*writes, rows=[ADA], removals=POST_DELETED)) == (1, 0)
+    answers = [shown(1, 10.5), shown(1, 12)]
+    assert check(*writes, rows=[], shown=answers, removals=POST_DELETED).untrue == answers[1:]
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.booleans(), st.floats(0, 3), st.floats(0, 3))))

@@ -1,6 +1,6 @@
 """The short drill. `./run drill` runs every fault, each in a round of its own."""
 
-from tests.faults import faults
+from tests.faults import faults, moderation
 from tests.faults.drill import fault
 from tests.faults.history import NO_ANSWER, Subject
 from tests.stack import wait_for
@@ -45,6 +45,12 @@ def test_the_drill_reports_a_lost_like_a_double_count_and_a_stale_count(site, dr
     }
     assert untrue >= {("likes", 0, True), ("views", 2, True), ("views", 0, False)}
     assert "The counts did not become exact in time." in result.problems
+
+
+def test_nothing_is_lost_or_comes_back_through_suspensions_undos_and_deletions(drill):
+    result = drill.run(moderation.suspensions_and_deletions, seconds=2, clients=8, rest=0.005)
+    assert result.problems == []
+    assert result.traffic.history.refusals
 
 
 def test_counts_survive_the_death_of_each_part(drill):

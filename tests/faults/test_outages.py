@@ -3,15 +3,13 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from http.cookiejar import CookieJar
-from urllib.parse import urlencode
-from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
 from tests.factories import PASSWORD
 from tests.faults import faults
 from tests.faults.checker import PROMISED_SECONDS
+from tests.faults.traffic import Session
 from tests.stack import wait_for
 
 REFRESH = "engagement.tasks.refresh"
@@ -42,18 +40,8 @@ class Post:
         faults.wait_for_row(self.site, query, [self.id, likes])
 
 
-class Reader:
-    def __init__(self, site, form):
-        self.url, cookies = site.url, CookieJar()
-        self.open = build_opener(ProxyHandler({}), HTTPCookieProcessor(cookies)).open
-        self.open(self.url + form).close()
-        [token] = [cookie.value for cookie in cookies if cookie.name == "csrftoken"]
-        fields = {"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": token}
-        self.open(self.url + form, urlencode(fields).encode()).close()
-
-    def is_signed_in(self):
-        with self.open(f"{self.url}/following/") as page:
-            return page.url == f"{self.url}/following/"
+def signed_in(site, form):
+    return Session(site, form, username="ada", password=PASSWORD)
 
 
 def health(site):
@@ -103,13 +91,13 @@ def stopped_beat(site):
 
 @pytest.mark.usefixtures("stopped_beat")
 def test_an_outage_of_redis_is_no_outage_of_the_site(site, drill):
-    reader, post = Reader(site, "/signup/"), Post(drill, likes=5)
+    reader, post = signed_in(site, "/signup/"), Post(drill, likes=5)
     post.wait_until_cached_as(5)
     with faults.old_dump(site), site.down("redis"):
         assert post.like() == 6
         assert post.listed() == (6, "live")
         assert reader.is_signed_in()
-        assert Reader(site, "/login/").is_signed_in()
+        assert signed_in(site, "/login/").is_signed_in()
         assert health(site)["redis"] == "down"
     post.wait_until_cached_as(6)
 

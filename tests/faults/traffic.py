@@ -9,11 +9,16 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection, HTTPException
+from http.cookiejar import CookieJar
+from urllib.parse import urlencode
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
-from tests.faults.history import NO_ANSWER, Attempt, History, Shown, Subject, Write
+from tests.faults.history import NO_ANSWER, Attempt, History, Refusal, Shown, Subject, Write
 
 GIVE_UP_SECONDS = 60
 RETRY_SECONDS = 0.1
+# The account is suspended or deleted, or the post is gone.
+REFUSALS = {401, 403, 404}
 MIX = {"like": 30, "unlike": 10, "view": 20, "repeat": 10, "list": 15, "post": 15}
 
 
@@ -32,6 +37,25 @@ class Connection(HTTPConnection):
         self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, False)
 
 
+class Session:
+    """A browser that has sent the sign-in or sign-up form."""
+
+    def __init__(self, site, form, **fields):
+        self.url, self.cookies = site.url, CookieJar()
+        self.open = build_opener(ProxyHandler({}), HTTPCookieProcessor(self.cookies)).open
+        self.open(self.url + form).close()
+        self.post(form, **fields)
+
+    def post(self, path, **fields):
+        [token] = [cookie.value for cookie in self.cookies if cookie.name == "csrftoken"]
+        body = urlencode(fields | {"csrfmiddlewaretoken": token}).encode()
+        self.open(self.url + path, body).close()
+
+    def is_signed_in(self):
+        with self.open(f"{self.url}/following/") as page:
+            return page.url == f"{self.url}/following/"
+
+
 class Client:
     """Sends one request at a time, to each port in turn as a load balancer would."""
 
@@ -47,11 +71,11 @@ class Client:
         for connection in self.connections:
             connection.close()
 
-    def attempt(self, method, path, data=None, account=None):
-        """The answer's JSON, or None if the request failed."""
+    def attempt(self, method, path, data=None, token=None):
+        """The status, and the answer's JSON if that is 200."""
         headers = {"Content-Type": "application/json"}
-        if account:
-            headers["Authorization"] = f"Bearer {self.tokens[account]}"
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
         connection, sent = next(self.turns), time.monotonic()
         try:
             connection.request(method, f"/api/v1/{path}", data and json.dumps(data), headers)
@@ -62,25 +86,37 @@ class Client:
             status = NO_ANSWER
         self.history.attempts.append(Attempt(status, time.monotonic() - sent))
         if status == 200:
-            return json.loads(body)
+            return status, json.loads(body)
         time.sleep(RETRY_SECONDS)
-        return None
+        return status, None
 
-    def write(self, subject, wanted=True):
-        """Try until the site acknowledges it, as the API allows. So every outcome is known."""
+    def write(self, subject, wanted=True, *, relay=None):
+        """Try until the site acknowledges or refuses it (None). So every outcome is known."""
         kind, post, account = subject
-        if kind == "likes":
+        token = self.tokens[account]
+        if relay:
+            token, usernames = relay
+            action = "view" if kind == "views" else "like" if wanted else "unlike"
+            event = {"type": action, "user": usernames[account], "post": post}
+            request = ("POST", "events/", {"events": [event]})
+        elif kind == "likes":
             request = ("POST" if wanted else "DELETE", f"posts/{post}/like/", None)
         else:
             request = ("POST", "views/", {"posts": [post]})
         sent, retried = time.monotonic(), False
-        while not (answer := self.attempt(*request, account)):
+        while True:
+            status, answer = self.attempt(*request, token)
+            if answer or status in REFUSALS:
+                break
             assert time.monotonic() < sent + GIVE_UP_SECONDS, f"{request} was never acknowledged"
             retried = True
         answered = time.monotonic()
-        if kind == "likes":
+        if not answer or (relay and answer["rejected"]):
+            self.history.refusals.append(Refusal(subject, sent, answered))
+            return None
+        if "like_count" in answer:
             self.history.shown.append(Shown(kind, post, answer["like_count"], sent, answered))
-        changed = answer["changed"] if kind == "likes" else bool(answer["recorded"])
+        changed = bool(answer["changed"] if "changed" in answer else answer["recorded"])
         write = Write(subject, wanted, changed, sent, answered, retried)
         self.history.writes.append(write)
         return write
@@ -88,7 +124,7 @@ class Client:
     def read(self, path):
         """The cards at this path: none if the request failed."""
         sent = time.monotonic()
-        answer = self.attempt("GET", path)
+        _, answer = self.attempt("GET", path)
         answered = time.monotonic()
         cards = answer.get("results", [answer]) if answer else []
         for card in cards:
@@ -110,7 +146,7 @@ class Traffic:
     def __init__(self, ports, tokens, posts, *, clients, seed, rest=0, writes=float("inf")):
         self.ports, self.tokens, self.posts, self.targets = ports, tokens, posts, posts
         self.seed, self.rest, self.most_writes = seed, rest, writes
-        self.history = History()
+        self.history, self._relay = History(), None
         self.list_path = f"posts/?limit={len(posts)}"
         *self.accounts, self.spare_account = tokens
         self._busy = [threading.Lock() for _ in range(clients)]
@@ -135,6 +171,10 @@ class Traffic:
     @property
     def running(self):
         return not all(run.done() for run in self._runs)
+
+    def relay_through(self, service_token, usernames):
+        """From now on, send half of the writes as events. `usernames` is by account id."""
+        self._relay = service_token, usernames
 
     @contextmanager
     def paused(self):
@@ -176,10 +216,13 @@ class Traffic:
                     subject, wanted = earlier.subject, earlier.wanted
                 else:
                     subject = earlier.subject._replace(kind="likes")
-            if subject.post in self.targets and subject not in retired:
-                done.append(client.write(subject, wanted))
+            if subject.post not in self.targets or subject in retired:
+                return
+            relay = self._relay and chance.choice([self._relay, None])
+            if write := client.write(subject, wanted, relay=relay):
+                done.append(write)
                 # An attempt that got no answer may still be applied, after any later write.
-                if done[-1].retried:
+                if write.retried:
                     retired.add(subject)
 
         with self.client() as client:
