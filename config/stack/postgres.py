@@ -36,11 +36,12 @@ SETTINGS = {
     # The ledger is a queue, and its dead rows slow the live count until they are vacuumed.
     "autovacuum_naptime": "10s",
     "autovacuum_vacuum_cost_limit": "1000",
-    # An error's text and its statement can quote what a user typed.
-    "log_min_messages": "fatal",
+    # LOG_FILTER reads these lines. A statement, and an error's details, can quote a user's text.
+    "log_min_messages": "warning",
+    "lc_messages": "C",
     "log_min_error_statement": "panic",
     "log_error_verbosity": "terse",
-    "log_line_prefix": "%t postgres ",
+    "log_line_prefix": "%t postgres %e ",
     "log_timezone": "UTC",
 }
 THROW_AWAY = {
@@ -49,6 +50,24 @@ THROW_AWAY = {
     "max_connections": "300",
     "log_min_messages": "panic",
 }
+
+# Postgres cannot log warnings without also logging errors, and an error's message can quote what a
+# user typed. So this drops errors and routine notes, with their indented further lines, but keeps
+# the errors about the server itself: resources (53), limits (54), I/O (58) and corruption (XX).
+# It is a process of its own so that a paused or killed launcher cannot block the server.
+LOG_FILTER = r"""
+while IFS= read -r line; do
+    case $line in
+        [[:blank:]]*) ;;
+        *) case ${line#* UTC postgres } in
+            5[348]???" ERROR: "* | XX???" ERROR: "*) show=true ;;
+            ?????" ERROR: "* | ?????" LOG: "*) show=false ;;
+            *) show=true ;;
+        esac ;;
+    esac
+    if ${show:-true}; then printf '%s\n' "$line" >&2; fi
+done
+"""
 
 
 class Postgres(Process):
@@ -61,9 +80,10 @@ class Postgres(Process):
     def __init__(
         self, data_dir: Path, *, durable: bool = True, settings: Mapping[str, str] | None = None
     ) -> None:
-        super().__init__("postgres")
+        super().__init__("postgres", env=programs.server_environment())
         self.folder = data_dir / "postgres"
         self.durable = durable
+        self._log_filter: subprocess.Popen[bytes] | None = None
         self.settings = {**SETTINGS, **({} if durable else THROW_AWAY), **(settings or {})}
 
     @property
@@ -97,7 +117,22 @@ class Postgres(Process):
         with as_server_user(self.folder) as (folder, options):
             settings = {"unix_socket_directories": folder, **self.settings}
             flags = [f"--{name}={value}" for name, value in settings.items()]
-            self.spawn([program, "-D", folder, *flags], **options)
+            reader, writer = os.pipe()
+            with os.fdopen(reader) as log, os.fdopen(writer, "w") as stderr:
+                self.spawn([program, "-D", folder, *flags], stderr=stderr, **options)
+                self._log_filter = subprocess.Popen(
+                    ["sh", "-c", LOG_FILTER], stdin=log, env=self.env, start_new_session=True
+                )
+
+    def reap(self) -> None:
+        super().reap()
+        if self._log_filter:
+            # It ends with the last of the server's processes, which can outlive a killed server.
+            with suppress(subprocess.TimeoutExpired):
+                self._log_filter.wait(1)
+            self._log_filter.kill()
+            self._log_filter.wait()
+            self._log_filter = None
 
     def is_ready(self) -> bool:
         # The file that `pg_ctl` reads. Connecting too early would put an error in the log.
@@ -134,7 +169,7 @@ class Postgres(Process):
             single_user = [self.program("postgres"), "--single", "-D", folder, "postgres"]
             for command, script in ((initdb, ""), (single_user, f"CREATE DATABASE {NAME}\n")):
                 done = subprocess.run(
-                    command, input=script, capture_output=True, text=True, **options
+                    command, input=script, capture_output=True, text=True, env=self.env, **options
                 )
                 if done.returncode:
                     raise StackError(f"Could not create the database:\n{done.stderr}")

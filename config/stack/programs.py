@@ -17,6 +17,7 @@ INSTALL_COMMANDS = {
     "apt-get": "apt-get install -y --no-install-recommends",
     "dnf": "dnf install -y",
     "pacman": "pacman -S --noconfirm --needed",
+    "apk": "apk add",
     "brew": "brew install",
 }
 
@@ -46,30 +47,49 @@ done
 POSTGRES_FOLDERS = (
     "usr/lib/postgresql/*/bin",
     "usr/pgsql-*/bin",
+    "usr/libexec/postgresql*",
     "opt/homebrew/opt/postgresql*/bin",
     "usr/local/opt/postgresql*/bin",
 )
 
 
-def postgres_versions() -> dict[int, Path]:
-    """The folder of programs for each installed major version of the PostgreSQL server."""
-    folders = [folder for pattern in POSTGRES_FOLDERS for folder in Path("/").glob(pattern)]
-    if on_path := shutil.which("initdb"):
-        folders.append(Path(on_path).resolve().parent)
-    versions = {}
-    for folder in folders:
-        if (folder / "postgres").exists():
-            banner = subprocess.check_output([folder / "postgres", "--version"], text=True, cwd="/")
-            versions[int(re.findall(r"\d+", banner)[0])] = folder
+def postgres_versions(name: str = "postgres") -> dict[int, Path]:
+    """For each installed major version of PostgreSQL that has this program, its folder."""
+    on_path = [shutil.which(name, path=folder) for folder in os.get_exec_path()]
+    found = [Path(path).resolve() for path in on_path if path]
+    found += [path for pattern in POSTGRES_FOLDERS for path in Path("/").glob(f"{pattern}/{name}")]
+    versions: dict[int, Path] = {}
+    for program in dict.fromkeys(found):
+        # On Debian, PATH leads to a wrapper of another name that picks a version itself.
+        if program.name == name:
+            banner = subprocess.run([program, "--version"], capture_output=True, text=True, cwd="/")
+            if number := re.search(r"\d+", banner.stdout):
+                versions.setdefault(int(number[0]), program.parent)
     return versions
 
 
+def postgres_clients(name: str, *, server: int) -> list[Path]:
+    """Each installed `pg_dump` or `pg_restore`, the best for a server of this version first.
+
+    That is its own version, then the newer ones, then the older ones.
+    """
+    installed = postgres_versions(name)
+    if not installed:
+        raise StackError(f"Install PostgreSQL {server}'s client programs: {name} is missing.")
+    order = sorted(installed, key=lambda version: (version < server, abs(version - server)))
+    return [installed[version] / name for version in order]
+
+
 def postgres_client(name: str) -> str:
-    """The newest `psql`, `pg_dump` or `pg_restore`, which can talk to any older server."""
-    versions = postgres_versions()
-    if found := str(versions[max(versions)] / name) if versions else shutil.which(name):
-        return found
+    """The newest `psql`, which can talk to any older server."""
+    if installed := postgres_versions(name):
+        return str(installed[max(installed)] / name)
     raise StackError(f"Install PostgreSQL's client programs: {name} is missing.")
+
+
+def server_environment() -> dict[str, str]:
+    """Redis 8 refuses to start if LANG names a locale that is not installed. C always is."""
+    return {**os.environ, "LC_ALL": "C"}
 
 
 def redis_server() -> str | None:
@@ -96,6 +116,7 @@ POSTGRES = Program(
         "apt-get": "postgresql",
         "dnf": "postgresql-server postgresql-contrib",
         "pacman": "postgresql",
+        "apk": "postgresql postgresql-contrib",
         "brew": "postgresql@17",
     },
     debian_service="postgresql",
@@ -103,13 +124,19 @@ POSTGRES = Program(
 REDIS = Program(
     "Redis",
     redis_server,
-    {"apt-get": "redis-server", "dnf": "redis", "pacman": "valkey", "brew": "redis"},
+    {
+        "apt-get": "redis-server",
+        "dnf": "redis",
+        "pacman": "valkey",
+        "apk": "redis",
+        "brew": "redis",
+    },
     debian_service="redis-server",
 )
 CHROMIUM = Program(
     "Chromium",
     lambda: shutil.which("chromium"),
-    dict.fromkeys(("apt-get", "dnf", "pacman"), "chromium"),
+    dict.fromkeys(("apt-get", "dnf", "pacman", "apk"), "chromium"),
 )
 NGINX = Program("nginx", lambda: daemon("nginx"), dict.fromkeys(INSTALL_COMMANDS, "nginx"), "nginx")
 PGBOUNCER = Program(

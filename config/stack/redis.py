@@ -23,7 +23,7 @@ class Redis(Process):
     """A server that works in `data_dir/redis`. `settings` override SETTINGS."""
 
     def __init__(self, data_dir: Path, *, settings: Mapping[str, str] | None = None) -> None:
-        super().__init__("redis")
+        super().__init__("redis", env=programs.server_environment())
         self.folder = data_dir / "redis"
         self.log = f"in {self.folder / 'redis.log'}"
         self.settings = {**SETTINGS, **(settings or {})}

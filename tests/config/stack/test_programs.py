@@ -1,4 +1,4 @@
-"""Installing what is missing, against stand-ins for the package manager and sudo."""
+"""Finding programs and installing missing ones, against stand-ins for them and for sudo."""
 
 import os
 
@@ -45,6 +45,7 @@ def test_nothing_is_installed_when_the_program_is_there(fake):
     [
         ("apt-get", "apt-get update && apt-get install -y --no-install-recommends redis-server"),
         ("dnf", "dnf install -y redis"),
+        ("apk", "apk add redis"),
     ],
 )
 def test_without_a_working_sudo_the_exact_command_is_printed(fake, manager, command, sudo_refuses):
@@ -58,3 +59,19 @@ def test_without_a_working_sudo_the_exact_command_is_printed(fake, manager, comm
 def test_an_unknown_system_is_told_what_to_install(fake):
     with pytest.raises(StackError, match="Install Redis with your system's package manager"):
         programs.require(programs.REDIS)
+
+
+@pytest.mark.parametrize(
+    ("server", "order"),
+    [(15, [15, 17, 18]), (16, [17, 18, 15]), (17, [17, 18, 15]), (19, [18, 17, 15])],
+)
+def test_the_client_that_matches_the_server_comes_first(tmp_path, monkeypatch, server, order):
+    for version in (15, 17, 18):
+        client = tmp_path / str(version) / "pg_dump"
+        client.parent.mkdir()
+        client.write_text(f"#!/bin/sh\necho 'pg_dump (PostgreSQL) {version}.2'\n")
+        client.chmod(0o755)
+    monkeypatch.setattr(programs, "POSTGRES_FOLDERS", [f"{tmp_path.relative_to('/')}/*"])
+    monkeypatch.setenv("PATH", str(tmp_path / "18"))
+    found = programs.postgres_clients("pg_dump", server=server)
+    assert found == [tmp_path / str(version) / "pg_dump" for version in order]
