@@ -3,10 +3,11 @@
 Each parser raises ValueError with the form that it expects, and never repeats the URL.
 """
 
+import re
 import socket
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -28,6 +29,18 @@ TCP_KEEPALIVE = {
 }
 CACHE_SECONDS = 0.25
 BROKER_SECONDS = 3
+# With `db`, `username` and `password`, the URL parameters that both the cache and Celery can take.
+REDIS_TLS_OPTIONS = (
+    "ssl_cert_reqs",
+    "ssl_ca_certs",
+    "ssl_certfile",
+    "ssl_keyfile",
+    "ssl_check_hostname",
+    "ssl_ca_path",
+    "ssl_ca_data",
+    "ssl_password",
+    "ssl_ciphers",
+)
 
 
 def split(url: str, schemes: tuple[str, ...], form: str) -> SplitResult:
@@ -120,17 +133,49 @@ def redis(url: str) -> RedisSettings:
     }
     if url.startswith("redis+sentinel://"):
         return behind_sentinel(url, cache, broker)
-    if url.startswith("unix://"):
-        parts = urlsplit(url)
-        broker_url = url.replace("unix", "redis+socket", 1).replace("?db=", "?virtual_host=")
+    return one_server(url, cache, broker)
+
+
+def one_server(url: str, cache: dict[str, Any], broker: dict[str, Any]) -> RedisSettings:
+    """redis-py and Celery read a URL differently, so each gets one that is spelt its own way."""
+    form = "like redis://:PASSWORD@HOST:6379/0 (or rediss://, unix:///PATH or redis+sentinel://)"
+    is_socket = re.match(r"unix://([^/]*@)?/.", url)
+    parts = urlsplit(url) if is_socket else split(url, ("redis", "rediss"), form)
+    tls_options = REDIS_TLS_OPTIONS if parts.scheme == "rediss" else ()
+    options = parameters(parts.query, allowed=("db", "username", "password", *tls_options))
+
+    number = options.pop("db", "0" if is_socket else parts.path.strip("/") or "0")
+    if not number.isdecimal() or parts.fragment:
+        raise ValueError(form)
+    user, password = options.pop("username", ""), options.pop("password", "")
+    user, password = (
+        unquote(parts.username or "") or user,
+        unquote(parts.password or "") or password,
+    )
+    login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user or password else ""
+
+    if is_socket:
+        place = login + quote(unquote(parts.path))
+        cache_url = f"unix://{place}?db={number}"
+        broker_url = f"redis+socket://{place}?virtual_host={number}"
     else:
-        form = "like redis://:PASSWORD@HOST:6379/0 (or rediss://, unix:// or redis+sentinel://)"
-        parts = split(url, ("redis", "rediss"), form)
-        broker_url = url
-        if parts.scheme == "rediss" and "ssl_cert_reqs" not in parts.query:
+        if tls_options:
             # Left alone, Celery would accept any certificate.
-            broker_url += f"{'&' if parts.query else '?'}ssl_cert_reqs=required"
-    return RedisSettings(url, cache, broker_url, broker, [unquote(parts.password or "")])
+            check = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+            if check not in ("required", "optional", "none"):
+                raise ValueError("a URL whose ssl_cert_reqs is required, optional or none")
+            options["ssl_cert_reqs"] = check
+        host = parts.netloc.rpartition("@")[2]
+        query = f"?{urlencode(options)}" if options else ""
+        cache_url = broker_url = f"{parts.scheme}://{login}{host}/{number}{query}"
+    return RedisSettings(cache_url, cache, broker_url, broker, [password])
+
+
+def parameters(query: str, *, allowed: tuple[str, ...]) -> dict[str, str]:
+    found = dict(parse_qsl(query))
+    if found.keys() - allowed:
+        raise ValueError(f"a URL with no parameter other than {', '.join(allowed)}")
+    return found
 
 
 def behind_sentinel(url: str, cache: dict[str, Any], broker: dict[str, Any]) -> RedisSettings:
@@ -144,7 +189,7 @@ def behind_sentinel(url: str, cache: dict[str, Any], broker: dict[str, Any]) -> 
         raise ValueError(form)
     nodes = [split(f"sentinel://{user}{at}{h}", ("sentinel",), form) for h in hosts.split(",")]
     sentinels = [(node.hostname, node.port or 26379) for node in nodes]
-    sentinel_password = dict(parse_qsl(query)).get("sentinel_password")
+    sentinel_password = parameters(query, allowed=("sentinel_password",)).get("sentinel_password")
 
     def connection(seconds: float) -> dict[str, Any]:
         timeouts = {"socket_timeout": seconds, "socket_connect_timeout": seconds}

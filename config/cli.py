@@ -2,7 +2,11 @@
 
 import os
 import sys
+import tomllib
+from importlib import metadata
+from pathlib import Path
 
+from config import environment
 from config.stack import StackError, paths, roles, up, web
 
 OWN_COMMANDS = f"""\
@@ -12,6 +16,9 @@ Tallyfeed's own commands (docs/operations.md):
     test      Run the tests, on a Postgres and a Redis of their own. Takes pytest's arguments.
     bench     Run the benchmarks (docs/performance.md).
     drill     Run the long fault drill (docs/faults.md).
+    version   Print Tallyfeed's version.
+
+Before a command, `--env-file FILE` reads settings from a file such as /etc/tallyfeed.env.
 """
 DEVELOPERS_MODULES = {"test": "pytest", "bench": "tests.bench", "drill": "tests.faults"}
 
@@ -20,6 +27,12 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     try:
         match sys.argv[1:]:
+            case ["--env-file", file, *arguments]:
+                os.environ.update(environment.from_file(Path(file)))
+                sys.argv[1:] = arguments
+                main()
+            case ["version" | "--version"]:
+                print(version())
             case ["up", *arguments]:
                 up.main(arguments)
             case ["web", *arguments]:
@@ -38,6 +51,12 @@ def main() -> None:
                 management.execute([roles.as_typed(), *arguments])
     except StackError as error:
         sys.exit(str(error))
+
+
+def version() -> str:
+    if paths.IN_CHECKOUT:
+        return tomllib.loads((paths.ROOT / "pyproject.toml").read_text())["project"]["version"]
+    return metadata.version("tallyfeed")
 
 
 def develop(module: str, arguments: list[str]) -> None:

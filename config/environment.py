@@ -2,7 +2,9 @@
 
 import math
 import os
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 from config.stack import StackError
@@ -16,6 +18,33 @@ def read(name: str, parse: Callable[[str], T], default: str = "") -> T:
         return parse(os.environ.get(name, "").strip() or default)
     except ValueError as error:
         raise StackError(f"{name} must be {error}.") from None
+
+
+ASSIGNMENT = re.compile(
+    r"""(?P<name>\w+) \s*=\s*
+    (?: '(?P<single>[^']*)' | "(?P<double>(?:[^"\\]|\\.)*)" | (?P<bare>(?!['"])(?:[^\\]|\\.)*) )""",
+    re.VERBOSE,
+)
+
+
+def from_file(file: Path) -> dict[str, str]:
+    """The variables in a file, read as systemd reads an EnvironmentFile: `&` and `$` are text."""
+    try:
+        lines = [line.strip() for line in file.read_text().split("\n")]
+    except (OSError, UnicodeError) as error:
+        raise StackError(f"Cannot read {file}: {getattr(error, 'strerror', error)}.") from None
+    variables = {}
+    for number, line in enumerate(lines, start=1):
+        if not line or line.startswith(("#", ";")):
+            continue
+        if not (found := ASSIGNMENT.fullmatch(line)):
+            raise StackError(f"{file}, line {number}, must be NAME=VALUE, all on one line.")
+        variables[found["name"]] = (
+            found["single"]
+            or re.sub(r'\\(["\\`$])', r"\1", found["double"] or "")
+            or re.sub(r"\\(.)", r"\1", found["bare"] or "")
+        )
+    return variables
 
 
 def flag(text: str) -> bool:

@@ -1,11 +1,17 @@
 import os
 import re
 import runpy
+import ssl
 import subprocess
 
 import pytest
+import redis
+from kombu import Connection
 
+from config import addresses, environment
 from config.stack import StackError, paths, roles
+from config.stack.redis import Redis
+from tests.stack import free_port
 
 
 @pytest.fixture
@@ -77,6 +83,64 @@ def test_one_url_points_the_cache_and_the_broker_at_the_sentinels(settings_with)
     assert settings["CELERY_BROKER_TRANSPORT_OPTIONS"]["master_name"] == "Main"
 
 
+@pytest.fixture(scope="module")
+def guarded_redis(tmp_path_factory):
+    settings = {"port": str(free_port()), "bind": "127.0.0.1", "requirepass": "p@ss;w/rd"}
+    with Redis(tmp_path_factory.mktemp("redis"), settings=settings) as server:
+        yield server
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "redis://:{password}@127.0.0.1:{port}/3",
+        "redis://:{password}@127.0.0.1:{port}?db=3",
+        "redis://:p%40ss;w%2Frd@127.0.0.1:{port}/3/",
+        "redis://127.0.0.1:{port}/0?db=3&username=default&password={password}",
+        "unix://{socket}?password={password}&db=3",
+        "unix://default:{password}@{socket}?db=3",
+    ],
+)
+def test_the_cache_and_the_broker_reach_the_same_redis_database(guarded_redis, form):
+    where = {"port": guarded_redis.settings["port"], "socket": guarded_redis.socket}
+    found = addresses.redis(form.format(password="p%40ss%3Bw%2Frd", **where))
+    assert found.passwords == ["p@ss;w/rd"]
+    with redis.Redis.from_url(found.cache_url) as cache:
+        assert cache.client_info()["db"] == 3
+    with Connection(found.broker_url, transport_options=found.broker_options) as broker:
+        assert broker.channel().client.client_info()["db"] == 3
+
+
+def test_the_broker_checks_the_certificate_of_redis():
+    found = addresses.redis("rediss://cache?db=1&ssl_ca_certs=/etc/ca.pem")
+    broker = Connection(found.broker_url)
+    assert broker.ssl == {"ssl_ca_certs": "/etc/ca.pem", "ssl_cert_reqs": ssl.CERT_REQUIRED}
+    assert broker.virtual_host == "1"
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        ("A=postgresql://db/site?a=1&b=$HOME;c #d", "postgresql://db/site?a=1&b=$HOME;c #d"),
+        ("  A = Ada's site  ", "Ada's site"),
+        (r"A='a \b&'", r"a \b&"),
+        (r'A="a \"b\" \c"', r'a "b" \c'),
+        (r"A=a\&b", "a&b"),
+        ("A=", ""),
+    ],
+)
+def test_a_settings_file_is_read_as_systemd_reads_it(tmp_path, line, value):
+    (tmp_path / "env").write_text(f"# A comment\n\n; Another\n{line}\r\n")
+    assert environment.from_file(tmp_path / "env") == {"A": value}
+
+
+@pytest.mark.parametrize("line", ["export A=hunter2", "A='hunter2", "A=hunter2\\", "hunter2"])
+def test_a_bad_line_of_a_settings_file_is_refused_by_number(tmp_path, line):
+    (tmp_path / "env").write_text(f"B=1\n{line}\n")
+    with pytest.raises(StackError, match="line 2, must be NAME=VALUE"):
+        environment.from_file(tmp_path / "env")
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
@@ -91,6 +155,12 @@ def test_one_url_points_the_cache_and_the_broker_at_the_sentinels(settings_with)
         ("DATABASE_URL", "mysql://ada:hunter2@db/site"),
         ("REDIS_URL", "redis+sentinel://:hunter2@a:26379"),
         ("REDIS_URL", "hunter2"),
+        ("REDIS_URL", "redis://:hunter2@cache/0?protocol=2"),
+        ("REDIS_URL", "redis://:hunter2@cache/0?ssl_cert_reqs=none"),
+        ("REDIS_URL", "rediss://:hunter2@cache/0?ssl_cert_reqs=maybe"),
+        ("REDIS_URL", "redis://:hunter2@cache/first"),
+        ("REDIS_URL", "unix://hunter2/redis.sock"),
+        ("REDIS_URL", "redis+sentinel://:hunter2@a/Main?db=1"),
     ],
 )
 def test_a_bad_value_is_refused_by_name_and_not_repeated(settings_with, name, value):

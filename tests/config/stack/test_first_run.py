@@ -3,12 +3,14 @@
 import gzip
 import os
 import re
+import tomllib
 from http.cookiejar import CookieJar
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
+from config.stack import paths
 from tests.stack import Stack
 
 
@@ -54,6 +56,12 @@ def test_a_style_sheet_is_compressed_and_its_plain_name_is_never_kept_stale(site
     assert gzip.decompress(packed.body) == site.request("GET", hashed).body
     plain = site.request("GET", "/static/admin/css/base.css")
     assert "max-age=0" in plain.headers["Cache-Control"]
+
+
+@pytest.mark.parametrize("spelling", ["version", "--version"])
+def test_the_version_is_tallyfeeds_own(site, spelling):
+    project = tomllib.loads((paths.ROOT / "pyproject.toml").read_text())["project"]
+    assert site.manage(spelling) == f"{project['version']}\n"
 
 
 def test_a_like_is_counted(site):
