@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from config.stack import StackError, programs, say
+from config.stack import StackError, programs, requirements, say
 from config.stack.paths import ROOT
 
 VENV = ROOT / ".venv"
@@ -58,6 +58,6 @@ def install(name: str) -> None:
         return
     say(f"Installing {name}")
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.call([*pip, "--requirement", name], cwd=ROOT, stdout=sys.stderr):
+    if subprocess.call([*pip, *requirements.installable(ROOT / name)], cwd=ROOT, stdout=sys.stderr):
         raise StackError(f"Could not install {name}: pip's reason is above.")
     record.write_bytes(wanted)
