@@ -24,6 +24,7 @@ class Command(BaseCommand):
         try:
             with backups.database_running(create=False):
                 backups.save(path)
+                database = backups.database_name()
         except OSError as error:
             raise CommandError(f"Cannot write {path}: {error.strerror}.") from None
-        self.stdout.write(f"Wrote {path} ({filesizeformat(path.stat().st_size)}).")
+        self.stdout.write(f"Wrote {path} ({filesizeformat(path.stat().st_size)}) from {database}.")

@@ -10,6 +10,8 @@ from django.db import connection
 from redis import RedisError
 
 from config.ops import backups
+from engagement.models import DailySalt
+from engagement.storage import sql
 from feed.models import User
 
 
@@ -23,23 +25,40 @@ class Command(BaseCommand):
 
     def handle(self, *, file: Path, replace: bool, **options: Any) -> None:
         with backups.database_running(create=True):
-            backups.check(file)
+            backup, database = backups.inspect(file), backups.database_name()
             if not replace and holds_data():
                 raise CommandError(
-                    "This database holds data, and a restore would discard it all. "
+                    f"There is data in {database}, and a restore would discard it all. "
                     "Add --replace if you mean that."
                 )
-            backups.load(file)
+            # Running processes remember today's salt. With a second, they would count guests twice.
+            salts = list(DailySalt.objects.all()) if DailySalt._meta.db_table in tables() else []
+            backups.load(backup)
             call_command("migrate", interactive=False, verbosity=0)
-            with connection.cursor() as cursor:
-                cursor.execute("ANALYZE")
+            DailySalt.objects.bulk_create(
+                salts, update_conflicts=True, unique_fields=["day"], update_fields=["salt"]
+            )
+            sql.rows(f"ANALYZE {', '.join(connection.introspection.django_table_names())}")
         # Cached counts expire by themselves, so a Redis that is away is no failure.
         with suppress(RedisError):
             cache.delete_pattern("*", itersize=1000)  # type: ignore[attr-defined]
-        self.stdout.write(f"Restored {file}.")
+        self.stdout.write(f"Restored {file} into {database}.")
+
+
+TABLES = """
+SELECT relname FROM pg_class
+WHERE relkind IN ('r', 'p') AND relnamespace = %(schema)s::regnamespace AND NOT EXISTS (
+    SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = oid AND deptype = 'e'
+)
+"""
+
+
+def tables() -> list[str]:
+    """The tables that a restore would drop: those in the site's schema, less any extension's."""
+    return [name for (name,) in sql.rows(TABLES, {"schema": backups.site_schema()})]
 
 
 def holds_data() -> bool:
-    """False for a database with no tables, or a site with no accounts."""
-    tables = connection.introspection.table_names()
-    return User.objects.exists() if User._meta.db_table in tables else bool(tables)
+    """False for a schema with no tables, or a site with no accounts."""
+    found = tables()
+    return User.objects.exists() if User._meta.db_table in found else bool(found)

@@ -1,10 +1,27 @@
+import io
+import re
+import shlex
 import stat
+import subprocess
 
 import psycopg
 import pytest
 
+from config.ops import backups
+from config.stack import paths, programs
 from config.stack.postgres import Postgres
 from tests.stack import Stack, free_port
+
+BROWSER = {"User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:130.0) Gecko/20100101 Firefox/130.0"}
+MAKE_SECRETS = """
+from django.core.mail import send_mail
+from django.db import transaction
+from django.test import Client
+Client().force_login(User.objects.get(username="ada"))
+with transaction.atomic():
+    send_mail("Reset", "the-reset-link", None, ["ada@example.org"])
+    OutgoingMail.objects.update(next_attempt_at="2999-01-01T00:00Z")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -14,6 +31,8 @@ def site():
         post = site.request("POST", "/api/v1/posts/", {"body": "Kept"}, token=site.tokens[0])
         site.post = post.json()["id"]
         like(site, site.tokens[1])
+        site.request("POST", "/api/v1/views/", {"posts": [site.post]}, headers=BROWSER)
+        site.manage("shell", "-c", MAKE_SECRETS)
         yield site
 
 
@@ -41,12 +60,32 @@ def test_a_backup_is_private_and_never_overwritten(site, backup):
     assert "already exists" in site.run("backup", backup).stderr
 
 
+def test_a_backup_holds_no_session_salt_token_or_queued_mail(site, backup):
+    script = subprocess.check_output(
+        [programs.postgres_client("pg_restore"), "-f-", backup], text=True
+    )
+    with site.connect() as database:
+        [(session,)] = database.execute("SELECT session_key FROM django_session")
+        [(salt,)] = database.execute("SELECT salt FROM engagement_dailysalt")
+        assert database.execute("SELECT FROM mail_outgoingmail").rowcount == 1
+    assert "Kept" in script
+    for secret in (session, salt.hex(), *site.tokens):
+        assert secret not in script
+    assert "CREATE TABLE public.mail_outgoingmail" in script
+    assert "COPY public.mail_outgoingmail" not in script
+
+
 def test_a_running_site_goes_back_to_its_backup_only_when_told_to_discard(site, backup):
     like(site, site.tokens[2])
     assert "--replace" in site.run("restore", backup).stderr
     assert counts(site) == (2, 2)
 
-    site.manage("restore", backup, "--replace")
+    salts = "SELECT * FROM engagement_dailysalt"
+    with site.connect() as database:
+        before = database.execute(salts).fetchall()
+        said = site.manage("restore", backup, "--replace")
+        assert database.execute(salts).fetchall() == before
+    assert said == f"Restored {backup} into the embedded database in {site.data_dir}.\n"
     assert counts(site) == (1, 1)
     assert like(site, site.tokens[2]) == {"liked": True, "changed": True, "like_count": 2}
     site.manage("reconcile", "--dry-run")
@@ -73,18 +112,82 @@ def test_a_new_machine_restores_and_backs_up_with_the_site_stopped(backup, tmp_p
         assert database.execute("SELECT count(*) FROM engagement_like").fetchone() == (1,)
 
 
-def test_an_ordinary_account_restores_and_backs_up_through_database_url(backup, tmp_path):
-    port = free_port()
-    tcp = {"listen_addresses": "127.0.0.1", "port": str(port)}
-    with Postgres(tmp_path / "server", durable=False, settings=tcp) as server:
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    tcp = {"listen_addresses": "127.0.0.1", "port": str(free_port())}
+    with Postgres(tmp_path_factory.mktemp("server"), durable=False, settings=tcp) as server:
         with psycopg.connect(server.url, autocommit=True) as admin:
-            admin.execute("CREATE USER owner PASSWORD 'p@ss word'")
-            admin.execute("CREATE DATABASE feed OWNER owner")
-        host = Stack(
-            env={"DATABASE_URL": f"postgresql://owner:p%40ss%20word@127.0.0.1:{port}/feed"}
-        )
-        host.manage("restore", backup)
-        host.manage("backup", tmp_path / "again")
-        likes = host.manage("dbshell", "--", "-Atc", "SELECT count(*) FROM engagement_like")
-    assert likes == "1\n"
+            admin.execute("CREATE USER site PASSWORD 'p@ss word'")
+        yield server
+
+
+def external_database(server, name, setup):
+    """Make a database as its administrator would, and return the URL of its ordinary role."""
+    with psycopg.connect(server.url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    with psycopg.connect(server.url, dbname=name) as admin:
+        admin.execute(setup)
+    return f"postgresql://site:p%40ss%20word@127.0.0.1:{server.settings['port']}/{name}"
+
+
+SETUPS = {
+    "owner": "ALTER DATABASE owner OWNER TO site",
+    "all_rights": """
+        GRANT ALL ON SCHEMA public TO site;
+        ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO PUBLIC;
+        CREATE EXTENSION pg_stat_statements;
+        CREATE EXTENSION pg_trgm;
+        CREATE SCHEMA monitoring CREATE TABLE samples ();
+        CREATE PUBLICATION everything FOR TABLES IN SCHEMA monitoring
+    """,
+    "own_schema": "CREATE SCHEMA AUTHORIZATION site; CREATE TABLE public.neighbour ()",
+    "quoted_schema": """
+        CREATE SCHEMA "My Feed" AUTHORIZATION site;
+        ALTER DATABASE quoted_schema SET search_path = "My Feed"
+    """,
+}
+ADMINISTRATORS_OBJECTS = """
+SELECT ARRAY(SELECT (oid, nspacl)::text FROM pg_namespace WHERE nspname !~ '^pg_' ORDER BY oid),
+       ARRAY(SELECT oid FROM pg_extension ORDER BY oid),
+       ARRAY(SELECT oid FROM pg_class WHERE relname IN ('samples', 'neighbour'))
+"""
+
+
+@pytest.mark.parametrize("name", SETUPS)
+def test_an_ordinary_role_restores_and_backs_up_its_own_tables(server, backup, tmp_path, name):
+    host = Stack(env={"DATABASE_URL": external_database(server, name, SETUPS[name])})
+    where = f"the database {name} at 127.0.0.1:{server.settings['port']}."
+    with host.connect() as database:
+        before = database.execute(ADMINISTRATORS_OBJECTS).fetchone()
+        assert where in host.manage("restore", backup)
+        assert where in host.manage("backup", tmp_path / "again")
+        host.manage("restore", tmp_path / "again", "--replace")
+        assert database.execute(ADMINISTRATORS_OBJECTS).fetchone() == before
+
+        database.execute("INSERT INTO engagement_like (user_id, post_id) VALUES (3, 1)")
+        assert database.execute("SELECT likes FROM engagement_live('{1}')").fetchone() == (2,)
+    assert not Postgres(host.data_dir).folder.exists()
+
+
+def test_moving_to_another_schema_changes_no_row_and_no_function_body():
+    script = (
+        b"SET transaction_timeout = 0;\n"
+        b"CREATE FUNCTION %(schema)s.f() AS $_$\nSELECT post.id FROM feed_post post $_$;\n"
+        b"COPY %(schema)s.t (a) FROM stdin;\npost.id $$\nSET transaction_timeout = 0;\n\\.\n"
+        b"SELECT pg_catalog.setval('%(schema)s.t_id_seq', 1, true);\n"
+    )
+    moved = backups.adapt(io.BytesIO(script % {b"schema": b"post"}), old=b"post", new=b'"A b"')
+    assert b"".join(moved) == script.partition(b"\n")[2] % {b"schema": b'"A b"'}
+
+
+def test_the_manuals_command_line_finds_a_database_url_with_an_ampersand(server, backup, tmp_path):
+    url = external_database(server, "manual", "GRANT ALL ON SCHEMA public TO site")
+    (tmp_path / "env").write_text(f"DATABASE_URL={url}?sslmode=disable&application_name=feed\n")
+    manual = (paths.ROOT / "docs/operations.md").read_text()
+    (options,) = re.findall(
+        r"^runuser .*/bin/tallyfeed (.*) createsuperuser$", manual, re.MULTILINE
+    )
+    options = options.replace("/etc/tallyfeed.env", str(tmp_path / "env"))
+    host = Stack()
+    assert "into the database manual at" in host.manage(*shlex.split(options), "restore", backup)
     assert not Postgres(host.data_dir).folder.exists()
