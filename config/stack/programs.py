@@ -145,6 +145,14 @@ PGBOUNCER = Program(
     dict.fromkeys(INSTALL_COMMANDS, "pgbouncer"),
     "pgbouncer",
 )
+HAPROXY = Program(
+    "HAProxy", lambda: daemon("haproxy"), dict.fromkeys(INSTALL_COMMANDS, "haproxy"), "haproxy"
+)
+FAKETIME = Program(
+    "libfaketime",
+    lambda: shutil.which("faketime"),
+    dict.fromkeys(INSTALL_COMMANDS, "libfaketime") | {"apt-get": "faketime"},
+)
 WRK = Program("wrk", lambda: shutil.which("wrk"), dict.fromkeys(("apt-get", "brew"), "wrk"))
 VENV = Program(
     "Python's venv module",
