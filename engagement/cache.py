@@ -50,7 +50,7 @@ def read(post_ids: Sequence[int]) -> dict[int, Cached]:
 def change(
     *, post_id: int, transaction_id: str, likes: int, max_age_ms: int = LIFETIME_MS
 ) -> int | None:
-    """Add a committed transaction's net change. Returns the likes, or None for a cold counter."""
+    """Add a committed transaction's net change. Returns the likes, or None on a cache miss."""
     return _run(_change, [post_id], transaction_id, likes, max_age_ms)
 
 

@@ -1,4 +1,4 @@
-"""How many likes and views a post has, and how far each answer can be trusted."""
+"""How many likes and views a post has, and where each number came from."""
 
 import contextlib
 import logging
@@ -26,17 +26,17 @@ class Counts(NamedTuple):
     source: Source
 
 
-Reader = Callable[[Sequence[int]], dict[int, Counts]]
+CountSource = Callable[[Sequence[int]], dict[int, Counts]]
 
 
 def for_post(post_id: int) -> Counts:
     """The live count. If that read fails, the display count, or else the stored total."""
-    return _first_of([live, cached, stored], [post_id])[post_id]
+    return _with_fallback([live, cached, stored], [post_id])[post_id]
 
 
 def for_list(post_ids: Sequence[int]) -> dict[int, Counts]:
     """Display counts: at most one refresh old, or 20 seconds after a fault."""
-    return _first_of([cached, _seed, stored], post_ids)
+    return _with_fallback([cached, _seed, stored], post_ids)
 
 
 def likes_after(*, post_id: int, transaction_id: str | None, change: int) -> int:
@@ -51,7 +51,7 @@ def likes_after(*, post_id: int, transaction_id: str | None, change: int) -> int
             if likes is not None:
                 return max(likes, 0)
         # A key that appears from now on may come from an older read, so it is not to be trusted.
-        return _first_of([_seed, stored], [post_id])[post_id].likes
+        return _with_fallback([_seed, stored], [post_id])[post_id].likes
     return for_list([post_id])[post_id].likes
 
 
@@ -115,16 +115,16 @@ def _seed(post_ids: Sequence[int]) -> dict[int, Counts]:
     return _labelled(reading.counts, "live")
 
 
-def _first_of(readers: list[Reader], post_ids: Sequence[int]) -> dict[int, Counts]:
-    """Ask each reader for the posts that those before it could not count."""
+def _with_fallback(sources: list[CountSource], post_ids: Sequence[int]) -> dict[int, Counts]:
+    """Try each source in turn for the posts that have no count yet."""
     found: dict[int, Counts] = {}
-    for reader in readers:
+    for source in sources:
         if not post_ids:
             break
         try:
-            found |= reader(post_ids)
+            found |= source(post_ids)
         except DatabaseError as error:
-            if reader is readers[-1]:
+            if source is sources[-1]:
                 raise
             logger.warning("The live count failed (%s); falling back.", type(error).__name__)
         post_ids = [post_id for post_id in post_ids if post_id not in found]

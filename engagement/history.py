@@ -15,7 +15,7 @@ class Period(NamedTuple):
 
 
 def by_hour(post_id: int, hours: int = 48) -> list[Period]:
-    """The latest UTC hours, oldest first, the quiet ones too. As current as the live count."""
+    """The latest UTC hours, oldest first, empty ones too. As current as the live count."""
     this_hour = timezone.now().replace(minute=0, second=0, microsecond=0)
     return _periods(post_id, this_hour, timedelta(hours=1), hours)
 

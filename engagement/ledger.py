@@ -16,9 +16,9 @@ class Reading(NamedTuple):
     """Live counts, and the snapshot that they are true in."""
 
     counts: dict[int, tuple[int, int]]  # Likes and views, by post.
-    long_tails: list[int]
+    long_tails: list[int]  # The posts with more than LONG_TAIL unfolded rows.
     snapshot: str
-    server: str
+    server: str  # When Postgres started, which tells a restored server from the old one.
     at: int  # When the read began, in milliseconds.
 
 

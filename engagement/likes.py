@@ -24,7 +24,7 @@ class LikeResult(NamedTuple):
     like_count: int  # The display count, with this change in it.
 
 
-# Each answers the transaction's id if a row changed, and NULL if none had to. It answers no row,
+# Each returns the transaction's id if a row changed, and NULL if none had to. It returns no row,
 # and changes nothing, if the post is unavailable or the like is parked or on its way there.
 POST = f"SELECT id FROM feed_post post WHERE id = %(post)s::bigint AND {visibility.READABLE}"
 NOT_PARKED = "NOT engagement_is_parked(%(user)s::bigint, %(post)s::bigint)"
@@ -106,7 +106,7 @@ DELETE FROM {table} WHERE id = ANY(ARRAY(
 PAIRS = "(user_id, post_id) IN (SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[]))"
 
 # Takes the batch's parked likes, and adds its likes: a parked one with its old id and time.
-# Answers each pair that was parked (true) or is new (false).
+# Returns each pair that was parked (true) or is new (false).
 ADD_MANY = f"""
 WITH parked AS (
     {TAKE.format(table="engagement_parkedlike", which=PAIRS, limit="")} RETURNING *

@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 
 from engagement.keys import CascadeKey
 
-# The truth
+# The source of truth
 
 
 class Like(models.Model):
@@ -46,7 +46,7 @@ class ParkedLike(models.Model):
 
 
 class View(models.Model):
-    """One viewer's sight of a post on one UTC day. Rows only leave with their post."""
+    """One viewer's view of a post on one UTC day. It is deleted only with its post."""
 
     pk = models.CompositePrimaryKey("post", "day", "viewer")
     post = CascadeKey("feed.Post", related_name="views")
@@ -149,7 +149,7 @@ class ReconcileRun(models.Model):
     finished_at = models.DateTimeField(null=True)
     checked = models.BigIntegerField(default=0)
     drifted = models.BigIntegerField(default=0)
-    # The post ids after which beat's next run takes up its two rounds.
+    # The post ids after which beat's next run resumes its two passes.
     active_cursor = models.BigIntegerField(default=0)
     rolling_cursor = models.BigIntegerField(default=0)
 

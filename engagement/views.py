@@ -31,7 +31,7 @@ SELECT author_id = user_id, (SELECT count(*) FROM added) FROM seen
 def record(views: Sequence[tuple[int, Viewer]], *, now: datetime) -> int:
     """Record each (post id, viewer) once per UTC day. Returns how many were new.
 
-    Posts that are missing or not visible are passed over, and so is a post's own author. `now` is
+    Posts that are missing or not visible are skipped, and so is a post's own author. `now` is
     in UTC, and is the moment that the viewers were made for.
     """
     if not views:

@@ -1,6 +1,6 @@
 """Deleting posts and accounts of any size.
 
-Access ends, and the posts leave, in the request. The rows go in batches that each commit, and
+The request ends access and hides the posts. The rows go in batches that each commit, and
 `deleted_at` is the only record of what is left to do, so a killed worker loses nothing.
 """
 
@@ -46,7 +46,7 @@ def close_accounts(user_ids: Sequence[int]) -> None:
 
 
 def clear_out(user_ids: Sequence[int]) -> None:
-    """Remove closed accounts' posts, and all the likes of any but the heaviest."""
+    """Delete closed accounts' posts and one batch of their likes. `purge` does the rest."""
     _delete_posts_of(user_ids)
     with batches.by_index():
         unliked = _delete_some("engagement_like", "user_id", user_ids, returning="post_id")
@@ -56,7 +56,7 @@ def clear_out(user_ids: Sequence[int]) -> None:
 def purge(seconds: float = 4) -> None:
     """Work through deleted accounts and posts until none is left, or for about this long."""
     deadline = time.monotonic() + seconds
-    # Only a request that died in `clear_out` leaves any.
+    # Posts are left only if a request died in `clear_out`.
     _delete_posts_of(_deleted(User))
     while purge_batch() and time.monotonic() < deadline:
         pass
@@ -76,8 +76,8 @@ def purge_batch() -> bool:
                 return True
         emptied = [pk for (pk,) in sql.rows(WITHOUT_LIKES, {"ids": sql.array(post_ids)})]
         gone = _delete_some("feed_post", "id", emptied)
-    for stretch in {post_id // SWEEP_IDS for post_id in gone}:
-        ledger.sweep(range(stretch * SWEEP_IDS, (stretch + 1) * SWEEP_IDS))
+    for block in {post_id // SWEEP_IDS for post_id in gone}:
+        ledger.sweep(range(block * SWEEP_IDS, (block + 1) * SWEEP_IDS))
     return bool(gone)
 
 
@@ -119,9 +119,9 @@ def _deleted(model: type[User] | type[Post]) -> list[int]:
 
 
 def _delete_posts_of(user_ids: Sequence[int]) -> None:
-    standing = Post.objects.filter(author_id__in=user_ids, deleted_at=None)
+    remaining = Post.objects.filter(author_id__in=user_ids, deleted_at=None)
     with batches.by_index():
-        post_ids = list(standing.values_list("pk", flat=True))
+        post_ids = list(remaining.values_list("pk", flat=True))
     for some in sql.split(post_ids, batches.ROWS):
         posts.delete_many(some)
 

@@ -1,4 +1,4 @@
--- Adds one committed transaction's change, unless the count has it already. Answers the likes, or
+-- Adds one committed transaction's change, unless the count has it already. Returns the likes, or
 -- false if there is no fresh count: that must be seeded, since a change alone is not a count.
 local key, transaction, change, max_age = KEYS[2], ARGV[3], ARGV[4], tonumber(ARGV[5])
 

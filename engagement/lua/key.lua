@@ -18,7 +18,7 @@ if since_outage < lifetime and now - since_outage > outage_ended then
     redis.pcall('SET', KEYS[1], outage_ended, 'PX', lifetime)
 end
 
--- The key's counts and read_at, however old, then any further fields. A garbled key is no key.
+-- The key's counts and read_at, however old, then any further fields. Nil if it is corrupt.
 local function fetch(key, ...)
     local fields = redis.pcall('HMGET', key, 'likes', 'views', 'read_at', ...)
     local likes, views, read_at = tonumber(fields[1]), tonumber(fields[2]), tonumber(fields[3])

@@ -1,4 +1,4 @@
--- Answers likes, views and read_at for each key, or false if it has no fresh count.
+-- Returns likes, views and read_at for each key, or false if it has no fresh count.
 local answers = {}
 for i = 1, #KEYS - 1 do
     local likes, views, read_at = fetch(KEYS[i + 1])

@@ -1,4 +1,4 @@
--- Offers one live read, whose likes and views follow in pairs. Answers what each key then holds,
+-- Offers one live read, whose likes and views follow in pairs. Returns what each key then holds,
 -- or false if the read is too old to keep.
 local snapshot, server = ARGV[3], ARGV[4]
 local read_at = math.min(tonumber(ARGV[5]), now)

@@ -67,7 +67,7 @@ def check_totals(run: ReconcileRun, posts: Sequence[int]) -> list[Repair]:
         drifted = [post_id for post_id, _, _ in differences]
         truth = counts.live(drifted)
         repairs = [
-            _repair(run, post_id, truth[post_id], likes_short=likes, views_short=views)
+            _repair(run, post_id, truth[post_id], likes_missing=likes, views_missing=views)
             for post_id, likes, views in differences
         ]
         Repair.objects.bulk_create(repairs)
@@ -78,23 +78,23 @@ def check_totals(run: ReconcileRun, posts: Sequence[int]) -> list[Repair]:
 
 
 def _repair(
-    run: ReconcileRun, post_id: int, true: counts.Counts, *, likes_short: int, views_short: int
+    run: ReconcileRun, post_id: int, true: counts.Counts, *, likes_missing: int, views_missing: int
 ) -> Repair:
     return Repair(
         run=run,
         post_id=post_id,
-        place=Repair.Place.TOTAL if likes_short or views_short else Repair.Place.HOURLY,
-        found_likes=true.likes - likes_short,
+        place=Repair.Place.TOTAL if likes_missing or views_missing else Repair.Place.HOURLY,
+        found_likes=true.likes - likes_missing,
         true_likes=true.likes,
-        found_views=true.views - views_short,
+        found_views=true.views - views_missing,
         true_views=true.views,
     )
 
 
-# A sound key is the stored total plus some of the unfolded changes, unless a fold has only just
+# A correct key is the stored total plus some of the unfolded changes, unless a fold has only just
 # moved the total and is about to publish it. `read_at` is rounded down, and a fold's own publish
 # can begin in the fold's millisecond.
-UNSOUND_KEYS = """
+WRONG_KEYS = """
 SELECT post_id
 FROM unnest(%(posts)s::bigint[], %(likes)s::bigint[], %(views)s::bigint[], %(read_at)s::bigint[])
     key (post_id, likes, views, read_at)
@@ -124,7 +124,7 @@ def check_redis(run: ReconcileRun, post_ids: Sequence[int]) -> list[Repair]:
     likes, views, read_at = map(sql.array, zip(*cached.values(), strict=True))
     parameters = {"posts": sql.array(cached), "likes": likes, "views": views, "read_at": read_at}
     refresh = timedelta(seconds=settings.REFRESH_SECONDS)
-    drifted = [row[0] for row in sql.rows(UNSOUND_KEYS, parameters | {"refresh": refresh})]
+    drifted = [row[0] for row in sql.rows(WRONG_KEYS, parameters | {"refresh": refresh})]
     repairs = [
         Repair(
             run=run,

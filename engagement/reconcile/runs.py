@@ -60,9 +60,9 @@ def check(
     redis_checked = False
     with contextlib.suppress(RedisUnavailable):
         cached = cache.post_ids() if only is None else set(only)
-        # A key is judged against its total, so it cannot be where the total was wrong.
-        unjudged = sorted(cached - {repair.post_id for repair in repairs})
-        for post_ids, _ in chosen(unjudged, counts.PUBLISH_BATCH):
+        # A key is compared with its total, so skip the posts whose total was wrong.
+        unchecked = sorted(cached - {repair.post_id for repair in repairs})
+        for post_ids, _ in chosen(unchecked, counts.PUBLISH_BATCH):
             repairs += drift.check_redis(record, post_ids)
         redis_checked = True
 

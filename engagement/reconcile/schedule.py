@@ -1,6 +1,6 @@
-"""The scheduled reconcile: two rounds, each taken up where the last run left it.
+"""The scheduled reconcile: two passes, each resumed where the last run stopped.
 
-One round is over recently active posts and the other over all of them, so every post is reached
+One pass is over recently active posts and the other over all of them, so every post is reached
 in turn, however large the site.
 """
 
@@ -25,18 +25,18 @@ GIVE_UP_AFTER = timedelta(minutes=2)
 
 
 def take_turn() -> RunResult | None:
-    """Reconcile for one period's share of time, unless earlier runs have spent it."""
-    run = _claim()
+    """Reconcile for RECONCILE_SHARE of one period. None if earlier runs have used that time."""
+    run = _start_if_due()
     if run is None:
         return None
-    # A round stops after the batch that crosses its time, so each is given less than half.
+    # A pass stops after the batch that crosses its time, so each is given less than half.
     seconds = settings.RECONCILE_SECONDS * settings.RECONCILE_SHARE * 0.4
-    return runs.check(run, _rounds(run, seconds))
+    return runs.check(run, _passes(run, seconds))
 
 
 @transaction.atomic
-def _claim() -> ReconcileRun | None:
-    sql.lock("patrol")
+def _start_if_due() -> ReconcileRun | None:
+    sql.lock("schedule reconcile")
     scheduled = ReconcileRun.objects.filter(trigger=ReconcileRun.Trigger.BEAT)
     # A run from before the clock was set back would hold up all others until its time came again.
     last = scheduled.filter(started_at__lte=timezone.now()).order_by("-started_at").first()
@@ -55,7 +55,7 @@ def _claim() -> ReconcileRun | None:
     )
 
 
-def _rounds(run: ReconcileRun, seconds: float) -> Iterator[Batch]:
+def _passes(run: ReconcileRun, seconds: float) -> Iterator[Batch]:
     active = list(
         HourlyTotal.objects.filter(
             hour__gte=timezone.now() - ACTIVE_WITHIN, post_id__gt=run.active_cursor
@@ -65,16 +65,16 @@ def _rounds(run: ReconcileRun, seconds: float) -> Iterator[Batch]:
         .distinct()
     )
     run.active_cursor = 0
-    for batch in _for_about(seconds, runs.chosen(active, ACTIVE_BATCH)):
+    for batch in _time_limited(seconds, runs.chosen(active, ACTIVE_BATCH)):
         yield batch
         run.active_cursor = 0 if batch.post_ids[-1] == active[-1] else batch.post_ids[-1]
-    for batch in _for_about(seconds, runs.every_post(after=run.rolling_cursor)):
+    for batch in _time_limited(seconds, runs.every_post(after=run.rolling_cursor)):
         yield batch
         run.rolling_cursor = 0 if batch.post_ids[-1] == sql.MAX_ID else batch.post_ids[-1]
 
 
-def _for_about(seconds: float, batches: Iterator[Batch]) -> Iterator[Batch]:
-    """At least one batch, so that a round always moves on."""
+def _time_limited(seconds: float, batches: Iterator[Batch]) -> Iterator[Batch]:
+    """At least one batch, so that a pass always makes progress."""
     deadline = time.monotonic() + seconds
     for batch in batches:
         yield batch

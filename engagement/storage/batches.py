@@ -21,13 +21,13 @@ SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan'
 
 @contextlib.contextmanager
 def by_index() -> Iterator[None]:
-    """A transaction in which a statement with a LIMIT reads no further than it must."""
+    """A transaction that prefers plain index scans, so that a LIMIT stops a scan early."""
     with transaction.atomic():
         sql.rows(INDEXES_ONLY)
         yield
 
 
-class _Among(Lookup):
+class _EqualsAny(Lookup):
     prepare_rhs = False
 
     def as_sql(self, compiler: Any, connection: Any) -> Any:
@@ -36,9 +36,9 @@ class _Among(Lookup):
 
 
 def under(rows: QuerySet[Any], column: str, value: int) -> QuerySet[Any]:
-    """The rows, in their falling order, where `column` has this value.
+    """Filter rows that are sorted descending to `column = value`, using that column's index.
 
-    Given `=`, Postgres may walk another index in that order, past everyone else's rows. With
-    `= ANY`, the column still counts in the order, which only its own index can then supply.
+    With `=`, Postgres may scan an index on the sort key and discard most of what it reads. With
+    `= ANY`, the column stays part of the ORDER BY, which only its own index can satisfy.
     """
-    return rows.filter(_Among(F(column), value)).order_by(f"-{column}", *rows.query.order_by)
+    return rows.filter(_EqualsAny(F(column), value)).order_by(f"-{column}", *rows.query.order_by)

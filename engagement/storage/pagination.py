@@ -1,4 +1,4 @@
-"""Keyset paging. A cursor names the last row shown, so rows that come or go shift nothing."""
+"""Keyset paging. A cursor names the last row shown, so inserts and deletes shift no page."""
 
 import re
 from collections.abc import Sequence
@@ -40,5 +40,5 @@ def position(cursor: str, *limits: int) -> list[int]:
 
 
 def before_id(cursor: str | None) -> int:
-    """Where a list that is ordered by falling id goes on."""
+    """The id below which the next page starts, in a list sorted by descending id."""
     return position(cursor, MAX_ID)[0] if cursor else MAX_ID

@@ -1,4 +1,4 @@
-"""Lua scripts on django-redis's server, for callers that carry on without it."""
+"""Runs Lua scripts on the cache's Redis, and fails fast while it is down."""
 
 import functools
 import hashlib
@@ -16,7 +16,7 @@ from redis.sentinel import SentinelManagedConnection
 
 logger = logging.getLogger(__name__)
 
-# A frozen server costs a whole timeout per call, so after a failure nobody calls for this long.
+# A frozen server costs a whole timeout per call, so after a failure no thread calls for this long.
 BACK_OFF_SECONDS = 3
 ASK_SENTINEL_SECONDS = 1
 # Whoever makes no call for this long may have missed a restart or an outage.
@@ -116,7 +116,7 @@ class Script:
 
 @functools.cache
 def prefix(name: str) -> str:
-    """The start of a family of keys, within the cache's own namespace."""
+    """The prefix for keys of this kind, within the cache's own namespace."""
     return str(cache.make_key(f"{name}:"))
 
 

@@ -7,7 +7,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from psycopg import Cursor, adapters, pq
 
 MAX_ID = 2**63 - 1
-KEPT_CURSORS = 100
+MAX_CURSORS = 100
 
 _NATIVE_TIMES: Any = adapters.get_loader(adapters.types["timestamptz"].oid, pq.Format.TEXT)
 
@@ -25,24 +25,24 @@ def prepared(statement: str, parameters: Parameters = None) -> list[Any]:
     database.close_if_health_check_failed()
     database.ensure_connection()
     with database.wrap_database_errors:
-        statement, cursor = _kept_cursor(database.connection, statement)
+        statement, cursor = _cached_cursor(database.connection, statement)
         # Django's wrapper only matters to a broken transaction, and to tools that watch queries.
         watched = database.in_atomic_block or database.queries_logged or database.execute_wrappers
         (database._prepare_cursor(cursor) if watched else cursor).execute(statement, parameters)
         return cursor.fetchall()
 
 
-def _kept_cursor(connection: Any, statement: str) -> tuple[str, Cursor]:
-    """A cursor keeps its adapters, a third of its work, while it runs the same string object."""
-    kept = vars(connection).setdefault("kept_cursors", {})
-    if statement not in kept:
-        if len(kept) >= KEPT_CURSORS:
-            kept.clear()
+def _cached_cursor(connection: Any, statement: str) -> tuple[str, Cursor]:
+    """One cursor a statement. Given the same string object, psycopg reuses its adapters."""
+    cached = vars(connection).setdefault("cached_cursors", {})
+    if statement not in cached:
+        if len(cached) >= MAX_CURSORS:
+            cached.clear()
         cursor = Cursor(connection)
         # The session's zone is UTC already, which Django's loader would set again in Python.
         cursor.adapters.register_loader("timestamptz", _NATIVE_TIMES)
-        kept[statement] = statement, cursor
-    return kept[statement]
+        cached[statement] = statement, cursor
+    return cached[statement]
 
 
 def rows(statement: str, parameters: Parameters = None) -> list[Any]:

@@ -2,7 +2,7 @@
 
 A batch is one transaction of a few statements, however many events it holds. It locks accounts,
 then posts, then likes, then views, each in a fixed order, so batches that overlap each other, a
-suspension or a single like may wait, but never in a circle.
+suspension or a single like may wait, but never deadlock.
 """
 
 import re
@@ -46,7 +46,7 @@ class Event(NamedTuple):
 
 
 class BadEvent(Exception):
-    """Its text is the reason."""
+    """An event is rejected. The message tells the client why."""
 
 
 def apply(events: Sequence[Any]) -> BatchResult:
@@ -63,8 +63,8 @@ def apply(events: Sequence[Any]) -> BatchResult:
             reasons[index] = str(error)
 
     with transaction.atomic():
-        accounts = _hold_accounts({who for _, _, who in readable.values() if isinstance(who, str)})
-        post_ids = _hold_posts({event.post_id for event in readable.values()})
+        accounts = _lock_accounts({who for _, _, who in readable.values() if isinstance(who, str)})
+        post_ids = _lock_posts({event.post_id for event in readable.values()})
         intents, seen = [], []
         for index, (kind, post_id, who) in readable.items():
             reader = accounts.get(who) if isinstance(who, str) else who
@@ -117,25 +117,25 @@ def _read(event: Any, now: datetime) -> Event:
 
 
 # In id order, as a suspension of several accounts takes them.
-HOLD_ACCOUNTS = """
+LOCK_ACCOUNTS = """
 SELECT upper(username), id, viewer_key FROM feed_user
 WHERE upper(username) = ANY(string_to_array(%(names)s, ' ')) AND is_active
 ORDER BY id FOR KEY SHARE
 """
 
 
-def _hold_accounts(names: set[str]) -> dict[str, Viewer]:
-    """The active ones, by name. A suspension or deletion now waits for this transaction."""
-    rows = sql.rows(HOLD_ACCOUNTS, {"names": " ".join(names)}) if names else []
+def _lock_accounts(names: set[str]) -> dict[str, Viewer]:
+    """The active accounts by name. A suspension or deletion now waits for this transaction."""
+    rows = sql.rows(LOCK_ACCOUNTS, {"names": " ".join(names)}) if names else []
     return {name: viewers.account(user_id=user_id, key=key) for name, user_id, key in rows}
 
 
-HOLD_POSTS = f"""
+LOCK_POSTS = f"""
 SELECT id FROM feed_post post WHERE id = ANY(%(posts)s::bigint[]) AND {visibility.READABLE}
 ORDER BY id FOR KEY SHARE
 """
 
 
-def _hold_posts(post_ids: set[int]) -> set[int]:
-    """The visible ones. Their rows now outlast this transaction; an edit need not wait for it."""
-    return {post_id for (post_id,) in sql.rows(HOLD_POSTS, {"posts": sql.array(post_ids)})}
+def _lock_posts(post_ids: set[int]) -> set[int]:
+    """The visible posts. They cannot be purged until the commit, but can still be edited."""
+    return {post_id for (post_id,) in sql.rows(LOCK_POSTS, {"posts": sql.array(post_ids)})}

@@ -29,7 +29,7 @@ def mark(user_ids: Sequence[int], *, suspended_at: datetime | None) -> None:
 def settle(user_ids: Sequence[int], *, seconds: float = 2) -> bool:
     """Move all these accounts' posts, then their likes for about this long. True if all moved."""
     groups = list(sql.split(sorted(set(user_ids)), ACCOUNTS_AT_ONCE))
-    # A mark made from here on belongs to a later decision, which this call may not get to see.
+    # A PendingAccount row added after this belongs to a later decision, so it must stay.
     marks = [
         list(PendingAccount.objects.filter(account_id__in=group).values_list("pk", flat=True))
         for group in groups
@@ -59,7 +59,7 @@ def catch_up(seconds: float = 4) -> None:
     settle(list(waiting[: 20 * ACCOUNTS_AT_ONCE]), seconds=seconds)
 
 
-FOLLOW_AUTHORS = """
+COPY_AUTHOR_SUSPENDED = """
 UPDATE feed_post
 SET author_suspended = (SELECT suspended_at IS NOT NULL FROM feed_user WHERE id = author_id)
 WHERE id = ANY(%(posts)s::bigint[])
@@ -68,32 +68,32 @@ WHERE id = ANY(%(posts)s::bigint[])
 
 def _move_posts(user_ids: Sequence[int]) -> None:
     with batches.by_index():
-        behind = [
+        outdated = [
             post_id
-            for suspended, authors in _hold(user_ids).items()
+            for suspended, authors in _lock_accounts(user_ids).items()
             for post_id in Post.objects.filter(author_id__in=authors)
             .exclude(author_suspended=suspended)
             .values_list("pk", flat=True)
         ]
-    for post_ids in sql.split(behind, batches.ROWS):
+    for post_ids in sql.split(outdated, batches.ROWS):
         with batches.by_index():
-            _hold(user_ids)
+            _lock_accounts(user_ids)
             locked = posts.lock(Post.objects.filter(pk__in=post_ids))
-            sql.rows(FOLLOW_AUTHORS, {"posts": sql.array(locked)})
+            sql.rows(COPY_AUTHOR_SUSPENDED, {"posts": sql.array(locked)})
 
 
 def _move_some_likes(user_ids: Sequence[int]) -> list[int]:
-    """Move one batch, and answer each like's post. A short batch was the last."""
+    """Move one batch, and return each like's post. A short batch is the last."""
     with batches.by_index():
-        accounts = _hold(user_ids)
+        accounts = _lock_accounts(user_ids)
         moved = likes.park(accounts[True], limit=batches.ROWS)
         moved += likes.unpark(accounts[False], limit=batches.ROWS)
     counts.publish(sorted(set(moved)))
     return moved
 
 
-def _hold(user_ids: Sequence[int]) -> dict[bool, list[int]]:
-    """The accounts by whether they are suspended, which stays so until the transaction ends."""
+def _lock_accounts(user_ids: Sequence[int]) -> dict[bool, list[int]]:
+    """Lock the accounts until the commit, and group them by whether they are suspended."""
     accounts = User.objects.filter(pk__in=user_ids, deleted_at=None).order_by("pk")
     held: dict[bool, list[int]] = {True: [], False: []}
     for pk, active in accounts.select_for_update(no_key=True).values_list("pk", "is_active"):

@@ -98,7 +98,7 @@ def test_an_undo_holds_up_only_the_likes_that_it_is_moving(user, post, like, sen
     Like.objects.create(user=user, post=later)
     likes.park([user.pk])
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
-        suspension._hold([user.pk])
+        suspension._lock_accounts([user.pk])
         assert likes.unpark([user.pk], limit=1) == [post.pk]
         for write in [(stranger, post, True), (user, new, True), (user, later, False)]:
             assert elsewhere(pool, partial(send, *write)).result(timeout=30)

@@ -108,10 +108,10 @@ class Site(RuleBasedStateMachine):
     @rule(damage=st.integers(-2, 2))
     def damage_a_total_and_reconcile(self, damage):
         damaged = Total.objects.filter(pk=self.ids[0]).update(likes=F("likes") + damage)
-        outcome = runs.run(trigger=ReconcileRun.Trigger.COMMAND, post_ids=self.ids)
-        in_postgres = [repair for repair in outcome.repairs if repair.place != "redis"]
+        result = runs.run(trigger=ReconcileRun.Trigger.COMMAND, post_ids=self.ids)
+        in_postgres = [repair for repair in result.repairs if repair.place != "redis"]
         assert len(in_postgres) == bool(damaged and damage)
-        assert in_postgres == outcome.repairs
+        assert in_postgres == result.repairs
 
     @invariant()
     def the_live_count_is_the_truth(self):

@@ -21,34 +21,34 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
-def desk():
+def admin():
     return staff.signed_in(staff.moderator())
 
 
-def by_its_owner(desk, account):
+def by_its_owner(admin, account):
     account.set_password(factories.PASSWORD)
     account.save()
     staff.signed_in(account).post("/settings/delete/", {"password": factories.PASSWORD})
 
 
-def on_its_admin_page(desk, account):
-    desk.post(f"/admin/feed/user/{account.pk}/delete/", {"reason": "Spam"})
+def on_its_admin_page(admin, account):
+    admin.post(f"/admin/feed/user/{account.pk}/delete/", {"reason": "Spam"})
 
 
-def in_bulk(desk, account):
+def in_bulk(admin, account):
     chosen = {"action": "delete-account", "_selected_action": account.pk}
-    form = staff.Form(desk.post("/admin/feed/user/", chosen)).values
-    desk.post("/admin/decide/delete-account/", form | {"reason": "Spam"})
+    form = staff.Form(admin.post("/admin/feed/user/", chosen)).values
+    admin.post("/admin/decide/delete-account/", form | {"reason": "Spam"})
 
 
 @pytest.mark.parametrize("delete", [by_its_owner, on_its_admin_page, in_bulk])
-def test_a_deleted_liker_leaves_the_count(desk, delete):
+def test_a_deleted_liker_leaves_the_count(admin, delete):
     post = factories.post(created_at="2020-01-01T00:00Z")
     liker, *_ = factories.likes(post, 3, created_at="2020-01-02T00:00Z")
     counts.refresh()
     assert staff.likes_of(post) == 3
 
-    delete(desk, liker)
+    delete(admin, liker)
 
     assert staff.likes_of(post) == 2
     tasks.purge()
@@ -57,7 +57,7 @@ def test_a_deleted_liker_leaves_the_count(desk, delete):
     assert not runs.run(trigger="command").repairs
 
 
-def test_a_big_post_is_gone_at_once_and_its_rows_outlast_no_killed_worker(desk, monkeypatch):
+def test_a_big_post_is_gone_at_once_and_its_rows_outlast_no_killed_worker(admin, monkeypatch):
     monkeypatch.setattr(batches, "ROWS", 100)
     post, other = factories.posts(2)
     liker, *_ = factories.likes(post, 250)
@@ -66,8 +66,8 @@ def test_a_big_post_is_gone_at_once_and_its_rows_outlast_no_killed_worker(desk, 
     reports.file(reporter_id=liker.pk, post_id=post.pk, reason="Spam")
     counts.refresh()
 
-    staff.decide(desk, "delete-post", post)
-    assert desk.get(post.get_absolute_url()).status_code == 404
+    staff.decide(admin, "delete-post", post)
+    assert admin.get(post.get_absolute_url()).status_code == 404
     assert deletion.purge_batch()
     assert post.likes.count() == 150
 
@@ -130,11 +130,11 @@ def test_the_worker_removes_the_posts_if_the_request_died_first(post):
     assert not Post.objects.filter(visible=True).exists()
 
 
-def test_deleting_a_suspended_account_leaves_nothing_to_undo(desk, post):
+def test_deleting_a_suspended_account_leaves_nothing_to_undo(admin, post):
     [liker] = factories.likes(post, 1)
-    staff.decide(desk, "suspend", liker)
-    staff.decide(desk, "delete-account", liker)
-    staff.decide(desk, "unsuspend", liker)
+    staff.decide(admin, "suspend", liker)
+    staff.decide(admin, "delete-account", liker)
+    staff.decide(admin, "unsuspend", liker)
     deletion.purge(seconds=60)
 
     assert (staff.likes_of(post), ParkedLike.objects.count()) == (0, 0)

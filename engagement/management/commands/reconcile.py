@@ -42,7 +42,7 @@ class Command(BaseCommand):
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
             task = bar.add_task("Recounting", total=None if bar.disable else posts.count())
-            outcome = runs.run(
+            result = runs.run(
                 trigger=ReconcileRun.Trigger.COMMAND,
                 post_ids=post_ids,
                 dry_run=options["dry_run"],
@@ -50,24 +50,24 @@ class Command(BaseCommand):
             )
 
         if options["json"]:
-            self.print_json(outcome)
+            self.print_json(result)
         else:
-            self.print_report(outcome)
-        if options["dry_run"] and outcome.repairs:
+            self.print_report(result)
+        if options["dry_run"] and result.repairs:
             raise SystemExit(1)
 
-    def print_json(self, outcome: runs.RunResult) -> None:
+    def print_json(self, result: runs.RunResult) -> None:
         report = {
-            "checked": outcome.run.checked,
-            "drifted": outcome.run.drifted,
-            "dry_run": outcome.run.dry_run,
-            "redis_checked": outcome.redis_checked,
-            "posts": [{name: getattr(row, name) for name in REPORTED} for row in outcome.repairs],
+            "checked": result.run.checked,
+            "drifted": result.run.drifted,
+            "dry_run": result.run.dry_run,
+            "redis_checked": result.redis_checked,
+            "posts": [{name: getattr(row, name) for name in REPORTED} for row in result.repairs],
         }
         self.stdout.write(json.dumps(report))
 
-    def print_report(self, outcome: runs.RunResult) -> None:
-        run, repairs, redis_checked = outcome
+    def print_report(self, result: runs.RunResult) -> None:
+        run, repairs, redis_checked = result
         headings = ["Post", "Wrong in", "Likes found", "True likes", "Views found", "True views"]
         rows = [[str(getattr(repair, name)) for name in REPORTED] for repair in repairs]
         if len(rows) > MOST_ROWS_IN_A_TABLE:

@@ -94,10 +94,10 @@ def test_bad_events_are_rejected_by_index_and_the_rest_apply(send, user, post):
         (view | {"user": user.username, "viewer": "x"}, "in place of"),
         *((view | {"viewer": name}, "`viewer`") for name in ("", "x" * 201, 5)),
     ]
-    outcome = send([good, *(sent for sent, _ in bad), event("view", user, post)])
-    assert (outcome["changed"], outcome["unchanged"]) == (2, 0)
-    assert [rejection["index"] for rejection in outcome["rejected"]] == [*range(1, len(bad) + 1)]
-    for rejection, (_, cause) in zip(outcome["rejected"], bad, strict=True):
+    result = send([good, *(sent for sent, _ in bad), event("view", user, post)])
+    assert (result["changed"], result["unchanged"]) == (2, 0)
+    assert [rejection["index"] for rejection in result["rejected"]] == [*range(1, len(bad) + 1)]
+    for rejection, (_, cause) in zip(result["rejected"], bad, strict=True):
         assert cause in rejection["reason"]
     assert counts.for_post(post.pk)[:2] == (1, 1)
 
@@ -121,8 +121,8 @@ def test_batches_have_the_effect_of_their_events_one_by_one(db):
                 elif user != post.author:
                     seen.add((user.pk, post.pk))
                 changed += before != (len(liked), len(seen))
-            outcome = events.apply([event(*each) for each in batch])
-            assert outcome == {
+            result = events.apply([event(*each) for each in batch])
+            assert result == {
                 "changed": changed,
                 "unchanged": len(batch) - changed,
                 "rejected": [],
@@ -196,9 +196,9 @@ def test_a_batch_that_meets_a_suspension_under_way_rejects_that_account(moderate
     batch = [event("like", user, post), event("like", other, post)]
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         moderate(Decision.Kind.SUSPEND, [user.pk])
-        outcome = elsewhere(pool, lambda: events.apply(batch))
+        result = elsewhere(pool, lambda: events.apply(batch))
         wait_for(waiting)
-    assert outcome.result()["rejected"] == [{"index": 0, "reason": events.NO_ACCOUNT}]
+    assert result.result()["rejected"] == [{"index": 0, "reason": events.NO_ACCOUNT}]
     assert Like.objects.get().user == other
 
 
@@ -214,10 +214,10 @@ def test_a_batch_and_the_return_of_parked_likes_never_deadlock(user):
         likes.add(user_id=user.pk, post_id=posts[1].pk)
         returned = elsewhere(pool, lambda: likes.unpark([user.pk]))
         wait_for(lambda: waiting() == 1)
-        outcome = elsewhere(pool, lambda: events.apply(batch))
+        result = elsewhere(pool, lambda: events.apply(batch))
         wait_for(lambda: waiting() == 2)
     assert len(returned.result()) == 2  # The open like brought its own back.
-    assert outcome.result()["rejected"] == []
+    assert result.result()["rejected"] == []
     assert Like.objects.count() == 3
 
 
@@ -225,5 +225,5 @@ def test_a_batch_and_the_return_of_parked_likes_never_deadlock(user):
 def test_a_batch_does_not_wait_for_an_edit_of_its_post(user, post):
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         writing.edit(user_id=post.author_id, post_id=post.pk, body="Still typing")
-        outcome = elsewhere(pool, lambda: events.apply([event("like", user, post)]))
-        assert outcome.result(timeout=30)["changed"] == 1
+        result = elsewhere(pool, lambda: events.apply([event("like", user, post)]))
+        assert result.result(timeout=30)["changed"] == 1
