@@ -135,7 +135,7 @@ def apply(intents: Sequence[Intent]) -> int:
     SHARE and left out all others, and calls `counts.publish` after the commit.
     """
     final = {(user_id, post_id): liked for user_id, post_id, liked in intents}
-    unliked = {pair: liked for pair, liked in final.items() if not liked}
+    unliked = {pair: False for pair, liked in final.items() if not liked}
     # Only the last intent for each pair is written. The rows that it changes tell how the pair
     # stood before, and from there the intents can be replayed.
     state = dict(final)

@@ -1,10 +1,10 @@
 """A moderator who suspends, undoes and deletes through the admin while the crowd goes on."""
 
+import secrets
 import time
 from concurrent.futures import ThreadPoolExecutor
 from math import inf
 
-from tests.factories import PASSWORD
 from tests.faults.drill import fault
 from tests.faults.faults import wait_for_row
 from tests.faults.history import Removal
@@ -12,13 +12,15 @@ from tests.faults.traffic import REFUSALS, Session
 
 # More than a batch, so that accounts are active again while their likes are still coming back.
 OLD_LIKES = 6_000
+PASSWORD = secrets.token_urlsafe()
 
 # The posts are hidden, so that the crowd's list does not change.
 SET_UP = """
 from django.utils import timezone
 from feed.accounts import tokens
+from feed.models import User
 from tests import factories
-moderator = factories.user({name!r}, is_staff=True, is_superuser=True)
+moderator = User.objects.create_superuser({name!r}, password={password!r})
 posts = factories.posts({posts}, author=moderator, hidden_at=timezone.now())
 print(tokens.issue(user_id=moderator.pk, service=True), *(post.pk for post in posts))
 """
@@ -80,7 +82,7 @@ def suspensions_and_deletions(turn):
     site, traffic = turn.site, turn.traffic
     ring = [account for place, account in enumerate(traffic.accounts) if place % 4]
     name = f"moderator{turn.still_post}"
-    script = SET_UP.format(name=name, posts=OLD_LIKES // len(ring) + 1)
+    script = SET_UP.format(name=name, password=PASSWORD, posts=OLD_LIKES // len(ring) + 1)
     token, *old_posts = site.manage("shell", "--verbosity=0", "--command", script).split()
     with site.connect() as database:
         database.execute(LIKE_ALL, [ring, old_posts])

@@ -1,5 +1,8 @@
 """The short drill. `./run drill` runs every fault, each in a round of its own."""
 
+import subprocess
+
+from config.stack import roles
 from tests.faults import faults, moderation
 from tests.faults.drill import fault
 from tests.faults.history import NO_ANSWER, Subject
@@ -74,3 +77,8 @@ def test_counts_survive_the_death_of_each_part(drill):
     result = drill.run(one_after_another, seconds=1, **GENTLE)
     assert result.problems == []
     assert {status for status, _ in result.failures} == {NO_ANSWER, 503}
+
+
+def test_the_long_drill_starts_outside_pytest():
+    command = roles.command("drill", "no such fault")
+    assert "No fault's name" in subprocess.run(command, capture_output=True, text=True).stderr
