@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from feed.importer import dates, values
@@ -37,10 +37,11 @@ WORDS = RESTRICTING | _words(
     " anyone all world open default regular",
     private="followers follower friends mutuals members staff admins moderators subscribers paid"
     " specified password loggedin nobody",
-    unpublished="review hold held moderation inherit revision",
+    unpublished="hold held inherit revision",
     hidden="flagged",
 )
-# In a status column, though not in a visibility column: a closed group is not public.
+SYNONYMS = {"hide": "hidden", "ban": "banned", "suspension": "suspended"}
+# Words that only a status column can have. `visibility=closed` is not public.
 STATES = {
     "posts": _words(
         public="closed answered unanswered solved unsolved resolved unresolved accepted locked"
@@ -85,7 +86,12 @@ FLAGS = values.FLAGS | {"on": True, "x": True, "checked": True, "off": False, "u
 
 
 class Rule(NamedTuple):
-    """How to read one column."""
+    """How to read one column.
+
+    A `status`, `visibility` or `type` holds a word. A `flag` restricts if true, and an `affirming`
+    column if false. A `detail`, such as deleted_by, restricts if it is filled. An `until` restricts
+    until its date, and a `date` of publication also if it is empty.
+    """
 
     type: Literal["status", "visibility", "type", "flag", "detail", "until", "affirming", "date"]
     topic: str  # The same for all columns that say one thing, such as is_deleted and deleted_at.
@@ -102,11 +108,13 @@ def _rule(stem: str, name: str) -> Rule | None:
     if match := NAME.fullmatch(name):
         word, is_flag = match["word"], match["flag"] is not None
         if word in RESTRICTING:
-            kind = "flag" if is_flag else "until" if match["until"] else "detail"
-            if word in ("scheduled", "queued") and not is_flag:
-                kind = "until"  # The date stays after the post has come out.
             status = RESTRICTING[word]
-            return Rule(kind, "deleted" if status == Status.DELETED else word, status)  # type: ignore[arg-type]
+            topic = "deleted" if status == Status.DELETED else SYNONYMS.get(word, word)
+            if is_flag:
+                return Rule("flag", topic, status)
+            # A scheduled post keeps its date after it has come out.
+            expires = match["until"] or word in ("scheduled", "queued")
+            return Rule("until" if expires else "detail", topic, status)
         if word in AFFIRMING[stem] and (is_flag or (match["date"] and word.startswith("publish"))):
             is_date = match["date"] or name.startswith("date")
             return Rule("date" if is_date else "affirming", word, AFFIRMING[stem][word])
@@ -174,9 +182,9 @@ class Reader:
                 raise Ambiguous(f"{name} {text!r} {error}") from None
             if status:
                 found.append((status, rule.topic, evidence))
-            elif rule.topic in ("hidden", "suspended") and FLAGS.get(text) is False:
-                # Forums keep hidden_at and suspended_at after they undo the measure.
-                overruled |= {rule.topic} if rule.type == "flag" else set()
+            elif (rule.type, rule.status, FLAGS.get(text)) == ("flag", Status.HIDDEN, False):
+                # Forums keep hidden_at or ban_reason after they clear the flag.
+                overruled.add(rule.topic)
         found = [finding for finding in found if finding[1] not in overruled]
         if not found:
             return None
@@ -190,6 +198,8 @@ class Reader:
         return not self.public.isdisjoint([(column, None), (column, normalized(text))])
 
     def _status(self, name: str, rule: Rule, text: str, evidence: str) -> Status | None:
+        if (rule.type, text) == ("visibility", "none"):
+            return Status.UNKNOWN  # Nobody, or no value.
         if text in EMPTY or ZERO_DATE.fullmatch(text):
             if rule.type == "date" or name in self._checkboxes:
                 return rule.status
@@ -245,5 +255,5 @@ class Reader:
 
 
 def _listed(rows: Counter[str], limit: int = 10) -> str:
-    listed: Sequence[str] = [f"{value!r} ({count:,})" for value, count in rows.most_common(limit)]
+    listed = [f"{value!r} ({count:,})" for value, count in rows.most_common(limit)]
     return ", ".join(listed) + (", and more" if len(rows) > limit else "")

@@ -22,11 +22,11 @@ POSTS_BY_STATUS = {
     "|published_at=2999-01-01|scheduled_at=2999-01-01|moderation_state=pending",
     "hidden": "hidden=true|hidden_at=2020-01-01|status=spam|is_spam=1|visible=false|approved=spam",
     "unknown": "status=wibble|status=2|status=archived|visibility=closed|visibility=0|deleted=2"
-    "|published=perhaps",
+    "|published=perhaps|visibility=None",
     None: "status=open|status=closed|status=Answered|status=publish|visibility=PUBLIC|status="
     "|deleted=false|deleted_at=|deleted_at=NULL|deleted_at=0000-00-00 00:00:00|deleted_at=NaT"
     "|deleted_by=0|published=true|published=2020-01-01|published_at=2020-01-01|post_password="
-    "|scheduled_at=2020-01-01|type=question|comment_status=wibble|locked=true|approved_at=",
+    "|scheduled_at=2020-01-01|type=review|comment_status=wibble|locked=true|approved_at=",
 }
 USERS_BY_STATUS = {
     "deleted": "deleted=true|deleted_at=2020-01-01|status=closed|account_status=Deleted",
@@ -138,6 +138,8 @@ def test_the_strictest_column_and_the_strictest_row_of_an_id_win(load):
 def test_a_flag_that_was_cleared_outweighs_its_old_date(load):
     load(users=USERS, posts=posts("hidden,hidden_at", "false,2020-01-01", ",2020-01-01"))
     assert public() == ["10"]
+    load(users="id,username,is_banned,ban_reason\n4,dee,no,Spam\n5,eve,,Spam\n")
+    assert User.objects.get(is_active=False).username == "eve"
 
 
 def test_a_status_column_may_not_appear_twice(load):
