@@ -15,7 +15,8 @@ from config.stack.postgres import Postgres
 # Two WAL segments. Writes stop when less than this is free, and the reserve is twice as much.
 MARGIN_BYTES = 32 * 2**20
 INCLUDE = "\ninclude_if_exists = 'disk-full.conf'\n"
-READ_ONLY = "default_transaction_read_only = on\nautovacuum = off\n"
+# After a crash the launcher restarts it, because only the launcher can free the reserve first.
+READ_ONLY = "default_transaction_read_only = on\nautovacuum = off\nrestart_after_crash = off\n"
 
 
 class DiskGuard:

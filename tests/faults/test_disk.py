@@ -4,6 +4,7 @@ import shutil
 import signal
 from contextlib import ExitStack, suppress
 
+import psycopg
 import pytest
 
 from config.ops import assets
@@ -18,6 +19,10 @@ UNFOLDED = 400
 ADD_VIEWS = (
     "INSERT INTO engagement_ledger (post_id, views) SELECT %s, 1 FROM generate_series(1, %s)"
 )
+USE_UP_THE_WAL = """
+SELECT pg_logical_emit_message(false, 'filler', repeat('x', 1000000)) FROM generate_series(1, 600)
+"""
+KILL_THIS_BACKEND = "COPY (SELECT 1) TO PROGRAM 'kill -9 $PPID'"
 
 
 def entered_or_skipped(manager):
@@ -92,6 +97,19 @@ def test_reads_go_on_with_no_byte_free_and_after_the_death_of_every_part(site, d
             old = site.kill(part)
         site.wait_for_restart("postgres", old)
         wait_for(lambda: answers(site, "/healthz"))
+        assert_read_only(site, drill, post)
+    assert_recovers(site, drill)
+
+
+@pytest.mark.parametrize("crash", [USE_UP_THE_WAL, KILL_THIS_BACKEND], ids=["panic", "kill"])
+def test_reads_come_back_after_postgres_crashes_with_no_byte_free(site, drill, crash):
+    post = drill.new_post()
+    with disk.filled(site.data_dir.parent) as fill_again:
+        wait_for(lambda: disk.is_read_only(site))
+        fill_again()
+        with site.connect() as database, pytest.raises(psycopg.OperationalError):
+            database.execute(crash)
+        wait_for(lambda: answers(site, "/healthz"), 30, "Postgres")
         assert_read_only(site, drill, post)
     assert_recovers(site, drill)
 
