@@ -30,7 +30,7 @@ class Messaging(AMQP):
 
 
 class ReconnectOnSilence(bootsteps.StartStopStep):
-    """Waiting for a job has no timeout, so a frozen Redis would hold a worker past a failover."""
+    """Reconnects when no job arrives. A worker would otherwise wait on a frozen Redis for ever."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
     timer: Any = None

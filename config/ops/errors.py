@@ -7,13 +7,13 @@ from psycopg.errors import ReadOnlySqlTransaction
 
 from feed.http import errors
 
-DATABASE_AWAY = (db.OperationalError, db.InterfaceError, psycopg.OperationalError)
+DATABASE_DOWN = (db.OperationalError, db.InterfaceError, psycopg.OperationalError)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """503 if Postgres is gone, too slow, or read-only as on a full disk. Otherwise 500."""
     error = sys.exception()
     cause = error.__cause__ if isinstance(error, db.Error) else error
-    if isinstance(error, DATABASE_AWAY) or isinstance(cause, ReadOnlySqlTransaction):
+    if isinstance(error, DATABASE_DOWN) or isinstance(cause, ReadOnlySqlTransaction):
         return errors.unavailable(request)
     return errors.server_error(request)

@@ -48,7 +48,7 @@ class Redacting(logging.Formatter):
         return text
 
     def formatException(self, info: Any) -> str:
-        """A server that is away is no bug, so it gets a line and not a traceback."""
+        """An outage is not a bug, so it is logged as one line and not as a traceback."""
         error = info[1]
         while error is not None:
             if isinstance(error, OUTAGES):
@@ -79,7 +79,7 @@ class NoRepeats(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         error = record.exc_info[0] if record.exc_info else None
-        # Other records that share a template, such as repairs, each tell of something new.
+        # Other records, such as repairs, count as repeats only if their whole text is the same.
         noisy = error or record.name.startswith(("django.", "celery.", "kombu."))
         about = record.args if record.name == "django.request" else None
         kind = (record.name, (str(record.msg), error, about) if noisy else record.getMessage())

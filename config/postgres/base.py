@@ -16,8 +16,8 @@ SLOW_CONNECT_SECONDS = 1.5
 SILENCE_MARGIN_SECONDS = 2
 
 
-class ImpatientConnection(psycopg.Connection):
-    """Hangs up on a server that is too frozen to apply its own statement timeout."""
+class TimeoutConnection(psycopg.Connection):
+    """Times out on the client's side, since a frozen server cannot apply its own timeout."""
 
     seconds: float
 
@@ -71,7 +71,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 self._probe.release()
         DatabaseWrapper._server_is_silent = False
         # Django offers no way to choose the class of its connections.
-        connection.__class__ = ImpatientConnection
+        connection.__class__ = TimeoutConnection
         connection.seconds = self.statement_seconds + SILENCE_MARGIN_SECONDS
         return connection
 

@@ -13,7 +13,7 @@ from config.stack import StackError
 
 # Waits on a pipe whose other end only the parent holds, so it wakes however the parent ends,
 # even by SIGKILL. Then it does what `Process.stop` would have done.
-TETHER = """
+WATCHDOG = """
 read -r _
 kill -s CONT -- "-$1"; kill -s "$2" "$1"
 tenths=$(($3 * 10))
@@ -38,7 +38,7 @@ class Process:
         # Open files, such as a lock, that stay open until the process has gone.
         self.holds: Sequence[int] = ()
         self._child: subprocess.Popen[bytes] | None = None
-        self._tether: subprocess.Popen[bytes] | None = None
+        self._watchdog: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -70,14 +70,14 @@ class Process:
 
     def spawn(self, command: Sequence[str], **options: Any) -> None:
         self.stop()
-        # A session of its own keeps Ctrl-C from reaching it out of turn, and makes its
+        # A session of its own keeps Ctrl-C from reaching it directly, and makes its
         # descendants one group that can be killed together.
         self._child = subprocess.Popen(
             command, env=self.env, stdin=subprocess.DEVNULL, start_new_session=True, **options
         )
-        orders = [str(self.pid), self.stop_signal.name.removeprefix("SIG"), str(self.stop_seconds)]
-        self._tether = subprocess.Popen(
-            ["sh", "-c", TETHER, "tether", *orders],
+        args = [str(self.pid), self.stop_signal.name.removeprefix("SIG"), str(self.stop_seconds)]
+        self._watchdog = subprocess.Popen(
+            ["sh", "-c", WATCHDOG, "watchdog", *args],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -115,10 +115,10 @@ class Process:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
             self._child.wait()
-        if self._tether:
-            self._tether.kill()
-            self._tether.communicate()
-        self._child = self._tether = None
+        if self._watchdog:
+            self._watchdog.kill()
+            self._watchdog.communicate()
+        self._child = self._watchdog = None
 
 
 def accepts_connections(address: str | tuple[str, int]) -> bool:

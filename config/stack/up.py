@@ -107,8 +107,8 @@ class Site:
             time.sleep(0.2)
             self.check_disk()
             for part in self.parts:
-                rested = time.monotonic() - self.started[part.name] > RESTART_SECONDS
-                if not part.running and rested:
+                may_restart = time.monotonic() - self.started[part.name] > RESTART_SECONDS
+                if not part.running and may_restart:
                     say(f"{part.name} ended with status {part.exit_status}. Starting it again.")
                     try:
                         self.start(part)
@@ -120,7 +120,7 @@ class Site:
 
 @contextmanager
 def only_launcher(data_dir: Path) -> Iterator[int]:
-    """Hold a site's data, and yield a lock for its parts to hold until they have gone."""
+    """Lock the data folder, and yield a second lock that each part holds until it has exited."""
     with ExitStack() as files:
         launcher, parts = (
             files.enter_context((paths.private(data_dir) / name).open("a"))

@@ -58,7 +58,7 @@ def load(application: str, *, folder: Path, proxied: bool) -> Any:
     """Runs in each worker. Skips Python's teardown, at which Granian's idle threads would abort."""
     # Registered first, so it runs after every other exit handler.
     atexit.register(os._exit, 0)
-    take_a_core(paths.private(folder))
+    pin_to_core(paths.private(folder))
     wsgi = pkgutil.resolve_name(application)
     if not proxied:
         return wsgi
@@ -80,11 +80,11 @@ def metrics_folder(host: str, port: int) -> Path:
     return Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
 
 
-def take_a_core(folder: Path) -> None:
+def pin_to_core(folder: Path) -> None:
     """With as many workers as cores, keep each on its own.
 
-    Its threads take turns at one interpreter, and moving that between cores costs a tenth of its
-    speed. The lock lasts as long as the process, so a replacement gets the core that came free.
+    A worker's threads share the GIL, and moving them between cores costs a tenth of their speed.
+    The lock lasts as long as the process, so a replacement gets the core that came free.
     """
     if not hasattr(os, "sched_getaffinity"):
         return
