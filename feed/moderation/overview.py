@@ -3,7 +3,6 @@
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.contrib import admin
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
@@ -74,7 +73,7 @@ def _services() -> dict[str, Any]:
     schedule = {
         name: Job(
             name,
-            every=timedelta(seconds=settings.JOB_SECONDS[name]),
+            every=timedelta(seconds=jobs.interval(name)),
             age=None if age is None else timedelta(seconds=age),
             stale=jobs.is_stale(name, age),
         )

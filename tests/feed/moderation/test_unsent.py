@@ -81,7 +81,6 @@ def test_a_form_that_the_admin_did_not_make_is_not_kept(client, db, key):
 
 
 def test_a_form_outlives_a_sign_in_in_another_tab(moderator, post, settings):
-    settings.CSRF_FAILURE_VIEW = "feed.moderation.unsent.csrf_failure"
     desk, url = Client(enforce_csrf_checks=True), f"/admin/decide/hide/?ids={post.pk}"
     desk.force_login(moderator)
     form = Form(desk.get(url)).values | {"reason": "Spam"}
