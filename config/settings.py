@@ -22,6 +22,7 @@ TRUSTED_PROXIES = read("TALLYFEED_TRUSTED_PROXIES", whole_number, "0")
 METRICS_TOKEN = read("TALLYFEED_METRICS_TOKEN", str)
 
 _site = read("TALLYFEED_URL", addresses.site)
+SITE_URL = _site.geturl() if _site else ""
 ALLOWED_HOSTS = [_site.hostname] if _site else ["localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [_site.geturl()] if _site else []
 if _site and _site.scheme == "https":
@@ -51,6 +52,7 @@ INSTALLED_APPS = [
     "feed",
     "feed.moderation",
     "feed.importer",
+    "feed.images",
     "feed.mail",
     "ranking",
     "engagement",

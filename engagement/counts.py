@@ -24,6 +24,7 @@ class Counts(NamedTuple):
     likes: int
     views: int
     source: Source
+    replies: int = 0
 
 
 CountSource = Callable[[Sequence[int]], dict[int, Counts]]

@@ -7,7 +7,19 @@ They read a row of `feed_post` named `post`. This is the lowest package, so all 
 # The post can be opened by its link, liked, viewed and reported.
 READABLE = "post.visible"
 # The post can be in a list of the reader's. Bind `reader` to their account's id, or 0 for a guest.
-LISTED = READABLE
+LISTED = f"""({READABLE} AND post.author_id NOT IN (
+    SELECT target_id FROM feed_mute WHERE user_id = %(reader)s::bigint
+))"""
+# The post can be in a front-page list: the latest, the followed and the trending posts.
+NOT_A_REPLY = "post.parent_id IS NULL"
+
+
+def blocks(owner_id: str, actor_id: str) -> str:
+    """The condition that one account may not reply to, like, follow or mention the other."""
+    return f"""(
+        SELECT true FROM feed_mute block
+        WHERE (block.user_id, block.target_id, block.kind) = ({owner_id}, {actor_id}, 'block')
+    ) IS NOT NULL"""
 
 
 def by_id(condition: str, post_id: str) -> str:

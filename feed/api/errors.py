@@ -19,7 +19,7 @@ def handle(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
     """None if the fault is the server's own."""
     match error:
         case django.ValidationError() | ValidationError():
-            fields = as_serializer_error(error)
+            fields = {name: _flat(detail) for name, detail in as_serializer_error(error).items()}
             general = fields.pop("non_field_errors", [])
             named = (f"{name}: {' '.join(texts)}" for name, texts in fields.items())
             return json_error(400, " ".join([*general, *named]), fields=fields)
@@ -44,6 +44,13 @@ def handle(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
         case APIException():
             return json_error(error.status_code, str(error.detail))
     return None
+
+
+def _flat(detail: Any) -> list[str]:
+    """DRF nests the errors of a list's items. Here each message starts with its path instead."""
+    if isinstance(detail, dict):
+        return [f"{key}: {text}" for key, inner in detail.items() for text in _flat(inner)]
+    return detail
 
 
 class Gone(APIException):

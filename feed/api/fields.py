@@ -28,8 +28,8 @@ class Choice(_KeepsEmpty, serializers.ChoiceField):
 
 class _AtMost(MaxLengthValidator):
     def __call__(self, text: str) -> None:
-        if len(text) > (limit := self.limit_value):
-            raise ValidationError(f"Use at most {limit:,} characters; this has {len(text):,}.")
+        if (size := len(text.strip())) > (limit := self.limit_value):
+            raise ValidationError(f"Use at most {limit:,} characters; this has {size:,}.")
 
 
 class Text(_KeepsEmpty, serializers.CharField):
@@ -55,6 +55,16 @@ class PageSize(_KeepsEmpty, serializers.IntegerField):
         return min(size, MAX_PAGE_SIZE)
 
 
+class Id(serializers.IntegerField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=1, max_value=MAX_ID, **options)
+
+    def to_internal_value(self, data: Any) -> int:
+        if not is_id(data):
+            raise ValidationError(f"An id is a whole number from 1 to {MAX_ID}.")
+        return data
+
+
 class Batch(serializers.ListField):
     """A list whose items are judged one by one later. `child` describes them in the schema."""
 
@@ -68,8 +78,15 @@ class Batch(serializers.ListField):
         return data
 
 
+class Items(Batch):
+    """A list whose length is checked before any of its items."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        return self.run_child_validation(super().to_internal_value(data))
+
+
 class Ids(Batch):
-    child = serializers.IntegerField(min_value=1, max_value=MAX_ID)
+    child = Id()
 
     def to_internal_value(self, data: Any) -> list[int]:
         if not all(map(is_id, super().to_internal_value(data))):

@@ -16,7 +16,7 @@ from feed.api import errors, serializers
 from feed.api.base import FastViewSet, ViewSet
 from feed.api.schema import operation
 from feed.moderation import reports
-from feed.posts import cards, idempotency, likers, lists, posts
+from feed.posts import cards, idempotency, likers, lists, posts, threads
 
 KEY = OpenApiParameter(
     "Idempotency-Key",
@@ -29,7 +29,7 @@ KEY = OpenApiParameter(
 class PostListViewSet(FastViewSet):
     @operation("list_posts", serializers.CardPage, parameters=[serializers.PostsQuery])
     def list(self, request: Request) -> HttpResponse:
-        """Every visible post, newest first, or those that match the filters."""
+        """The latest posts, or those that match the filters. Replies are not among the latest."""
         filters = self.validate(serializers.PostsQuery, request.query_params)
         paging = lists.Paging(filters.pop("cursor", None), filters.pop("limit"))
         if "author" in filters:
@@ -43,14 +43,14 @@ class PostListViewSet(FastViewSet):
         "create_post",
         serializers.Card,
         status=201,
-        body=serializers.Text,
+        body=serializers.NewPost,
         parameters=[KEY],
         errors=(410, 422),
     )
     def create(self, request: Request) -> Response:
-        """Publish plain text: a title, a body or both."""
+        """Publish a post or a reply. It needs a title, a body or an image."""
         author_id = self.request.user.pk
-        text = {"title": "", "body": ""} | self.validate_body(serializers.Text)
+        text = {"title": "", "body": ""} | self.validate_body(serializers.NewPost)
         if (key := request.headers.get("Idempotency-Key")) is None:
             post_id, replayed = posts.create(author_id=author_id, **text).pk, False
         else:
@@ -73,9 +73,9 @@ class PostViewSet(ViewSet):
 
     @operation("edit_post", serializers.Card, body=serializers.Text)
     def partial_update(self, request: Request, id: int) -> Response:
-        """Change the title or the body of your own post. What you leave out stays as it is."""
+        """Change your own post. What you leave out stays as it is."""
         if not (text := self.validate_body(serializers.Text)):
-            raise ValidationError("Send a new title or a new body.")
+            raise ValidationError("Send a new title, body, format or list of images.")
         posts.edit(user_id=self.request.user.pk, post_id=id, **text)
         return self.retrieve(request, id)
 
@@ -84,6 +84,22 @@ class PostViewSet(ViewSet):
         """Delete your own post, with its likes and views, for good."""
         posts.delete(user_id=self.request.user.pk, post_id=id)
         return Response(status=204)
+
+    @operation("list_replies", serializers.CardPage, parameters=[serializers.RepliesQuery])
+    @action(detail=True)
+    def replies(self, request: Request, id: int) -> Response:
+        """Every visible reply beneath the post, each followed by its own replies.
+
+        `best` puts the most liked direct replies first.
+        """
+        query, reader_id = (
+            self.validate(serializers.RepliesQuery, request.query_params),
+            request.user.pk,
+        )
+        threads.place(id, reader_id=reader_id)
+        sort = query.pop("sort")
+        page = lists.replies(id, sort=sort, reader_id=reader_id, paging=lists.Paging(**query))
+        return Response(self.paginate(page.cards, page.order.next_cursor))
 
     @operation("report_post", serializers.Reported, status=201, body=serializers.Report)
     @action(["post"], detail=True)

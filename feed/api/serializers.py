@@ -27,9 +27,10 @@ from feed.api import fields
 from feed.counting.events import MAX_EVENTS, MAX_VIEWER, TYPES
 from feed.counting.views import MAX_POSTS
 from feed.http.errors import CODES
-from feed.models import MAX_BODY, MAX_TITLE, MAX_USERNAME
+from feed.images.models import MAX_ALT, MAX_PER_POST
+from feed.models import MAX_BODY, MAX_TITLE, MAX_USERNAME, Post
 from feed.moderation import reports
-from feed.posts import cards
+from feed.posts import cards, threads
 from ranking.search.search import MAX_QUERY, SORTS
 
 # Requests
@@ -50,8 +51,13 @@ class PageQuery(Serializer):
 
 class PostsQuery(PageQuery):
     author = _parameter("A username, in any letter case.")
+    tag = _parameter("A tag, in any letter case. It finds replies too.")
     external_id = _parameter("The id that an imported post had at its source.")
     source = _parameter("With `external_id`: the community that it is from.")  # type: ignore[assignment]
+
+
+class RepliesQuery(PageQuery):
+    sort = fields.Choice(threads.SORTS, default="oldest")
 
 
 class SearchQuery(PageQuery):
@@ -67,9 +73,25 @@ class CountsQuery(Serializer):
     posts = fields.CommaSeparatedIds(max_length=MAX_PAGE_SIZE)
 
 
+class Attachment(Serializer):
+    id = fields.Id(help_text="From `POST images/`.")
+    alt = fields.Text(
+        default="",
+        allow_blank=True,
+        limit=MAX_ALT,
+        help_text="What the image shows, for readers who cannot see it.",
+    )
+
+
 class Text(Serializer):
     title = fields.Text(required=False, allow_blank=True, limit=MAX_TITLE)
-    body = fields.Text(required=False, allow_blank=True, limit=MAX_BODY)
+    body = fields.Text(required=False, allow_blank=True, limit=MAX_BODY, trim_whitespace=False)
+    format = fields.Choice(Post.Format.values, required=False, help_text="`plain` for a new post.")
+    images = fields.Items(child=Attachment(), max_length=MAX_PER_POST, required=False)
+
+
+class NewPost(Text):
+    reply_to = fields.Id(required=False, allow_null=True, help_text="The post that it answers.")
 
 
 class Report(Serializer):
@@ -125,6 +147,7 @@ class Tally(Serializer):
     id = _id()
     like_count = _count()
     view_count = _count()
+    reply_count = _count("The visible replies beneath it, at any depth.")
     liked = BooleanField(help_text="Whether you like it. False when signed out.")
 
 
@@ -137,13 +160,16 @@ def _source() -> ChoiceField:
 
 class Card(Tally, DataclassSerializer):
     counts = _source()
+    tags = ListField(child=CharField())
+    images = DataclassSerializer(dataclass=cards.Picture, many=True)
 
     class Meta:
         dataclass = cards.Card
-        exclude = ["_author_id"]
+        exclude = [name for name in cards.Card.__annotations__ if name.startswith("_")]
         extra_kwargs = {
             "external_id": {"help_text": "Its id where it was imported from."},
-            "body": {"help_text": "Plain text. Escape it before you show it."},
+            "body": {"help_text": "As it was typed. Escape it before you show it."},
+            "html": {"help_text": "The body as HTML that is safe to insert."},
         }
 
 

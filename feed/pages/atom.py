@@ -42,7 +42,7 @@ class Posts(Feed):
         return author.get_absolute_url() if author else reverse("latest")
 
     def items(self, author: User | None) -> list[Card]:
-        paging = lists.Paging(characters=ENTRY_CHARACTERS + 1)
+        paging = lists.Paging()
         return lists.latest(
             reader_id=None, author_id=author.pk if author else None, paging=paging
         ).cards

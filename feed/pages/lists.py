@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from engagement.storage.pagination import Page
 from feed.pages import decorators
-from feed.posts import lists, text
+from feed.posts import lists
 from ranking.search import embeddings
 
 SORTS = {"best": "Best", "relevance": "Closest match", "newest": "Newest"}
@@ -65,8 +65,7 @@ def search(request: HttpRequest) -> HttpResponse:
 
 
 def paging(request: HttpRequest) -> lists.Paging:
-    # One character more than an excerpt tells whether there is more to read.
-    return lists.Paging(request.GET.get("cursor"), characters=text.EXCERPT_CHARACTERS + 1)
+    return lists.Paging(request.GET.get("cursor"), excerpts=True)
 
 
 def show(

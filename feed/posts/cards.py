@@ -3,40 +3,76 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
+
+from django.conf import settings
 
 from engagement import counts, visibility
 from engagement.storage import sql
 from engagement.visibility import PostUnavailable
-from feed.models import MAX_BODY
+from feed.images import addresses
+from feed.posts import rendering
 
 
 @dataclass(frozen=True)
 class Author:
     username: str
     display_name: str
+    avatar_url: str | None
+
+
+@dataclass(frozen=True)
+class Picture:
+    url: str
+    thumbnail_url: str
+    width: int
+    height: int
+    alt: str
+    id: int
 
 
 @dataclass(frozen=True)
 class Card:
-    """To add a field, put it after `liked`, and its column at the end of CARDS."""
+    """To add a field, put it last, and its column last in CARDS.
+
+    JSON leaves out a field whose name starts with an underscore.
+    """
 
     id: int
-    _author_id: int  # JSON leaves out a field whose name starts with an underscore.
+    url: str
+    _author_id: int
     author: Author
     like_count: int
     view_count: int
     counts: counts.Source
-    external_id: str | None
+    reply_count: int
     title: str
     body: str
+    format: Literal["plain", "markdown"]
+    html: str
+    _shortened: bool
+    tags: tuple[str, ...]
+    images: tuple[Picture, ...]
+    external_id: str | None
     created_at: datetime
     edited_at: datetime | None
     liked: bool
+    reply_to: int | None
+    _reply_to_username: str | None
 
     @property
     def author_id(self) -> int:
         return self._author_id
+
+    @property
+    def shortened(self) -> bool:
+        """Whether `html` is only an excerpt."""
+        return self._shortened
+
+    @property
+    def reply_to_username(self) -> str | None:
+        """Whose post it answers. None if that is gone, or muted by the reader."""
+        return self._reply_to_username
 
 
 @dataclass(frozen=True)
@@ -48,7 +84,12 @@ class Tally(TypedDict):
     id: int
     like_count: int
     view_count: int
+    reply_count: int
     liked: bool
+
+
+class TooLarge(Exception):
+    """A post's text has more bytes than the caller allowed."""
 
 
 # A scalar subquery probes the unique index. EXISTS may instead hash all that the reader ever liked.
@@ -56,33 +97,56 @@ LIKED = """(
     SELECT true FROM engagement_like WHERE user_id = %(reader)s::bigint AND post_id = post.id
 ) IS NOT NULL"""
 WANTED = f"post.id = ANY((SELECT %(posts)s::bigint[])::bigint[]) AND {visibility.READABLE}"
+# HTML that is not stored yet is taken to be as long as its text.
+SIZE = "octet_length(body) + octet_length(coalesce(html, body))"
+FITS = f"{SIZE} <= %(size)s::int"
+WHOLE = f"CASE WHEN {FITS} THEN body END, CASE WHEN {FITS} THEN html END, false"
+# A list shows the start of the body only where it needs a headline.
+EXCERPT = """
+CASE WHEN html IS NULL THEN body ELSE substr(body, 1, 200) END,
+CASE WHEN excerpt_html = '' THEN html ELSE excerpt_html END, excerpt_html <> ''
+"""
+IMAGES = """CASE WHEN has_images THEN (
+    SELECT json_agg(json_build_array(key, width, height, alt, id) ORDER BY position)
+    FROM images_image WHERE post_id = post.id
+) END"""
+PARENT_AUTHOR = f"""(
+    SELECT (SELECT username FROM feed_user WHERE id = post.author_id)
+    FROM (VALUES (post.parent_id)) parent (id) JOIN feed_post post USING (id)
+    WHERE {visibility.LISTED}
+)"""
 # The LIMIT keeps Postgres from making it a join, which stale statistics can turn inside out.
 CARDS = f"""
-SELECT post.id, author_id, username, display_name,
-       post.external_id, title, substr(body, 1, %(characters)s), post.created_at, edited_at, {LIKED}
-FROM feed_post post,
-     LATERAL (SELECT username, display_name FROM feed_user WHERE id = author_id LIMIT 1) author
+SELECT post.id, author_id, username, display_name, avatar, title, {{text}}, format,
+       nullif(tags, '{{{{}}}}'), {IMAGES},
+       post.external_id, post.created_at, edited_at, {LIKED},
+       parent_id, CASE WHEN parent_id IS NOT NULL THEN {PARENT_AUTHOR} END
+FROM feed_post post, LATERAL (
+    SELECT username, display_name, avatar FROM feed_user WHERE id = author_id LIMIT 1
+) author
 WHERE {WANTED}
 """
+WHOLE_CARDS, EXCERPT_CARDS = CARDS.format(text=WHOLE), CARDS.format(text=EXCERPT)
 TALLIES = f"SELECT post.id, {LIKED} FROM feed_post post WHERE {WANTED}"
+ANY_SIZE = 2**31 - 1
 
 
 def for_list(
-    post_ids: Sequence[int], *, reader_id: int | None, characters: int = MAX_BODY
+    post_ids: Sequence[int], *, reader_id: int | None, excerpts: bool = False, size: int = ANY_SIZE
 ) -> list[Card]:
     """The readable ones among these posts, in the given order, with display counts.
 
-    Each body is cut to `characters`.
+    With `excerpts`, `body` and `html` hold only the start. Without, it may raise `TooLarge`.
     """
-    rows = _readable(CARDS, post_ids, reader_id, characters=characters)
+    rows = _readable(EXCERPT_CARDS if excerpts else WHOLE_CARDS, post_ids, reader_id, size=size)
     numbers = counts.for_list([row[0] for row in rows])
-    return [_card(numbers[row[0]], *row) for row in rows]
+    return [_card(numbers[row[0]], excerpts, *row) for row in rows]
 
 
 def for_post(post_id: int, *, reader_id: int | None) -> Card:
     """One post with live counts, or `PostUnavailable`."""
-    for row in _readable(CARDS, [post_id], reader_id, characters=MAX_BODY):
-        return _card(counts.for_post(post_id), *row)
+    for row in _readable(WHOLE_CARDS, [post_id], reader_id, size=ANY_SIZE):
+        return _card(counts.for_post(post_id), False, *row)
     raise PostUnavailable
 
 
@@ -91,21 +155,27 @@ def tallies(post_ids: Sequence[int], *, reader_id: int | None) -> list[Tally]:
     liked = dict(_readable(TALLIES, post_ids, reader_id))
     numbers = counts.for_list(list(liked))
     return [
-        Tally(id=pk, like_count=numbers[pk].likes, view_count=numbers[pk].views, liked=liked[pk])
+        Tally(
+            id=pk,
+            like_count=numbers[pk].likes,
+            view_count=numbers[pk].views,
+            reply_count=numbers[pk].replies,
+            liked=liked[pk],
+        )
         for pk in liked
     ]
 
 
-FITTING = """
+FITTING = f"""
 SELECT count(*) FROM (
-    SELECT sum((SELECT octet_length(body) FROM feed_post WHERE id = post_id)) OVER (ORDER BY nth)
+    SELECT sum((SELECT {SIZE} FROM feed_post WHERE id = post_id)) OVER (ORDER BY nth)
     FROM unnest(%(posts)s::bigint[]) WITH ORDINALITY wanted (post_id, nth)
 ) running (size) WHERE size <= %(size)s
 """
 
 
 def how_many_fit(post_ids: Sequence[int], size: int) -> int:
-    """How many of these posts, from the first, have bodies of at most `size` bytes together."""
+    """How many of these posts, from the first, have text of at most `size` bytes together."""
     [(count,)] = sql.prepared(FITTING, {"posts": sql.array(post_ids), "size": size})
     return max(count, 1)
 
@@ -121,6 +191,46 @@ def _readable(
 
 
 def _card(
-    numbers: counts.Counts, post_id: int, author_id: int, username: str, name: str, *columns: Any
+    numbers: counts.Counts,
+    excerpt: bool,
+    post_id: int,
+    author_id: int,
+    username: str,
+    display_name: str,
+    avatar: str,
+    title: str,
+    body: str | None,
+    html: str | None,
+    shortened: bool,
+    format: Any,
+    tags: list[str] | None,
+    images: list[Any] | None,
+    *as_they_are: Any,
 ) -> Card:
-    return Card(post_id, author_id, Author(username, name), *numbers, *columns)
+    if body is None:
+        raise TooLarge
+    if html is None:  # It was written past `posts`, and the worker has not reached it yet.
+        html, start, tags, _ = rendering.render(
+            title=title, body=body, format=format, author_id=author_id
+        )
+        if shortened := excerpt and bool(start):
+            html = start
+    return Card(
+        post_id,
+        f"{settings.SITE_URL}/posts/{post_id}/",
+        author_id,
+        Author(username, display_name, addresses.thumbnail(avatar) if avatar else None),
+        *numbers,
+        title,
+        body,
+        format,
+        html,
+        shortened,
+        tuple(tags or ()),
+        tuple(_picture(*image) for image in images) if images else (),
+        *as_they_are,
+    )
+
+
+def _picture(key: str, *about: Any) -> Picture:
+    return Picture(addresses.full(key), addresses.thumbnail(key), *about)

@@ -9,8 +9,7 @@ from functools import partial
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from engagement.storage import pagination
-from feed.models import MAX_BODY
-from feed.posts import cards, timelines
+from feed.posts import cards, rendering, threads, timelines
 from feed.posts.cards import Card
 from ranking.search import search as searching
 from ranking.trending import trending as trends
@@ -28,15 +27,15 @@ AnOrder = TypeVar("AnOrder", bound=Order)
 
 
 class Paging(NamedTuple):
-    """Which page the caller wants, and how much of each body."""
+    """Which page the caller wants, and whether the start of each body is enough."""
 
     cursor: str | None = None
     limit: int = pagination.PAGE_SIZE
-    characters: int = MAX_BODY
+    excerpts: bool = False
 
 
 FIRST_PAGE = Paging()
-# A page ends early once its bodies reach this size, which is four times that of the largest.
+# A page ends early once its posts' text and HTML reach this size.
 MAX_PAGE_BYTES = 512 * 1024
 
 
@@ -53,10 +52,30 @@ def latest(
     author_id: int | None = None,
     external_id: str | None = None,
     source: str | None = None,
+    tag: str | None = None,
 ) -> CardPage[pagination.Page]:
     """Everyone's posts, or those that match the filters, newest first."""
-    choose = partial(timelines.latest, author_id=author_id, external_id=external_id, source=source)
+    choose = partial(
+        timelines.latest,
+        author_id=author_id,
+        external_id=external_id,
+        source=source,
+        tag=tag and rendering.tag_key(tag),
+    )
     return _page(choose, reader_id, paging)
+
+
+def replies(
+    post_id: int, *, sort: str, reader_id: int | None, paging: Paging = FIRST_PAGE
+) -> CardPage[threads.Thread]:
+    """The thread under a post, which the caller has found readable."""
+    return _page(partial(threads.beneath, post_id, sort=sort), reader_id, paging)
+
+
+def replies_by(
+    author_id: int, *, reader_id: int | None, paging: Paging = FIRST_PAGE
+) -> CardPage[pagination.Page]:
+    return _page(partial(timelines.replies_by, author_id=author_id), reader_id, paging)
 
 
 def following(*, reader_id: int, paging: Paging = FIRST_PAGE) -> CardPage[pagination.Page]:
@@ -82,11 +101,11 @@ def _page(
 ) -> CardPage[AnOrder]:
     choose = partial(choose, reader_id=reader_id, cursor=paging.cursor)
     order = choose(limit=paging.limit)
-    # Bodies within this share fit whatever they hold, since a character is at most four bytes.
-    share = min(paging.characters, MAX_PAGE_BYTES // 4 // paging.limit)
-    shown = cards.for_list(order.ids, reader_id=reader_id, characters=share)
-    if share < paging.characters and any(len(card.body) == share for card in shown):
+    try:
+        share = MAX_PAGE_BYTES // paging.limit
+        shown = cards.for_list(order.ids, reader_id=reader_id, excerpts=paging.excerpts, size=share)
+    except cards.TooLarge:
         if (limit := cards.how_many_fit(order.ids, MAX_PAGE_BYTES)) < len(order.ids):
             order = choose(limit=limit)
-        shown = cards.for_list(order.ids, reader_id=reader_id, characters=paging.characters)
+        shown = cards.for_list(order.ids, reader_id=reader_id)
     return CardPage(shown, order)

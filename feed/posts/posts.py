@@ -1,6 +1,8 @@
 """Creating, editing and deleting posts. Bad text raises `ValidationError`, keyed by field."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
@@ -11,54 +13,103 @@ from django.utils import timezone
 from engagement import visibility
 from engagement.storage import batches, sql
 from engagement.visibility import PostUnavailable
-from feed import conflicts
+from feed import conflicts, signals
 from feed.accounts import accounts
+from feed.images import attachments
+from feed.images.attachments import Attachment
 from feed.models import MAX_BODY, MAX_TITLE, Post, User
+from feed.posts import rendering, threads
+
+EDITED_FIELDS = [
+    "title",
+    "body",
+    "format",
+    "html",
+    "excerpt_html",
+    "tags",
+    "has_images",
+    "edited_at",
+]
 
 
 @transaction.atomic
-def create(*, author_id: int, title: str = "", body: str = "") -> Post:
-    title, body = clean(title=title, body=body)
-    accounts.hold_active(author_id)
-    return Post.objects.create(author_id=author_id, title=title, body=body)
-
-
-@transaction.atomic
-def edit(
+def create(
     *,
-    user_id: int,
-    post_id: int,
-    title: str | None = None,
-    body: str | None = None,
-    based_on: str | None = None,
-) -> None:
-    """`rewrite` one's own post."""
+    author_id: int,
+    title: str = "",
+    body: str = "",
+    format: str = Post.Format.PLAIN,
+    reply_to: int | None = None,
+    images: Sequence[Attachment] = (),
+) -> Post:
+    """A reply to a locked thread, or to someone who blocks its author, is `PermissionDenied`."""
+    post = Post(author_id=author_id, format=format, parent_id=reply_to, has_images=bool(images))
+    post.title, post.body = clean(title=title, body=body, format=format, has_images=post.has_images)
+    mentioned = _render(post)
+    accounts.hold_active(author_id)
+    if reply_to is not None:
+        threads.hold_open(parent_id=reply_to, author_id=author_id)
+    post.save()
+    if images:
+        attachments.replace(post_id=post.pk, owner_id=author_id, wanted=images)
+    signals.post_written.send(Post, post=post, created=True, mentioned=mentioned)
+    return post
+
+
+@transaction.atomic
+def edit(*, user_id: int, post_id: int, **changes: Any) -> None:
+    """`rewrite` one's own post. Only then do new mentions notify."""
     lock(Post.objects.filter(pk=post_id, author_id=user_id))
     check_author(user_id=user_id, post_id=post_id)
-    rewrite(post_id=post_id, title=title, body=body, based_on=based_on)
+    rewrite(post_id=post_id, by_author=True, **changes)
 
 
 @transaction.atomic
 def rewrite(
-    *, post_id: int, title: str | None = None, body: str | None = None, based_on: str | None = None
+    *,
+    post_id: int,
+    title: str | None = None,
+    body: str | None = None,
+    format: str | None = None,
+    images: Sequence[Attachment] | None = None,
+    based_on: str | None = None,
+    by_author: bool = False,
 ) -> dict[str, str]:
     """Change the given parts of any post that is not deleted. Returns the text that they replaced.
 
     With `based_on`, a `conflicts.version` of its title and body, it may raise `EditConflict`.
     """
-    post = Post.objects.filter(pk=post_id, deleted_at=None)
-    if not lock(post):
+    post = Post.objects.select_for_update(no_key=True).filter(pk=post_id, deleted_at=None).first()
+    if post is None:
         raise PostUnavailable
-    current: conflicts.Text = post.values("title", "body").get()  # type: ignore[assignment]
-    title, body = clean(
-        title=current["title"] if title is None else title,
-        body=current["body"] if body is None else body,
+    current, old_format = {"title": post.title, "body": post.body}, post.format
+    post.format = format or post.format
+    post.has_images = post.has_images if images is None else bool(images)
+    post.title, post.body = clean(
+        title=post.title if title is None else title,
+        body=post.body if body is None else body,
+        format=post.format,
+        has_images=post.has_images,
     )
-    wanted = {"title": title, "body": body}
+    wanted = {"title": post.title, "body": post.body}
     conflicts.check(based_on=based_on, current=current, wanted=wanted)
-    if wanted != current:
-        post.update(**wanted, edited_at=timezone.now())
+    new_images = images is not None and attachments.replace(
+        post_id=post_id, owner_id=post.author_id, wanted=images
+    )
+    if wanted != current or post.format != old_format or new_images:
+        mentioned, post.edited_at = _render(post), timezone.now()
+        post.save(update_fields=EDITED_FIELDS)
+        if by_author:
+            signals.post_written.send(Post, post=post, created=False, mentioned=mentioned)
     return {name: text for name, text in current.items() if text != wanted[name]}
+
+
+def _render(post: Post) -> list[int]:
+    """Fill in the fields that follow from the text. Returns the accounts that it mentions."""
+    post.html, post.excerpt_html, post.tags, mentioned = rendering.render(
+        title=post.title, body=post.body, format=post.format, author_id=post.author_id
+    )
+    return mentioned
 
 
 def delete(*, user_id: int, post_id: int) -> None:
@@ -78,10 +129,14 @@ def lock(posts: QuerySet[Post]) -> list[int]:
     return list(posts.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
 
 
-def clean(*, title: str, body: str) -> tuple[str, str]:
+def clean(
+    *, title: str, body: str, format: str = Post.Format.PLAIN, has_images: bool = False
+) -> tuple[str, str]:
     """The text as it is stored: a title on one line, and a body with plain line breaks."""
     title = " ".join(title.splitlines()).strip()
-    body = body.replace("\r\n", "\n").replace("\r", "\n").strip()
+    body = body.replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    # In Markdown, the first line's indent makes it code.
+    body = re.sub(r"\A\s*\n", "", body) if format == Post.Format.MARKDOWN else body.lstrip()
     errors = {}
     for field, text, limit in (("title", title, MAX_TITLE), ("body", body, MAX_BODY)):
         if len(text) > limit:
@@ -90,7 +145,7 @@ def clean(*, title: str, body: str) -> tuple[str, str]:
             errors[field] = "Null characters are not allowed."
     if errors:
         raise ValidationError(errors)
-    if not title and not body:
+    if not (title or body or has_images):
         raise ValidationError("Write a title or a body.")
     return title, body
 

@@ -19,7 +19,17 @@ MAX_TIME = 62_000_000_000 * 10**6
 
 KEY = "id, (extract(epoch FROM created_at) * 1000000)::bigint, id"
 OLDER = f"{visibility.LISTED} AND (created_at, id) < (%(time)s, %(id)s::bigint)"
+OLDER_POST = f"{OLDER} AND {visibility.NOT_A_REPLY}"
 NEWEST_FIRST = "ORDER BY created_at DESC, post.id DESC"
+
+LATEST = f"SELECT {KEY} FROM feed_post post WHERE {{condition}} {NEWEST_FIRST} LIMIT {{rows}}"
+TAGGED = f"""
+SELECT {KEY} FROM (
+    SELECT post_id AS id, created_at FROM feed_taggedpost
+    WHERE tag = %(tag)s AND (created_at, post_id) < (%(time)s, %(id)s::bigint) AND {{listed}}
+    ORDER BY created_at DESC, post_id DESC LIMIT {{rows}}
+) post {NEWEST_FIRST}
+"""
 
 
 def latest(
@@ -28,20 +38,34 @@ def latest(
     author_id: int | None = None,
     external_id: str | None = None,
     source: str | None = None,
+    tag: str | None = None,
     cursor: str | None = None,
     limit: int = PAGE_SIZE,
 ) -> Page:
-    """Every visible post, or those that match the given columns."""
+    """Every post, or those that match the filters. Only a tag or an external id finds replies."""
     if source is not None and external_id is None:
         # No index lists a source's posts, and a small source would cost a scan of all the others.
         raise ValidationError({"source": "Give it together with external_id."})
     columns = {"author_id": author_id, "external_id": external_id, "source_id": source}
     filters = {column: value for column, value in columns.items() if value is not None}
     matches = "".join(f" AND {column} = %({column})s" for column in filters)
-    statement = (
-        f"SELECT {KEY} FROM feed_post post WHERE {OLDER}{matches} {NEWEST_FIRST} LIMIT {limit + 1}"
-    )
-    return pagination.page(sql.prepared(statement, filters | _parameters(reader_id, cursor)), limit)
+    if tag is not None:
+        listed = visibility.by_id(visibility.LISTED + matches, "post_id")
+        statement = TAGGED.format(listed=listed, rows=limit + 1)
+    else:
+        older = OLDER_POST if external_id is None else OLDER
+        statement = LATEST.format(condition=older + matches, rows=limit + 1)
+    parameters = filters | {"tag": tag} | _parameters(reader_id, cursor)
+    return pagination.page(sql.prepared(statement, parameters), limit)
+
+
+def replies_by(
+    *, reader_id: int | None, author_id: int, cursor: str | None = None, limit: int = PAGE_SIZE
+) -> Page:
+    condition = f"{OLDER} AND post.parent_id IS NOT NULL AND author_id = %(author)s"
+    statement = LATEST.format(condition=condition, rows=limit + 1)
+    parameters = {"author": author_id} | _parameters(reader_id, cursor)
+    return pagination.page(sql.prepared(statement, parameters), limit)
 
 
 # Reading on through everyone's posts is cheapest when the followed authors wrote a fair part of
@@ -49,7 +73,7 @@ def latest(
 WALK = f"""
 WITH follows AS (SELECT followed_id FROM feed_follow WHERE follower_id = %(reader)s::bigint)
 SELECT {KEY} FROM (
-    SELECT id, created_at, author_id FROM feed_post post WHERE {OLDER} {NEWEST_FIRST}
+    SELECT id, created_at, author_id FROM feed_post post WHERE {OLDER_POST} {NEWEST_FIRST}
     LIMIT (SELECT 10 * count(*) FROM follows)
 ) post
 WHERE (author_id IN (TABLE follows)) IS TRUE {NEWEST_FIRST} LIMIT {{rows}}
@@ -58,12 +82,12 @@ WHERE (author_id IN (TABLE follows)) IS TRUE {NEWEST_FIRST} LIMIT {{rows}}
 MERGE = f"""
 SELECT {KEY} FROM (
     SELECT followed_id FROM feed_follow, LATERAL (
-        SELECT id, created_at FROM feed_post post WHERE author_id = followed_id AND {OLDER}
+        SELECT id, created_at FROM feed_post post WHERE author_id = followed_id AND {OLDER_POST}
         {NEWEST_FIRST} LIMIT 1
     ) post
     WHERE follower_id = %(reader)s::bigint {NEWEST_FIRST} LIMIT {{rows}}
 ) authors, LATERAL (
-    SELECT id, created_at FROM feed_post post WHERE author_id = followed_id AND {OLDER}
+    SELECT id, created_at FROM feed_post post WHERE author_id = followed_id AND {OLDER_POST}
     {NEWEST_FIRST} LIMIT {{rows}}
 ) post
 {NEWEST_FIRST} LIMIT {{rows}}

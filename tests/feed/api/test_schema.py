@@ -35,7 +35,7 @@ def test_the_schema_is_valid_openapi_with_nothing_guessed(tmp_path):
     ],
 )
 def test_the_schema_leaves_out_no_field(shape, source):
-    assert shape().fields.keys() == source.__annotations__.keys() - {"_author_id"}
+    assert shape().fields.keys() == {name for name in source.__annotations__ if name[0] != "_"}
 
 
 @pytest.mark.django_db(transaction=True, reset_sequences=True)

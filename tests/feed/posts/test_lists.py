@@ -14,8 +14,8 @@ def test_a_page_of_maximal_posts_ends_early_and_paging_still_gives_each_whole(us
         likes.add(user_id=user.pk, post_id=factories.post(user, body=body).pk)
     pages = list(Api(user).pages(path, limit=100))
     assert [card["body"] for page in pages for card in page] == bodies[::-1]
-    sizes = [sum(len(card["body"].encode()) for card in page) for page in pages]
-    assert len(sizes) == 3
+    sizes = [sum(len((card["body"] + card["html"]).encode()) for card in page) for page in pages]
+    assert len(sizes) == 5
     assert max(sizes) <= lists.MAX_PAGE_BYTES
 
 

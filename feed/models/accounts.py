@@ -12,41 +12,13 @@ from django.db.models.functions import Now, Upper
 from django.urls import reverse
 
 from engagement.keys import CascadeKey
+from feed.models.sources import Importable
 
 MAX_USERNAME = 40
 MAX_DISPLAY_NAME = 80
 MAX_BIO = 500
-MAX_TITLE = 300
-MAX_BODY = 30_000
-MAX_EXTERNAL_ID = 200
 # ASCII only, so that no name can pass for another. Display names take any script.
 USERNAME_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
-
-
-class Source(models.Model):
-    """A community whose data was imported. Its ids mean nothing in another's."""
-
-    name = models.CharField(primary_key=True, max_length=100)
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class Importable(models.Model):
-    source = models.ForeignKey(
-        Source, models.DO_NOTHING, null=True, blank=True, db_index=False, related_name="+"
-    )
-    external_id = models.CharField(max_length=MAX_EXTERNAL_ID, null=True, blank=True)  # noqa: DJ001
-
-    class Meta:
-        abstract = True
-        constraints = [
-            models.UniqueConstraint(
-                fields=["external_id", "source"],
-                condition=Q(external_id__isnull=False),
-                name="%(class)s_once_per_source",
-            )
-        ]
 
 
 class UserManager(auth.UserManager["User"]):
@@ -71,6 +43,9 @@ class User(Importable, AbstractBaseUser, auth.PermissionsMixin):
     )
     bio = models.TextField(max_length=MAX_BIO, blank=True, db_default="", default="")
     email = models.EmailField(blank=True, db_default="", default="")
+    avatar = models.CharField(
+        blank=True, db_default="", default="", editable=False, help_text="An image's key."
+    )
     is_staff = models.BooleanField(db_default=False, default=False)
     created_at = models.DateTimeField(db_default=Now())
     suspended_at = models.DateTimeField(null=True, blank=True)
@@ -135,70 +110,38 @@ class RetiredName(models.Model):
         return self.name
 
 
-class Post(Importable):
-    """Plain text. It has no count columns, so a like never waits for an edit or another like."""
-
-    author = CascadeKey(User, related_name="posts")
-    title = models.CharField(max_length=MAX_TITLE, blank=True, db_default="", default="")
-    body = models.TextField(max_length=MAX_BODY, blank=True, db_default="", default="")
-    created_at = models.DateTimeField(db_default=Now())
-    edited_at = models.DateTimeField(null=True, blank=True)
-    # Each reason to be out of sight has its own column, so undoing one leaves the others.
-    hidden_at = models.DateTimeField(null=True, blank=True)
-    deleted_at = models.DateTimeField(null=True, blank=True)
-    author_suspended = models.BooleanField(db_default=False, default=False)
-    visible = models.GeneratedField(
-        expression=Q(hidden_at__isnull=True, deleted_at__isnull=True, author_suspended=False),
-        output_field=models.BooleanField(),
-        db_persist=True,
-    )
-    may_trend = models.BooleanField(db_default=True, default=True)
-
-    class Meta:
-        permissions = [("moderate_post", "Can moderate posts")]
-        constraints = [
-            *Importable.Meta.constraints,
-            models.CheckConstraint(
-                condition=~Q(title="", body=""),
-                name="post_has_text",
-                violation_error_message="Write a title or a body.",
-            ),
-        ]
-        indexes = [
-            models.Index(
-                fields=["created_at", "id"],
-                include=["author"],
-                condition=Q(visible=True),
-                name="post_latest",
-            ),
-            models.Index(
-                fields=["author", "created_at", "id"], include=["visible"], name="post_by_author"
-            ),
-            models.Index(fields=["id"], condition=Q(deleted_at__isnull=False), name="post_deleted"),
-            models.Index(fields=["id"], condition=Q(hidden_at__isnull=False), name="post_hidden"),
-            models.Index(fields=["id"], condition=Q(visible=False), name="post_out_of_sight"),
-            models.Index(fields=["id"], condition=Q(may_trend=False), name="post_may_not_trend"),
-        ]
-
-    def __str__(self) -> str:
-        return self.title or self.body[:80]
-
-    def get_absolute_url(self) -> str:
-        return reverse("post", args=[self.pk])
-
-
 class Follow(models.Model):
     pk = models.CompositePrimaryKey("follower", "followed")
     follower = CascadeKey(User, related_name="follows")
-    followed = CascadeKey(User, related_name="followers", db_index=True)
+    followed = CascadeKey(User, related_name="followers")
 
     class Meta:
         constraints = [
             models.CheckConstraint(condition=~Q(follower=F("followed")), name="no_self_follow")
         ]
+        indexes = [models.Index(fields=["followed", "follower"], name="follow_by_followed")]
 
     def __str__(self) -> str:
         return f"Account {self.follower_id} follows {self.followed_id}"
+
+
+class Mute(models.Model):
+    """An account that is out of a reader's lists, searches and notifications."""
+
+    class Kind(models.TextChoices):
+        MUTE = "mute"
+        BLOCK = "block"  # It also cannot reply to, like, follow or mention the reader.
+
+    pk = models.CompositePrimaryKey("user", "target", "kind")
+    user = CascadeKey(User, related_name="mutes")
+    target = CascadeKey(User, related_name="+", db_index=True)
+    kind = models.CharField(choices=Kind)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=~Q(user=F("target")), name="no_self_mute")]
+
+    def __str__(self) -> str:
+        return f"Account {self.user_id} {self.kind}s {self.target_id}"
 
 
 class ApiToken(models.Model):
@@ -232,19 +175,3 @@ class IdempotencyKey(models.Model):
 
     def __str__(self) -> str:
         return self.key
-
-
-class Tombstone(models.Model):
-    """An imported account or post that was deleted here, and that no import may bring back."""
-
-    class Kind(models.TextChoices):
-        USER = "user"
-        POST = "post"
-
-    pk = models.CompositePrimaryKey("source", "kind", "external_id")
-    source = models.ForeignKey(Source, models.DO_NOTHING, db_index=False, related_name="+")
-    kind = models.CharField(choices=Kind)
-    external_id = models.CharField(max_length=MAX_EXTERNAL_ID)
-
-    def __str__(self) -> str:
-        return f"Deleted {self.kind} {self.external_id} of {self.source_id}"

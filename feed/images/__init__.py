@@ -1,0 +1,1 @@
+"""Images in posts, and avatars."""

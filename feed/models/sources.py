@@ -1,0 +1,46 @@
+from django.db import models
+from django.db.models import Q
+
+MAX_EXTERNAL_ID = 200
+
+
+class Source(models.Model):
+    """A community whose data was imported. Its ids mean nothing in another's."""
+
+    name = models.CharField(primary_key=True, max_length=100)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Importable(models.Model):
+    source = models.ForeignKey(
+        Source, models.DO_NOTHING, null=True, blank=True, db_index=False, related_name="+"
+    )
+    external_id = models.CharField(max_length=MAX_EXTERNAL_ID, null=True, blank=True)  # noqa: DJ001
+
+    class Meta:
+        abstract = True
+        constraints = [
+            models.UniqueConstraint(
+                fields=["external_id", "source"],
+                condition=Q(external_id__isnull=False),
+                name="%(class)s_once_per_source",
+            )
+        ]
+
+
+class Tombstone(models.Model):
+    """An imported account or post that was deleted here, and that no import may bring back."""
+
+    class Kind(models.TextChoices):
+        USER = "user"
+        POST = "post"
+
+    pk = models.CompositePrimaryKey("source", "kind", "external_id")
+    source = models.ForeignKey(Source, models.DO_NOTHING, db_index=False, related_name="+")
+    kind = models.CharField(choices=Kind)
+    external_id = models.CharField(max_length=MAX_EXTERNAL_ID)
+
+    def __str__(self) -> str:
+        return f"Deleted {self.kind} {self.external_id} of {self.source_id}"
