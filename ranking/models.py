@@ -24,10 +24,33 @@ class Wording(models.Model):
         return f"Words of post {self.post_id}"
 
 
+class PostText(models.Model):
+    """A post's text, folded for phrase search. Its index is in migrations/phrases.sql."""
+
+    post_id = models.BigIntegerField(primary_key=True)
+    spaced = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Text of post {self.post_id}"
+
+
+class Reindex(models.Model):
+    """While a row exists, the posts up to this id are waiting to be indexed again."""
+
+    up_to = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Posts up to {self.up_to}, waiting to be indexed"
+
+
 class QueuedPost(models.Model):
     """A post to embed. Each edit adds a row, so it never waits for a job that holds an older."""
 
     post_id = models.BigIntegerField()
+    author_id = models.BigIntegerField(db_default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["author_id", "id"], name="queue_by_author")]
 
     def __str__(self) -> str:
         return f"Post {self.post_id}, waiting to be embedded"

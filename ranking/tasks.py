@@ -1,5 +1,7 @@
+import time
+
 from engagement.storage.jobs import periodic
-from ranking.search import indexing
+from ranking.search import indexing, reindexing
 from ranking.trending import trending
 
 # With its last batch, a run ends before the next is due, and so leaves its heartbeat on time.
@@ -8,7 +10,9 @@ EMBED_SECONDS = 2.2
 
 @periodic
 def embed() -> None:
-    indexing.work(EMBED_SECONDS)
+    deadline = time.monotonic() + EMBED_SECONDS
+    reindexing.work(EMBED_SECONDS / 2)
+    indexing.work(deadline - time.monotonic())
 
 
 @periodic

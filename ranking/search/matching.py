@@ -1,7 +1,7 @@
 """Which posts match a query, by meaning or by words, and how well."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from django.conf import settings
@@ -9,7 +9,7 @@ from django.conf import settings
 from engagement import visibility
 from engagement.storage import sql
 from ranking import weights
-from ranking.search import embeddings, signatures, vectors, words
+from ranking.search import embeddings, phrases, signatures, vectors, words
 
 # Rescoring this many of the nearest signatures finds nearly all of the true best matches.
 NEAREST = 200
@@ -36,39 +36,49 @@ class Match(NamedTuple):
     agreement: float  # Its mean cosine with the closest matches.
 
 
+class Matches(NamedTuple):
+    found: list[Match]  # In no order.
+    by_meaning: bool
+    complete: bool
+
+
 class Candidate(NamedTuple):
     post_id: int
-    listed: bool  # The reader may see it.
-    has_phrases: bool
     created_at: float
-    terms_found: int
     vectors: bytes | None
 
 
-def matches(query: str, reader_id: int | None) -> tuple[list[Match], bool]:
-    """The matches that the reader may see, in no order, and whether the model was used."""
+def matches(query: str, reader_id: int | None) -> Matches:
+    """The matches that the reader may see."""
     weight = weights.search()
     wording = words.parse(query)
     encoder = embeddings.encoder()
     vector = encoder.query(query) if encoder else None
 
-    with_every_term = words.with_every_term(wording, reader_id)
-    by_words = {*wording.rare_by_post, *with_every_term}
-    if encoder is None or vector is None:
-        by_words.update(words.with_most_terms(wording, reader_id))
-        candidates = _read([*by_words], wording, reader_id)
-        cosines = {}
+    with_every_term = words.latest(wording, reader_id)
+    by_words = [with_every_term]
+    others = [post_id for post_id, _ in wording.rare_by_post.most_common()]
+    if vector is None:
+        by_words.append(words.with_most_terms(wording, reader_id))
     else:
-        candidates = _with_nearest(by_words, vector, wording, reader_id)
-        in_use = len(with_every_term) >= IN_USE and ALPHABETIC.fullmatch("".join(wording.terms))
+        others = _nearest_listed(vector, reader_id) + others
+    post_ids = {post_id for posts in by_words for post_id in posts.ids}
+    others = [post_id for post_id in dict.fromkeys(others) if post_id not in post_ids]
+    post_ids.update(phrases.among(others, wording.phrases) if wording.phrases else others)
+    candidates = _read(post_ids, reader_id)
+    terms_found = words.count_terms(wording, [post.post_id for post in candidates], by_words)
+
+    cosines = {}
+    if encoder is not None and vector is not None:
+        in_use = len(with_every_term.ids) >= IN_USE and ALPHABETIC.fullmatch("".join(wording.terms))
         trust = 1 if in_use else _trust(encoder.familiarity(query), weight)
         cosines = _cosines(vector * trust, candidates)
 
     best = max((cosine for cosine, _ in cosines.values()), default=0)
     enough = max(weight.min_cosine, weight.min_share_of_best * best)
     found = []
-    for post in filter(_may_match, candidates):
-        coverage = wording.coverage(post.post_id, post.terms_found)
+    for post in candidates:
+        coverage = wording.coverage(post.post_id, terms_found[post.post_id])
         by_wording = coverage > MIN_COVERAGE or bool(wording.phrases)
         floor = weight.word_floor * coverage if by_wording else 0
         # Until a post has a vector, the score for its words is used as its cosine.
@@ -76,7 +86,7 @@ def matches(query: str, reader_id: int | None) -> tuple[list[Match], bool]:
         if by_wording or (post.post_id in cosines and cosine >= enough):
             relevance = max(cosine, LEAST_COSINE) * (1 + weight.word_bonus * coverage)
             found.append(Match(post.post_id, post.created_at, relevance, floor, agreement))
-    return found, encoder is not None
+    return Matches(found, encoder is not None, all(posts.complete for posts in by_words))
 
 
 def _trust(familiarity: float, weight: weights.Search) -> float:
@@ -85,13 +95,9 @@ def _trust(familiarity: float, weight: weights.Search) -> float:
     return weight.unfamiliar_trust + (1 - weight.unfamiliar_trust) * known
 
 
-def _may_match(post: Candidate) -> bool:
-    return post.listed and post.has_phrases
-
-
 def _cosines(vector: np.ndarray, candidates: list[Candidate]) -> dict[int, tuple[float, float]]:
     """By post, the cosine of its closest passage with the query, and with the top matches."""
-    stored = {post.post_id: post.vectors for post in filter(_may_match, candidates) if post.vectors}
+    stored = {post.post_id: post.vectors for post in candidates if post.vectors}
     if not stored:
         return {}
     passages = vectors.closest(vector, [*stored.values()])
@@ -100,61 +106,45 @@ def _cosines(vector: np.ndarray, candidates: list[Candidate]) -> dict[int, tuple
     return dict(zip(stored, zip(cosines.tolist(), agreements.tolist(), strict=True), strict=True))
 
 
-def _with_nearest(
-    others: set[int], vector: np.ndarray, wording: words.Words, reader_id: int | None
-) -> list[Candidate]:
-    nearest = signatures.nearest(vector, NEAREST)
-    candidates = _read([*others.union(nearest)], wording, reader_id)
-    listed = {post.post_id: post.listed for post in candidates}
-    if gone := [post_id for post_id in nearest if post_id not in listed]:
-        signatures.forget(gone)
-    shown = sum(listed.get(post_id, False) for post_id in nearest)
-    if len(nearest) == NEAREST and shown < NEAREST * 0.9:
-        candidates += _read(
-            [*_nearest_listed(vector, reader_id) - listed.keys()], wording, reader_id
-        )
-    return candidates
-
-
 FIRST_LISTED = f"""
-SELECT post_id FROM unnest(%(posts)s::bigint[]) post_id
+SELECT post_id FROM unnest((SELECT %(posts)s::bigint[])) post_id
 WHERE {words.LISTED} LIMIT {NEAREST}
+"""
+DELETED = """
+SELECT post_id FROM unnest(%(posts)s::bigint[]) post_id
+WHERE (SELECT true FROM feed_post WHERE id = post_id) IS NULL
 """
 
 
-def _nearest_listed(vector: np.ndarray, reader_id: int | None) -> set[int]:
+def _nearest_listed(vector: np.ndarray, reader_id: int | None) -> list[int]:
     """Widen the search until hidden posts no longer take the places of visible ones."""
     count = NEAREST
     while True:
-        count *= 8
         nearest = signatures.nearest(vector, count)
-        listed = sql.rows(FIRST_LISTED, {"posts": sql.array(nearest), "reader": reader_id or 0})
-        if len(listed) == NEAREST or len(nearest) < count:
-            return {post_id for (post_id,) in listed}
+        parameters = {"posts": sql.array(nearest), "reader": reader_id or 0}
+        listed = [post_id for (post_id,) in sql.prepared(FIRST_LISTED, parameters)]
+        if len(listed) >= NEAREST * 0.9 or len(nearest) < count:
+            break
+        count *= 8
+    unlisted = set(nearest[:NEAREST]).difference(listed)
+    if unlisted and (deleted := sql.rows(DELETED, {"posts": sql.array(unlisted)})):
+        signatures.forget([post_id for (post_id,) in deleted])
+    return listed
 
 
 # Scalar subqueries keep to the indexes, whatever size the tables had when this was planned.
 READ = f"""
-SELECT post.id, {visibility.LISTED},
-       CASE WHEN {visibility.LISTED}
-            THEN (SELECT %(phrases)s::text[] = '{{}}') OR {words.HAS_PHRASES}
-            ELSE false END,
-       date_part('epoch', created_at),
-       coalesce((
-           SELECT length(words) - length(ts_delete(words, %(terms)s::text[]))
-           FROM ranking_wording WHERE post_id = post.id
-       ), 0),
+SELECT post.id, date_part('epoch', created_at),
        (SELECT CASE WHEN model = %(model)s THEN vectors END
         FROM ranking_embedding WHERE post_id = post.id)
-FROM feed_post post WHERE post.id = ANY((SELECT %(posts)s::bigint[])::bigint[])
+FROM feed_post post
+WHERE post.id = ANY((SELECT %(posts)s::bigint[])::bigint[]) AND ({visibility.LISTED}) IS TRUE
 """
 
 
-def _read(post_ids: list[int], wording: words.Words, reader_id: int | None) -> list[Candidate]:
-    parameters: dict[str, Any] = {
+def _read(post_ids: set[int], reader_id: int | None) -> list[Candidate]:
+    parameters = {
         "posts": sql.array(post_ids),
-        "terms": wording.terms,
-        "phrases": wording.phrases,
         "model": settings.SEARCH_MODEL,
         "reader": reader_id or 0,
     }

@@ -28,6 +28,7 @@ class Results(NamedTuple):
     ids: list[int]
     next_cursor: str | None
     by_meaning: bool  # False while the model is missing, and only words are matched.
+    complete: bool = True  # False if too many posts nearly had a phrase to check the older ones.
 
 
 def find(
@@ -48,12 +49,12 @@ def find(
 
     _check(query, sort)
     shown = _shown(cursor)
-    matches, by_meaning = matching.matches(query, reader_id)
+    matches, by_meaning, complete = matching.matches(query, reader_id)
     matches = _by_relevance(matches)[:MAX_MATCHES]
     ids = _ordered([match for match in matches if match.post_id not in shown], sort)
     ids = ids[: MAX_MATCHES - len(shown)]
     next_cursor = _cursor(shown.union(ids[:limit])) if len(ids) > limit else None
-    return Results(ids[:limit], next_cursor, by_meaning)
+    return Results(ids[:limit], next_cursor, by_meaning, complete)
 
 
 def _check(query: str, sort: str) -> None:

@@ -7,6 +7,7 @@ from engagement.storage import sql
 from ranking.search import search
 from ranking.trending import trending
 from tests import factories
+from tests.ranking.posts import written
 
 
 @pytest.fixture
@@ -24,12 +25,12 @@ def own_posts_unlisted(monkeypatch):
     return start
 
 
-@pytest.mark.parametrize("query", ["post number", '"post number"', "numbered message"])
+@pytest.mark.parametrize("query", ["night trains", '"night trains"', "sleeper rail"])
 def test_a_page_of_search_is_full_of_what_the_reader_may_see(
     embed, user, own_posts_unlisted, query
 ):
-    others = {post.pk for post in factories.posts(20)}
-    factories.posts(250, user)
+    others = set(written(20, "Night trains"))
+    written(250, "Night trains", author=user)
     embed()
     own_posts_unlisted()
     assert set(search.find(query, reader_id=user.pk).ids) == others

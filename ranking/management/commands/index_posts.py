@@ -1,3 +1,4 @@
+import math
 import time
 from typing import Any
 
@@ -5,7 +6,7 @@ from django.core.management.base import BaseCommand, CommandError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ranking.search import download, embeddings, indexing
+from ranking.search import download, embeddings, indexing, reindexing
 
 # How long to leave a worker with the last posts, which it has taken, before looking again.
 PAUSE_SECONDS = 0.2
@@ -13,7 +14,7 @@ RECOUNT_SECONDS = 5
 
 
 class Command(BaseCommand):
-    help = "Embed every post that lacks an embedding. Safe to interrupt, and to run on a live site."
+    help = "Index and embed the posts that lack it. Safe to interrupt, and to run on a live site."
 
     def handle(self, *args: Any, verbosity: int, **options: Any) -> None:
         try:
@@ -28,6 +29,9 @@ class Command(BaseCommand):
 
     def index(self, *, quiet: bool) -> int:
         console = Console(stderr=True, quiet=quiet)
+        with console.status("Indexing words"):
+            reindexing.start_if_lacking()
+            reindexing.work(math.inf)
         with console.status("Downloading the model"):
             download.run()
         encoder = embeddings.encoder()

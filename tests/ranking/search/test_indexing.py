@@ -12,7 +12,7 @@ from engagement.storage import sql
 from feed.models import Post
 from feed.posts import posts
 from ranking import tasks
-from ranking.models import Embedding, QueuedPost, Wording
+from ranking.models import Embedding, PostText, QueuedPost, Wording
 from ranking.search import download, indexing, search, signatures, vectors
 from tests import factories
 
@@ -69,7 +69,7 @@ def test_a_deleted_post_leaves_nothing_behind(embed):
     factories.post()
     Post.objects.all().delete()
     embed()
-    assert [table.objects.count() for table in (Wording, Embedding, QueuedPost)] == [0, 0, 0]
+    assert not any(table.objects.exists() for table in (Wording, PostText, Embedding, QueuedPost))
 
 
 @pytest.mark.django_db(transaction=True)
@@ -178,3 +178,26 @@ def test_a_packed_vector_keeps_its_cosine():
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     packed = [vectors.pack(row[np.newaxis]) for row in rows]
     assert vectors.closest(rows[0], packed) @ rows[0] == pytest.approx(rows @ rows[0], abs=0.002)
+
+
+def test_authors_take_turns(model, monkeypatch, user):
+    monkeypatch.setattr(indexing, "BATCH_SECONDS", 0)
+    quiet = factories.posts(2) + factories.posts(2)
+    factories.posts(indexing.BATCH_POSTS + 50, user)
+    for _ in range(6):
+        factories.post(user)
+        indexing.embed_batch(model)
+    embedded = Embedding.objects.order_by("pk").values_list("post__author", flat=True)
+    assert list(embedded) == [user.pk, quiet[2].author_id, quiet[0].author_id] * 2
+
+
+def test_a_new_post_waits_neither_for_a_flood_nor_for_an_import_of_many_authors(
+    model, monkeypatch, user, post
+):
+    monkeypatch.setattr(indexing, "BATCH_SECONDS", 0)
+    Post.objects.bulk_create(Post(author=author, body="Old") for author in factories.users(300))
+    new = factories.post(post.author)
+    for _ in range(2):
+        factories.posts(3, user)
+        indexing.embed_batch(model)
+    assert Embedding.objects.filter(post=new).exists()

@@ -15,6 +15,7 @@ from feed.models import Post
 from ranking.models import Embedding
 from ranking.search import search, vectors, words
 from tests import factories
+from tests.ranking.posts import written
 
 OTHER_SUBJECTS = [
     "How do I keep a sourdough starter alive?",
@@ -48,12 +49,6 @@ def days_ago(days):
     return timezone.now() - timedelta(days=days)
 
 
-def written(count, body, **fields):
-    author = factories.user()
-    posts = Post.objects.bulk_create(Post(author=author, body=body, **fields) for _ in range(count))
-    return [post.pk for post in posts]
-
-
 def set_cosine(post, query_vector, cosine):
     across = np.random.default_rng(post.pk).normal(size=len(query_vector))
     across -= across @ query_vector * query_vector
@@ -75,7 +70,7 @@ def set_cosine(post, query_vector, cosine):
 )
 def test_a_post_is_found_by_meaning_without_a_shared_word(others, embed, query, index):
     embed()
-    assert search.find(query) == ([others[index].pk], None, True)
+    assert search.find(query) == ([others[index].pk], None, True, True)
 
 
 def test_the_meaning_of_a_long_post_includes_its_end(others, embed):
@@ -243,7 +238,7 @@ def test_a_search_ends_after_its_most_relevant_matches(no_model, monkeypatch):
 
 
 def test_without_the_model_search_works_by_words_and_says_so(no_model, others):
-    assert search.find("puppies chewing") == ([others[1].pk], None, False)
+    assert search.find("puppies chewing") == ([others[1].pk], None, False, True)
     assert found("cheap flights to Lisbon tomorrow") == [others[2].pk]
     assert found("dog destroys footwear") == []
 

@@ -1,0 +1,69 @@
+"""Indexes the words and phrases of stored posts again, in small steps, from the latest back."""
+
+import time
+
+from django.db import transaction
+
+from engagement.storage import sql
+from ranking.models import Reindex
+
+BATCH_POSTS = 500
+BATCH_BYTES = 200_000
+
+BATCH = f"""
+SELECT id FROM (
+    SELECT id, sum(size) OVER (ORDER BY id DESC) - size AS before FROM (
+        SELECT id, octet_length(title) + octet_length(body) size FROM feed_post
+        WHERE id <= %(up_to)s ORDER BY id DESC LIMIT %(posts)s
+    ) latest
+) sized WHERE before < {BATCH_BYTES}
+"""
+# FOR SHARE makes an edit or a deletion wait for the batch, so that no stale text is written.
+INDEX = """
+WITH posts AS (
+    SELECT id, title, body FROM feed_post WHERE id = ANY(%(posts)s::bigint[]) ORDER BY id FOR SHARE
+), words AS (
+    INSERT INTO ranking_wording AS stored (post_id, words)
+    SELECT id, ranking_post_words(title, body) FROM posts
+    ON CONFLICT (post_id) DO UPDATE SET words = excluded.words WHERE stored.words <> excluded.words
+)
+INSERT INTO ranking_posttext AS stored (post_id, spaced)
+SELECT id, ranking_spaced(ranking_post_text(title, body)) FROM posts
+ON CONFLICT (post_id) DO UPDATE SET spaced = excluded.spaced WHERE stored.spaced <> excluded.spaced
+"""
+UNINDEXED = """
+INSERT INTO ranking_reindex (up_to)
+SELECT max(id) FROM feed_post post
+WHERE NOT EXISTS (SELECT FROM ranking_wording WHERE post_id = post.id)
+   OR NOT EXISTS (SELECT FROM ranking_posttext WHERE post_id = post.id)
+HAVING max(id) IS NOT NULL AND NOT EXISTS (SELECT FROM ranking_reindex WHERE up_to >= max(post.id))
+"""
+
+
+def start_if_lacking() -> None:
+    """Start from the latest post that was loaded with triggers off, if any. It reads all posts."""
+    sql.rows(UNINDEXED)
+
+
+def work(seconds: float) -> None:
+    """Index for about this long, or until no post is left."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and index_batch():
+        pass
+
+
+@transaction.atomic
+def index_batch() -> bool:
+    """False if there was nothing to do. Workers take turns."""
+    progress = Reindex.objects.select_for_update().first()
+    if progress is None:
+        return False
+    parameters = {"up_to": progress.up_to, "posts": BATCH_POSTS}
+    post_ids = [post_id for (post_id,) in sql.rows(BATCH, parameters)]
+    if post_ids:
+        sql.rows(INDEX, {"posts": sql.array(post_ids)})
+        progress.up_to = min(post_ids) - 1
+        progress.save()
+    else:
+        progress.delete()
+    return True
