@@ -73,11 +73,11 @@ class Index:
             reach = np.partition(distances, passages - 1)[passages - 1]
             entries = np.flatnonzero(distances <= reach)
             posts = self.posts[entries]
-            # Of posts that say the same, the latest.
-            ordered = posts[np.lexsort((-posts, distances[entries]))]
-            firsts = np.unique(ordered, return_index=True)[1]
+            firsts = np.flatnonzero(np.diff(posts, prepend=-1))  # A post's passages are adjacent.
             if len(firsts) >= count or passages == alive:
-                return ordered[np.sort(firsts)[:count]].tolist()
+                posts, closest = posts[firsts], np.minimum.reduceat(distances[entries], firsts)
+                # Of posts that say the same, the latest.
+                return posts[np.lexsort((-posts, closest))[:count]].tolist()
             passages *= 4
         return []
 
