@@ -1,7 +1,8 @@
 from django.apps import AppConfig
 from django.core import checks
+from django.db.models.signals import pre_migrate
 
-from ranking import weights
+from ranking import database, weights
 
 
 class RankingConfig(AppConfig):
@@ -9,3 +10,4 @@ class RankingConfig(AppConfig):
 
     def ready(self) -> None:
         checks.register(weights.check)
+        pre_migrate.connect(database.refuse_unsuitable, sender=self)

@@ -72,6 +72,16 @@ class Embedding(models.Model):
         return f"Embedding of post {self.post_id}"
 
 
+class ModelDigest(models.Model):
+    """The files that a model's name stands for. A host with other files does not use them."""
+
+    model = models.CharField(primary_key=True)
+    digest = models.CharField()
+
+    def __str__(self) -> str:
+        return self.model
+
+
 class Ranking(models.Model):
     """Trending at one moment. It never changes, so a reader can page through it."""
 

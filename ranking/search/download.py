@@ -5,7 +5,11 @@ The hub's client runs in a process of its own, so that no long-lived one carries
 
 import contextlib
 import fcntl
+import functools
+import hashlib
+import importlib.util
 import logging
+import os
 import subprocess
 import sys
 import threading
@@ -20,6 +24,10 @@ logger = logging.getLogger(__name__)
 TOKENIZER = "tokenizer.json"
 # In order of preference. The quantized network is a quarter of the size, and faster.
 NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx")
+# The commit that is downloaded when the setting names none.
+REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
+# These have no build for some platforms, so they may not be installed.
+RUNTIME = ("onnxruntime", "tokenizers")
 RETRY_SECONDS = 60
 TIMEOUT_SECONDS = 1800
 
@@ -30,13 +38,25 @@ class Files(NamedTuple):
     tokenizer: Path
     network: Path
 
+    def digest(self) -> str:
+        digests = []
+        for path in self:
+            with path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+        return " ".join(digests)
+
 
 class DownloadFailed(Exception):
     pass
 
 
+def missing_packages() -> list[str]:
+    """Those that the model needs to run. This imports none of them."""
+    return [name for name in RUNTIME if importlib.util.find_spec(name) is None]
+
+
 def folder() -> Path:
-    """The setting is either the absolute path of a folder or a name on the hub."""
+    """The setting is either the absolute path of a folder or a hub `name[@revision]`."""
     name = settings.SEARCH_MODEL
     return Path(name) if _is_local() else settings.MODEL_DIR / name.replace("/", "--")
 
@@ -71,6 +91,8 @@ def start() -> None:
 def run() -> None:
     """Return once the files are there, or raise `DownloadFailed` with the cause."""
     name, place = settings.SEARCH_MODEL, folder()
+    if missing := missing_packages():
+        raise DownloadFailed(f"Search by meaning needs {' and '.join(missing)} to be installed.")
     if files():
         return
     if _is_local():
@@ -100,13 +122,31 @@ def _run_and_log() -> None:
         logger.warning("Search works by words only. %s", error)
 
 
-def _fetch(name: str, place: str) -> None:
+def _fetch(model: str, place: str) -> None:
+    name, _, revision = model.partition("@")
+    # The client asks for the files and nothing else, and writes only inside their folder.
+    os.environ.update(
+        HF_HOME=f"{place}/.cache/home",
+        HF_HUB_DISABLE_TELEMETRY="1",
+        HF_HUB_DISABLE_UPDATE_CHECK="1",
+        HF_HUB_DISABLE_IMPLICIT_TOKEN="1",
+        HF_HUB_DISABLE_XET="1",
+    )
     from huggingface_hub import errors, hf_hub_download
 
-    hf_hub_download(name, TOKENIZER, local_dir=place)
+    fetch = functools.partial(
+        hf_hub_download,
+        name,
+        revision=revision or REVISIONS.get(name),
+        local_dir=place,
+        cache_dir=f"{place}/.cache/home/hub",
+        # Only a model of the operator's choice can be private.
+        token=None if name in REVISIONS else os.environ.get("HF_TOKEN"),
+    )
+    fetch(TOKENIZER)
     for network in NETWORKS:
         with contextlib.suppress(errors.RemoteEntryNotFoundError):
-            hf_hub_download(name, network, local_dir=place)
+            fetch(network)
             return
     raise DownloadFailed(f"it has neither {' nor '.join(NETWORKS)}.")
 

@@ -6,6 +6,9 @@ import threading
 import time
 from typing import TYPE_CHECKING, Literal
 
+from django.conf import settings
+
+from ranking.models import ModelDigest
 from ranking.search import download
 
 if TYPE_CHECKING:
@@ -13,10 +16,14 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-Status = Literal["ready", "downloading", "missing"]
+Status = Literal["ready", "downloading", "missing", "unsupported"]
 
 # The model takes 40 MB in each process, and a tenth of a second to load again.
 IDLE_SECONDS = 300
+OTHER_FILES = (
+    "is not the one that made this site's vectors. Copy that one from another host, or set "
+    "TALLYFEED_SEARCH_MODEL to NAME@COMMIT or a new folder to have every post embedded again"
+)
 
 _lock = threading.Lock()
 _loaded: dict[download.Files, "Encoder"] = {}
@@ -26,13 +33,17 @@ _used_at = 0.0
 
 def status() -> Status:
     """Whether this host can search by meaning. It neither loads nor downloads the model."""
+    if download.missing_packages():
+        return "unsupported"
     if files := download.files():
         return "missing" if files in _failed_at else "ready"
     return "downloading" if download.is_running() else "missing"
 
 
 def available() -> download.Files | None:
-    """The model's files. If they are missing, this starts their download and does not wait."""
+    """The model's files, if it can run here. If they are missing, this starts their download."""
+    if download.missing_packages():
+        return None
     files = download.files()
     if files is None:
         download.start()
@@ -40,7 +51,7 @@ def available() -> download.Files | None:
 
 
 def encoder() -> "Encoder | None":
-    """The model, or None while its files are missing or damaged."""
+    """The model, or None if it cannot run here or its files are missing, damaged or wrong."""
     global _used_at
     files = available()
     if files is None:
@@ -69,22 +80,32 @@ def _unload_once_idle() -> None:
 
 
 def _load(files: download.Files) -> None:
-    from ranking.search.encoder import Encoder
-
     try:
-        _loaded[files] = Encoder(files)
+        from ranking.search.encoder import Encoder
+
+        loaded = Encoder(files)
     except Exception as error:  # The runtime's errors share no narrower class.
-        _failed_at[files] = time.monotonic()
-        logger.error(
-            "Search works by words only: the model in %s does not load (%s). "
-            "Delete that folder to have it downloaded again.",
-            download.folder(),
-            error,
-        )
+        _refuse(files, f"does not load ({error}). Delete that folder to have it downloaded again")
     else:
-        _failed_at.pop(files, None)
-        threading.Thread(target=_unload_once_idle, daemon=True).start()
+        if _is_the_sites(files):
+            _loaded[files] = loaded
+            _failed_at.pop(files, None)
+            threading.Thread(target=_unload_once_idle, daemon=True).start()
+        else:
+            _refuse(files, OTHER_FILES)
     _return_freed_memory()
+
+
+def _is_the_sites(files: download.Files) -> bool:
+    """Whether these are the files that the site first loaded under the model's name."""
+    digest = files.digest()
+    first, _ = ModelDigest.objects.get_or_create({"digest": digest}, model=settings.SEARCH_MODEL)
+    return first.digest == digest
+
+
+def _refuse(files: download.Files, problem: str) -> None:
+    _failed_at[files] = time.monotonic()
+    logger.error("Search works by words only: the model in %s %s.", download.folder(), problem)
 
 
 def _return_freed_memory() -> None:

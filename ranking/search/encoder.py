@@ -1,7 +1,11 @@
 """Turns text into unit vectors, with a mean-pooled sentence model in ONNX form."""
 
 import math
+import os
 import re
+
+# Unless this is set when it loads, onnxruntime stores a device id and reports to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnxruntime

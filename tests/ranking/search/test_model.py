@@ -1,13 +1,16 @@
 """Getting the model, from a stand-in for the hub on loopback that serves the real files."""
 
 import hashlib
+import shutil
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from django.core.management import CommandError, call_command
 
+from ranking import tasks
 from ranking.search import download, embeddings, search
 from tests import factories
 from tests.stack import wait_for
@@ -20,6 +23,7 @@ def hub(model, settings, tmp_path, monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
+            server.requests.append((self.path, self.headers))
             server.open.wait(30)
             name = self.path.split("/", 5)[-1]
             if name in server.offered:
@@ -39,7 +43,7 @@ def hub(model, settings, tmp_path, monkeypatch):
             self.wfile.write(self.do_HEAD())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.open = threading.Event()
+        server.open, server.requests = threading.Event(), []
         server.offered = [download.TOKENIZER, download.NETWORKS[0]]
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
@@ -58,6 +62,57 @@ def test_the_first_search_starts_the_download_and_does_not_wait_for_it(hub):
     hub.open.set()
     wait_for(lambda: embeddings.status() == "ready", 30)
     assert search.find("marzipan").by_meaning
+
+
+def test_the_download_asks_only_for_the_pinned_files_and_sends_no_token(
+    hub, settings, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HF_TOKEN", "hf_of_the_operator")
+    hub.open.set()
+    download.run()
+    pinned = f"/{settings.SEARCH_MODEL}/resolve/{download.REVISIONS[settings.SEARCH_MODEL]}"
+    assert {path for path, _ in hub.requests} == {f"{pinned}/{name}" for name in hub.offered}
+    assert not any("Authorization" in headers for _, headers in hub.requests)
+    assert list(tmp_path.iterdir()) == [download.folder()]
+
+
+def test_another_model_is_downloaded_at_its_revision_with_the_token(hub, settings, monkeypatch):
+    settings.SEARCH_MODEL = "club/private@v2"
+    monkeypatch.setenv("HF_TOKEN", "hf_of_the_operator")
+    hub.open.set()
+    download.run()
+    path, headers = hub.requests[0]
+    assert path == "/club/private/resolve/v2/tokenizer.json"
+    assert headers["Authorization"] == "Bearer hf_of_the_operator"
+
+
+def test_a_host_with_other_files_under_the_same_name_does_not_use_them(
+    model, settings, tmp_path, caplog
+):
+    source = download.folder()
+    for host in ("first", "same", "other"):
+        settings.MODEL_DIR = tmp_path / host
+        shutil.copytree(source, download.folder())
+        if host == "other":
+            with download.files().tokenizer.open("a") as tokenizer:
+                tokenizer.write("\n")
+        assert search.find("marzipan").by_meaning == (host != "other")
+    assert "is not the one that made this site's vectors" in caplog.text
+
+
+@pytest.mark.parametrize("package", download.RUNTIME)
+def test_without_its_runtime_search_works_by_words_and_downloads_nothing(
+    hub, tmp_path, monkeypatch, package
+):
+    monkeypatch.setitem(sys.modules, package, None)
+    post = factories.post(body="marzipan")
+    assert search.find('"marzipan"') == ([post.pk], None, False, True)
+    tasks.embed()
+    with pytest.raises(CommandError, match=f"needs {package} to be installed"):
+        call_command("index_posts", verbosity=0)
+    assert embeddings.status() == "unsupported"
+    assert hub.requests == list(tmp_path.iterdir()) == []
 
 
 def test_a_failed_download_names_its_cause(hub):
