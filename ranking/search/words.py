@@ -120,9 +120,10 @@ SELECT post_id FROM (
 ) walk
 WHERE CASE WHEN spent <= %(words_budget)s THEN words @@ %(terms)s::tsquery END AND {LISTED}
 """
-WITH_TERMS = "SELECT unnest(ranking_with_terms(%(terms)s::tsquery, NULL)) post_id"
+# Outside a subquery, the planner would call the function too, to estimate its rows.
+WITH_TERMS = "SELECT unnest((SELECT ranking_with_terms(%(terms)s::tsquery, NULL))) post_id"
 WITH_NGRAMS_AND_TERMS = f"""{phrases.WITH_NGRAMS}
-INTERSECT SELECT unnest(ranking_with_terms(%(unquoted)s::tsquery, NULL))
+INTERSECT SELECT unnest((SELECT ranking_with_terms(%(unquoted)s::tsquery, NULL)))
 """
 NOT_REINDEXED = f"""
 SELECT post_id FROM ({WITH_TERMS}) posts WHERE post_id <= (SELECT max(up_to) FROM ranking_reindex)
