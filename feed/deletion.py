@@ -15,6 +15,7 @@ from engagement import counts, ledger
 from engagement.storage import batches, sql
 from feed.models import ApiToken, Post, User
 from feed.posts import posts
+from ranking.trending import trending
 
 # How many deleted accounts, and how many deleted posts, a batch of `purge` works on.
 OWNERS_AT_ONCE = 1_000
@@ -34,6 +35,7 @@ def close_accounts(user_ids: Sequence[int]) -> None:
     accounts = User.objects.filter(pk__in=user_ids, deleted_at=None)
     # FOR UPDATE waits for their likes and posts in flight, and turns later ones away.
     list(accounts.select_for_update().order_by("pk").values_list("pk"))
+    trending.discount_views(user_ids)
     accounts.update(
         deleted_at=Now(),
         viewer_key=RandomUUID(),

@@ -2,8 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import OperationalError, connection, transaction
+from django.utils import timezone
 
-from engagement import counts, likes
+from engagement import counts, likes, viewers, views
 from engagement.models import HourlyTotal, Like, ParkedLike, Total, View
 from engagement.reconcile import runs
 from engagement.storage import batches, sql
@@ -13,6 +14,7 @@ from feed.models import ApiToken, Follow, Post, User
 from feed.moderation import reports
 from feed.moderation.models import Entry, Report
 from feed.posts import posts
+from ranking.trending import trending
 from tests import factories
 from tests.engagement.steps import elsewhere
 from tests.feed.moderation import staff
@@ -163,3 +165,18 @@ def test_the_purge_does_not_wait_for_a_like_that_is_being_parked_or_brought_back
         elsewhere(pool, deletion.purge).result(timeout=30)
     deletion.purge()
     assert not Post.objects.exists()
+
+
+def test_deleted_accounts_views_stay_in_the_count_but_leave_trending(post):
+    ring = factories.users(60)
+    seen = [(post.pk, viewers.account(user_id=user.pk, key=user.viewer_key)) for user in ring]
+    views.record(seen, now=timezone.now())
+    counts.refresh()
+    trending.recompute()
+    assert trending.page().ids == [post.pk]
+
+    deletion.close_accounts([user.pk for user in ring])
+    deletion.purge()
+    trending.recompute()
+    assert trending.page().ids == []
+    assert counts.for_post(post.pk).views == 60
