@@ -10,7 +10,7 @@ from hypothesis import settings as hypothesis_settings
 from redis.exceptions import ConnectionError
 
 from engagement import viewers
-from engagement.storage import redis as redis_link
+from engagement.storage import redis as redis_storage
 from feed.http import budgets, ratelimits
 from tests import factories
 
@@ -22,7 +22,7 @@ hypothesis_settings.load_profile("seeded")
 def clean_slate(settings):
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     get_redis_connection().flushdb()
-    redis_link._Link.retry_at = 0.0
+    redis_storage._Client.retry_at = 0.0
     ratelimits.local_windows.clear()
     budgets._unreported.clear()
     budgets._spent_until.clear()
@@ -41,7 +41,7 @@ def redis_down(monkeypatch):
     def refuse(*args, **kwargs):
         raise ConnectionError
 
-    monkeypatch.setattr(type(redis_link._link.connection), "send_packed_command", refuse)
+    monkeypatch.setattr(type(redis_storage._client.connection), "send_packed_command", refuse)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ class RedisUnavailable(Exception):
     """The call may or may not have run."""
 
 
-class _Link(threading.local):
+class _Client(threading.local):
     """This thread's own connection. Borrowing from the pool costs more than the round trip."""
 
     # These are set on the class, so what one thread finds out holds for all.
@@ -48,46 +48,46 @@ class _Link(threading.local):
     def call(self, *command: Any) -> Any:
         self.follow_sentinel()
         idle_since, self.used_at = self.used_at, time.monotonic()
-        if self.used_at > _Link.last_call_at + IDLE_SECONDS:
-            _Link.busy_since = self.used_at
-        _Link.last_call_at = self.used_at
-        if self.used_at < _Link.retry_at:
+        if self.used_at > _Client.last_call_at + IDLE_SECONDS:
+            _Client.busy_since = self.used_at
+        _Client.last_call_at = self.used_at
+        if self.used_at < _Client.retry_at:
             raise RedisUnavailable
         packed = hiredis.pack_command(command)
         try:
             # A connection from before the last failure is probably dead, or leads to a former
             # master, and finding that out would start another back-off.
-            if self.connected_after != _Link.retry_at or (
+            if self.connected_after != _Client.retry_at or (
                 self.used_at > idle_since + IDLE_SECONDS and self._was_closed()
             ):
                 self.connection.disconnect()
                 self.connection.connect()
-                self.connected_after = _Link.retry_at
-                if not _Link.primary and isinstance(self.connection, SentinelManagedConnection):
-                    _Link.primary = self.connection.host, self.connection.port
+                self.connected_after = _Client.retry_at
+                if not _Client.primary and isinstance(self.connection, SentinelManagedConnection):
+                    _Client.primary = self.connection.host, self.connection.port
             self.connection.send_packed_command([packed], check_health=False)
             return self.connection.read_response()
         except NoScriptError:
             raise
         except (RedisError, OSError) as error:
-            _Link.retry_at = time.monotonic() + BACK_OFF_SECONDS
+            _Client.retry_at = time.monotonic() + BACK_OFF_SECONDS
             self.connection.disconnect()
             logger.warning("Redis failed (%s); carrying on without it.", type(error).__name__)
             raise RedisUnavailable from error
 
     def follow_sentinel(self) -> None:
         """Leave a primary that was replaced. It may go on answering, so no call need fail."""
-        if not _Link.primary or time.monotonic() < max(_Link.ask_sentinel_at, _Link.retry_at):
+        if not _Client.primary or time.monotonic() < max(_Client.ask_sentinel_at, _Client.retry_at):
             return
-        _Link.ask_sentinel_at = time.monotonic() + ASK_SENTINEL_SECONDS
+        _Client.ask_sentinel_at = time.monotonic() + ASK_SENTINEL_SECONDS
         try:
             primary = self.connection.connection_pool.get_master_address()
         except RedisError:
-            _Link.ask_sentinel_at = time.monotonic() + BACK_OFF_SECONDS
+            _Client.ask_sentinel_at = time.monotonic() + BACK_OFF_SECONDS
             return
-        if primary != _Link.primary:
+        if primary != _Client.primary:
             # The new one has missed changes, so this counts as an outage that has just ended.
-            _Link.primary, _Link.retry_at = primary, time.monotonic()
+            _Client.primary, _Client.retry_at = primary, time.monotonic()
 
     def _was_closed(self) -> bool:
         """Whether the server hung up while this thread was idle, as one that restarts does."""
@@ -97,7 +97,7 @@ class _Link(threading.local):
             return True
 
 
-_link = _Link()
+_client = _Client()
 
 
 class Script:
@@ -109,9 +109,9 @@ class Script:
 
     def __call__(self, keys: Sequence[str], *arguments: str | int) -> Any:
         try:
-            return _link.call("EVALSHA", self.digest, len(keys), *keys, *arguments)
+            return _client.call("EVALSHA", self.digest, len(keys), *keys, *arguments)
         except NoScriptError:
-            return _link.call("EVAL", self.source, len(keys), *keys, *arguments)
+            return _client.call("EVAL", self.source, len(keys), *keys, *arguments)
 
 
 @functools.cache
@@ -124,7 +124,7 @@ def scan(key_prefix: str) -> Iterator[str]:
     """What follows the prefix in each key that has it. A key may come up twice."""
     cursor = 0
     while True:
-        position, keys = _link.call("SCAN", cursor, "MATCH", f"{key_prefix}*", "COUNT", 1000)
+        position, keys = _client.call("SCAN", cursor, "MATCH", f"{key_prefix}*", "COUNT", 1000)
         yield from (key.decode().removeprefix(key_prefix) for key in keys)
         if not (cursor := int(position)):
             return
@@ -132,18 +132,18 @@ def scan(key_prefix: str) -> Iterator[str]:
 
 def answers() -> bool:
     try:
-        return bool(_link.call("PING"))
+        return bool(_client.call("PING"))
     except RedisUnavailable:
         return False
 
 
 def seconds_since_outage() -> float:
     """Since this process's last failure or failover, plus the time that others need to recover."""
-    _link.follow_sentinel()
-    return max(time.monotonic() - _Link.retry_at - BACK_OFF_SECONDS, 0)
+    _client.follow_sentinel()
+    return max(time.monotonic() - _Client.retry_at - BACK_OFF_SECONDS, 0)
 
 
 def seconds_since_idle() -> float:
     """For how long this process has called Redis often enough to notice an outage."""
     now = time.monotonic()
-    return 0 if now > _Link.last_call_at + IDLE_SECONDS else now - _Link.busy_since
+    return 0 if now > _Client.last_call_at + IDLE_SECONDS else now - _Client.busy_since

@@ -8,7 +8,7 @@ from django.db import connection
 
 from engagement import cache, counts, ledger, likes
 from engagement.cache import LIFETIME_MS
-from engagement.storage import redis as redis_link
+from engagement.storage import redis as redis_storage
 from tests import factories
 from tests.engagement.steps import age, commit, key, shown
 
@@ -153,9 +153,9 @@ def test_a_garbled_key_is_replaced(user, post, read, redis, damage):
 
 def test_a_key_that_missed_changes_in_an_outage_takes_no_more(user, post, read, monkeypatch):
     cache.store(read())
-    monkeypatch.setattr(redis_link._Link, "retry_at", time.monotonic() + 60)
+    monkeypatch.setattr(redis_storage._Client, "retry_at", time.monotonic() + 60)
     assert likes.remove(user_id=post.likes.first().user_id, post_id=post.pk).like_count == 4
-    monkeypatch.setattr(redis_link._Link, "retry_at", time.monotonic())
+    monkeypatch.setattr(redis_storage._Client, "retry_at", time.monotonic())
     assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 5
 
 
@@ -164,7 +164,7 @@ def test_one_process_that_met_an_outage_warns_the_others(user, post, read, monke
     cache.store(read())
     commit(post.likes.first().user, post, liked=False)
     with monkeypatch.context() as other_process:
-        other_process.setattr(redis_link._Link, "retry_at", time.monotonic())
+        other_process.setattr(redis_storage._Client, "retry_at", time.monotonic())
         call([factories.post().pk])
     assert shown(post) is None
     assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 5
@@ -177,10 +177,10 @@ def test_a_process_that_sat_idle_adds_no_like_to_an_older_key(
     cache.store(read())
     commit(post.likes.first().user, post, liked=False)  # By a process that could not reach Redis.
     age(post, 5000)
-    monkeypatch.setattr(redis_link._Link, "busy_since", time.monotonic() - 60)
-    monkeypatch.setattr(redis_link._Link, "last_call_at", time.monotonic() - 5)
+    monkeypatch.setattr(redis_storage._Client, "busy_since", time.monotonic() - 60)
+    monkeypatch.setattr(redis_storage._Client, "last_call_at", time.monotonic() - 5)
     for _ in range(other_calls):
-        assert redis_link.answers()
+        assert redis_storage.answers()
     assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 5
 
 
@@ -189,7 +189,7 @@ def test_a_busy_process_adds_a_like_to_a_key_with_no_further_query(
 ):
     cache.store(read())
     age(post, 5000)
-    monkeypatch.setattr(redis_link, "IDLE_SECONDS", 60)
-    monkeypatch.setattr(redis_link._Link, "busy_since", time.monotonic() - 60)
+    monkeypatch.setattr(redis_storage, "IDLE_SECONDS", 60)
+    monkeypatch.setattr(redis_storage._Client, "busy_since", time.monotonic() - 60)
     with django_assert_num_queries(1):
         assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 6

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from engagement import counts, history, ledger, likes, tasks
 from engagement.models import Heartbeat, LedgerEntry, Total
-from engagement.storage import redis as redis_link
+from engagement.storage import redis as redis_storage
 from engagement.storage import sql
 from tests import factories
 from tests.engagement.steps import shown
@@ -27,8 +27,10 @@ def test_a_warm_list_is_one_call_to_redis_and_no_query(monkeypatch, django_asser
     ids = [post.pk for post in factories.posts(100)]
     counts.for_list(ids)
     counts.for_list(ids)
-    calls, call = [], redis_link._link.call
-    monkeypatch.setattr(redis_link._link, "call", lambda *sent: calls.append(sent) or call(*sent))
+    calls, call = [], redis_storage._client.call
+    monkeypatch.setattr(
+        redis_storage._client, "call", lambda *sent: calls.append(sent) or call(*sent)
+    )
     with django_assert_num_queries(0):
         assert set(counts.for_list(ids).values()) == {(0, 0, "display")}
     assert len(calls) == 1
@@ -114,6 +116,6 @@ def test_a_refresh_publishes_although_redis_closed_its_idle_connection(post, red
     counts.for_list([post.pk])
     factories.likes(post, 2)
     redis.client_kill_filter(_type="normal")
-    redis_link._link.used_at -= 5
+    redis_storage._client.used_at -= 5
     counts.refresh()
     assert shown(post) == 2
