@@ -50,7 +50,8 @@ class ListViewSet(FastViewSet):
             words, sort=sort, reader_id=request.user.pk, paging=lists.Paging(**query)
         )
         mode = "meaning" if page.order.by_meaning else "words"
-        return self.respond(self.paginate(page.cards, page.order.next_cursor, mode=mode))
+        about = {"mode": mode, "complete": page.order.complete}
+        return self.respond(self.paginate(page.cards, page.order.next_cursor, **about))
 
     def _paging(self) -> lists.Paging:
         return lists.Paging(**self.validate(serializers.PageQuery, self.request.query_params))

@@ -139,7 +139,7 @@ class Card(Tally, DataclassSerializer):
     counts = _source()
 
     class Meta:
-        dataclass = cards.Card
+        dataclass: Any = cards.Card
         exclude = ["_author_id"]
         extra_kwargs = {
             "external_id": {"help_text": "Its id where it was imported from."},
@@ -169,6 +169,7 @@ class SearchPage(type(CardPage)):  # type: ignore[misc]
     mode = ChoiceField(
         ["meaning", "words"], help_text="`words` while the language model is not available."
     )
+    complete = BooleanField(help_text="False if older posts were not checked for a quoted phrase.")
 
 
 class Like(Serializer):
