@@ -164,7 +164,7 @@ class Card(Tally, DataclassSerializer):
     images = DataclassSerializer(dataclass=cards.Picture, many=True)
 
     class Meta:
-        dataclass = cards.Card
+        dataclass: Any = cards.Card
         exclude = [name for name in cards.Card.__annotations__ if name.startswith("_")]
         extra_kwargs = {
             "external_id": {"help_text": "Its id where it was imported from."},
@@ -195,6 +195,7 @@ class SearchPage(type(CardPage)):  # type: ignore[misc]
     mode = ChoiceField(
         ["meaning", "words"], help_text="`words` while the language model is not available."
     )
+    complete = BooleanField(help_text="False if older posts were not checked for a quoted phrase.")
 
 
 class Like(Serializer):
