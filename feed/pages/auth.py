@@ -6,21 +6,25 @@ from typing import Any
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth import views
+from django.contrib.auth.signals import user_logged_out
 from django.core.exceptions import ValidationError
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect, render
-from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from feed.accounts import accounts
+from feed.counting.views import carry_over_sign_out
 from feed.http import clients, ratelimits
-from feed.pages import decorators, forms
+from feed.pages import decorators, drafts, forms, intents
 
 
 @never_cache
 @sensitive_post_parameters()
+@decorators.allow_stale_token
 @decorators.form_page
 def sign_up(request: HttpRequest) -> HttpResponse:
     onward = decorators.next_url(request)
@@ -39,7 +43,7 @@ def sign_up(request: HttpRequest) -> HttpResponse:
         else:
             auth.login(request, user)
             messages.success(request, f"Welcome, {user.username}.")
-            return HttpResponseRedirect(onward)
+            return _resume(request, HttpResponseRedirect(onward))
     return render(request, "accounts/signup.html", {"form": form, "next": onward})
 
 
@@ -54,12 +58,28 @@ class SignIn(views.LoginView):
         ratelimits.spend(request, "sign_in_name", account=name)
         return super().post(request, *args, **kwargs)
 
+    def form_valid(self, form: Any) -> HttpResponse:
+        return _resume(self.request, super().form_valid(form))
+
+
+sign_in = decorators.allow_stale_token(decorators.page(SignIn.as_view()))
+
 
 @require_POST
+@decorators.allow_stale_token
 def sign_out(request: HttpRequest) -> HttpResponse:
+    user = request.user
     auth.logout(request)
+    if user.is_authenticated:
+        carry_over_sign_out(request, user)
     messages.success(request, "You are signed out.")
     return redirect("latest")
+
+
+@receiver(user_logged_out)
+def mark_sign_out(request: HttpRequest, **signal: Any) -> None:
+    """site.js tells by the new token that a page which Back restores is from before a sign-out."""
+    rotate_token(request)
 
 
 class Reset(views.PasswordResetView):
@@ -82,18 +102,28 @@ class Reset(views.PasswordResetView):
 class ChoosePassword(views.PasswordResetConfirmView):
     template_name = "accounts/reset_confirm.html"
     form_class = forms.NewPasswordForm
-    success_url = reverse_lazy("latest")
     post_reset_login = True
 
     def get_user(self, uidb64: str) -> Any:
         user = super().get_user(uidb64)
         return user if user and user.is_active else None
 
+    def get_success_url(self) -> str:
+        return drafts.latest_url(self.request) or intents.latest_url(self.request) or "/"
+
     def form_valid(self, form: Any) -> HttpResponse:
         ratelimits.spend(self.request, "sign_in", account=form.user.pk)
         response = super().form_valid(form)
-        messages.success(self.request, "Your new password is set, and you are signed in.")
-        return response
+        done = "Your new password is set, and you are signed in."
+        messages.success(self.request, done + form.about_tokens())
+        return _resume(self.request, response)
+
+
+def _resume(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    """What follows every way of signing in."""
+    request.session.set_expiry(None)  # The session that a sign-out leaves is a short one.
+    intents.carry_out(request, response)
+    return response
 
 
 def _typed(request: HttpRequest, field: str) -> str:

@@ -4,17 +4,21 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseNotAllowed
 from django.template.loader import render_to_string
+from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_POST
 
 from engagement.likes import AccountInactive
 from engagement.visibility import PostUnavailable
 from feed.http import errors, ratelimits
 from feed.models import User
+from feed.pages import csrf
 
 View = Callable[..., HttpResponseBase]
 
@@ -56,22 +60,55 @@ def explain_wrong_method(view: View) -> View:
     return explained
 
 
+def hide_after_sign_out(view: View) -> View:
+    """Keep Back from showing a member's page once they have signed out.
+
+    site.js sees to that, and sets a cookie to say so. Other browsers are told to store nothing,
+    which is the second choice because Back then loads a list again and loses the reader's place.
+    """
+
+    @functools.wraps(view)
+    def marked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        response = view(request, **arguments)
+        if settings.SESSION_COOKIE_NAME in request.COOKIES and "script" not in request.COOKIES:
+            add_never_cache_headers(response)
+        return response
+
+    return marked
+
+
+def allow_stale_token(view: View) -> View:
+    """For a form that should still work after signing in or out in another tab."""
+
+    @functools.wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if not csrf.is_trusted(request):
+            return errors.csrf_failure(request)
+        return view(request, **arguments)
+
+    return csrf_exempt(checked)
+
+
 def form_page(view: View) -> View:
     return require_http_methods(["GET", "HEAD", "POST"])(page(view))
 
 
-def button(scope: str) -> Callable[[View], View]:
-    """A write with no page of its own. A guest signs in, and returns to the button's page."""
+def button(scope: str, *, for_guest: View | None = None) -> Callable[[View], View]:
+    """A write with no page of its own. A guest gets `for_guest`, or else the sign-in page."""
 
     def decorate(view: View) -> View:
         @functools.wraps(view)
         def pressed(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-            if not request.user.is_authenticated:
-                return redirect_to_login(next_url(request))
-            spend(request, scope)
-            return view(request, **arguments)
+            if request.user.is_authenticated and csrf.is_trusted(request):
+                spend(request, scope)
+                return view(request, **arguments)
+            if request.user.is_authenticated or csrf.is_cross_site(request):
+                return errors.csrf_failure(request)
+            if for_guest:
+                return for_guest(request, **arguments)
+            return redirect_to_login(next_url(request))
 
-        return require_POST(page(pressed))
+        return csrf_exempt(require_POST(page(pressed)))
 
     return decorate
 

@@ -1,15 +1,18 @@
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 from django import forms
 from django.contrib.auth import forms as auth
 from django.contrib.auth import password_validation
 from django.core.exceptions import ValidationError
 from django.forms import Form
+from django.http import HttpRequest
 
+from feed import conflicts
 from feed.accounts import accounts
 from feed.models import MAX_BIO, MAX_BODY, MAX_DISPLAY_NAME, MAX_TITLE, MAX_USERNAME, User
 from feed.moderation import reports
+from feed.pages import decorators, drafts
 
 PASSWORD_HELP = "At least 8 characters, and not a common password."
 
@@ -42,11 +45,38 @@ def _email(**options: Any) -> forms.Field:
     return forms.EmailField(max_length=254, required=False, widget=widget, **options)
 
 
+class VersionedForm(Form):
+    """Edits stored text, and knows which version of it the writer started from."""
+
+    based_on = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    @classmethod
+    def editing(cls, request: HttpRequest, current: conflicts.Text) -> Self:
+        initial = {**current, "based_on": conflicts.version(current), **drafts.restored(request)}
+        return cls(decorators.submitted(request), initial=initial)
+
+    def show_conflict(self, conflict: conflicts.EditConflict) -> None:
+        """Show the stored text beside the typed one. Saving again then replaces it."""
+        self.saved_meanwhile = drafts.labelled(self.fields, conflict.current)
+        self.data = {**dict(self.data.items()), "based_on": conflicts.version(conflict.current)}
+        self.add_error(
+            None, f"{conflict} Yours is not saved yet. Copy in what you want to keep, and save."
+        )
+
+
 class PostForm(Form):
     title = Text(limit=MAX_TITLE, label="Title (optional)")
     body = Text(
         limit=MAX_BODY, rows=12, label="Text", help_text="Plain text. Web addresses become links."
     )
+
+    def show_repeat(self, post_id: int) -> None:
+        self.repeats = post_id
+        self.add_error(None, "You have already posted this.")
+
+
+class EditForm(VersionedForm, PostForm):
+    pass
 
 
 class ReportForm(Form):
@@ -82,7 +112,7 @@ class SignInForm(auth.AuthenticationForm):
     }
 
 
-class ProfileForm(Form):
+class ProfileForm(VersionedForm):
     display_name = Text(
         limit=MAX_DISPLAY_NAME, label="Name", help_text="Shown beside your username, in any script."
     )
@@ -114,8 +144,15 @@ class NewPasswordForm(auth.SetPasswordForm):
     new_password2 = _password("New password again", "new-password")
 
     def save(self, commit: bool = True) -> Any:
-        accounts.set_password(user=self.user, password=self.cleaned_data["new_password1"])
+        password = self.cleaned_data["new_password1"]
+        self.tokens_ended = accounts.set_password(user=self.user, password=password)
         return self.user
+
+    def about_tokens(self) -> str:
+        """A sentence to add to the message that follows `save`."""
+        if self.tokens_ended > 1:
+            return f" Your {self.tokens_ended} personal API tokens no longer work."
+        return " Your personal API token no longer works." if self.tokens_ended else ""
 
 
 class ChangePasswordForm(NewPasswordForm, auth.PasswordChangeForm):
@@ -130,5 +167,7 @@ class ResetForm(auth.PasswordResetForm):
         )
 
 
-class TokenForm(Form):
+class TokenForm(ConfirmedForm):
     name = Text(limit=80, required=True, label="What is it for?")
+
+    field_order = ["name", "password"]

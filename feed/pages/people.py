@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from feed.accounts import accounts, follows
 from feed.models import User
-from feed.pages import decorators
+from feed.pages import decorators, intents
 from feed.pages.lists import paging, show
 from feed.posts import lists
 
@@ -35,7 +35,7 @@ def followed(request: HttpRequest) -> HttpResponse:
     return render(request, "lists/followed.html", context)
 
 
-@decorators.button("write")
+@decorators.button("write", for_guest=intents.follow_later)
 def follow(request: HttpRequest, username: str) -> HttpResponse:
     author = _find(username)
     change = follows.add if decorators.wanted(request, "following") else follows.remove

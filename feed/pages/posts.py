@@ -12,10 +12,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from engagement import likes
+from engagement.visibility import PostUnavailable
+from feed import conflicts
 from feed.http.ratelimits import RateLimited
 from feed.moderation import reports
-from feed.pages import decorators, forms, people
-from feed.posts import cards, likers, posts, timelines
+from feed.pages import decorators, drafts, forms, intents, people
+from feed.posts import cards, idempotency, likers, posts, timelines
 
 
 @require_safe
@@ -59,28 +61,36 @@ def liked_by(request: HttpRequest, post_id: int) -> HttpResponse:
     return render(request, "posts/likes.html", context)
 
 
-@login_required
-@decorators.form_page
+@drafts.form_page(forms.PostForm)
 def create(request: HttpRequest) -> HttpResponse:
-    def save(title: str, body: str) -> HttpResponse:
-        return redirect(
-            posts.create(author_id=decorators.member(request).pk, title=title, body=body)
-        )
+    def save(title: str, body: str) -> HttpResponse | None:
+        author_id = decorators.member(request).pk
+        if not (key := drafts.request_key(request, title, body)):
+            return redirect(posts.create(author_id=author_id, title=title, body=body))
+        # Back may load the form again, with a new key, and the browser then fills in the old text.
+        twin = idempotency.recent_twin(author_id=author_id, key=key, title=title, body=body)
+        if twin and "again" not in request.POST:
+            form.show_repeat(twin)
+            return None
+        post_id, _ = idempotency.create_post(author_id=author_id, key=key, title=title, body=body)
+        try:
+            posts.check_author(user_id=author_id, post_id=post_id)
+        except PostUnavailable:
+            raise ValidationError("You posted this before, and it has been removed.") from None
+        return redirect("post", post_id)
 
-    form = forms.PostForm(decorators.submitted(request))
+    form = forms.PostForm(decorators.submitted(request), initial=drafts.restored(request))
     return _handle(request, form, save, "posts/write.html", card=None)
 
 
-@login_required
-@decorators.form_page
+@drafts.form_page(forms.EditForm)
 def edit(request: HttpRequest, post_id: int) -> HttpResponse:
-    def save(title: str, body: str) -> HttpResponse:
-        user_id = decorators.member(request).pk
-        posts.edit(user_id=user_id, post_id=post_id, title=title, body=body)
+    def save(**fields: str) -> HttpResponse:
+        posts.edit(user_id=decorators.member(request).pk, post_id=post_id, **fields)
         return redirect("post", post_id)
 
     card = _own_card(request, post_id)
-    form = forms.PostForm(decorators.submitted(request), initial=vars(card))
+    form = forms.EditForm.editing(request, {"title": card.title, "body": card.body})
     return _handle(request, form, save, "posts/write.html", card=card)
 
 
@@ -95,8 +105,7 @@ def delete(request: HttpRequest, post_id: int) -> HttpResponse:
     return redirect(decorators.member(request))
 
 
-@login_required
-@decorators.form_page
+@drafts.form_page(forms.ReportForm)
 def report(request: HttpRequest, post_id: int) -> HttpResponse:
     def save(reason: str) -> HttpResponse:
         reports.file(reporter_id=decorators.member(request).pk, post_id=post_id, reason=reason)
@@ -104,11 +113,11 @@ def report(request: HttpRequest, post_id: int) -> HttpResponse:
         return redirect("post", post_id)
 
     card = cards.for_post(post_id, reader_id=None)
-    form = forms.ReportForm(decorators.submitted(request))
+    form = forms.ReportForm(decorators.submitted(request), initial=drafts.restored(request))
     return _handle(request, form, save, "posts/report.html", card=card)
 
 
-@decorators.button("like")
+@decorators.button("like", for_guest=intents.like_later)
 def like(request: HttpRequest, post_id: int) -> HttpResponse:
     change = likes.add if decorators.wanted(request, "liked") else likes.remove
     change(user_id=decorators.member(request).pk, post_id=post_id)
@@ -123,8 +132,8 @@ def _own_card(request: HttpRequest, post_id: int) -> cards.Card:
 
 def _handle(
     request: HttpRequest,
-    form: forms.Form,
-    save: Callable[..., HttpResponse],
+    form: Any,
+    save: Callable[..., HttpResponse | None],
     template: str,
     **context: Any,
 ) -> HttpResponse:
@@ -133,7 +142,11 @@ def _handle(
     if form.is_valid():
         try:
             decorators.spend(request, "write")
-            return save(**form.cleaned_data)
+            if response := save(**form.cleaned_data):
+                return response
+        except conflicts.EditConflict as conflict:
+            form.show_conflict(conflict)
+            status = 409
         except ValidationError as error:
             form.add_error(None, error)
         except RateLimited as error:

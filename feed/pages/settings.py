@@ -4,17 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import auth, messages
-from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from feed import deletion
+from feed import conflicts, deletion
 from feed.accounts import accounts, tokens
 from feed.models import ApiToken, User
-from feed.pages import decorators, forms
+from feed.pages import decorators, drafts, forms
 
 TABS = {
     "settings": "Profile",
@@ -25,7 +24,9 @@ TABS = {
 }
 
 
-def _settings_page(scope: str) -> Callable[[decorators.View], decorators.View]:
+def _settings_page(
+    form: type[forms.Form], scope: str
+) -> Callable[[decorators.View], decorators.View]:
     """A private form whose every submission is counted against this rate limit."""
 
     def decorate(view: decorators.View) -> decorators.View:
@@ -34,27 +35,32 @@ def _settings_page(scope: str) -> Callable[[decorators.View], decorators.View]:
                 decorators.spend(request, scope)
             return view(request, decorators.member(request))
 
-        return never_cache(
-            sensitive_post_parameters()(login_required(decorators.form_page(counted)))
-        )
+        return never_cache(sensitive_post_parameters()(drafts.form_page(form)(counted)))
 
     return decorate
 
 
-@_settings_page("write")
+@_settings_page(forms.ProfileForm, "write")
 def profile(request: HttpRequest, user: User) -> HttpResponse:
-    current = {"display_name": user.display_name, "bio": user.bio}
-    form = forms.ProfileForm(decorators.submitted(request), initial=current)
+    form = forms.ProfileForm.editing(request, {"display_name": user.display_name, "bio": user.bio})
     if form.is_valid():
-        accounts.update_profile(user_id=user.pk, **form.cleaned_data)
-        messages.success(request, "Your profile is saved.")
-        return redirect(user)
+        try:
+            accounts.update_profile(user_id=user.pk, **form.cleaned_data)
+        except conflicts.EditConflict as conflict:
+            form.show_conflict(conflict)
+            return _show(request, "settings", form, status=409)
+        except ValidationError as error:
+            form.add_error(None, error)
+        else:
+            messages.success(request, "Your profile is saved.")
+            return redirect(user)
     return _show(request, "settings", form)
 
 
-@_settings_page("sign_in")
+@_settings_page(forms.EmailForm, "sign_in")
 def email(request: HttpRequest, user: User) -> HttpResponse:
-    form = forms.EmailForm(user, decorators.submitted(request), initial={"email": user.email})
+    initial = {"email": user.email} | drafts.restored(request)
+    form = forms.EmailForm(user, decorators.submitted(request), initial=initial)
     if form.is_valid():
         accounts.set_email(user_id=user.pk, email=form.cleaned_data["email"])
         messages.success(request, "Your email address is saved.")
@@ -62,28 +68,41 @@ def email(request: HttpRequest, user: User) -> HttpResponse:
     return _show(request, "email", form)
 
 
-@_settings_page("sign_in")
+@_settings_page(forms.ChangePasswordForm, "sign_in")
 def password(request: HttpRequest, user: User) -> HttpResponse:
     form = forms.ChangePasswordForm(user, decorators.submitted(request))
     if form.is_valid():
         auth.update_session_auth_hash(request, form.save())
-        messages.success(request, "Your password is changed, and other devices are signed out.")
+        done = "Your password is changed, and other devices are signed out."
+        messages.success(request, done + form.about_tokens())
         return redirect("password_change")
     return _show(request, "password_change", form)
 
 
-@_settings_page("write")
+@_settings_page(forms.TokenForm, "sign_in")
 def api_tokens(request: HttpRequest, user: User) -> HttpResponse:
-    form, issued = forms.TokenForm(decorators.submitted(request)), None
-    held = ApiToken.objects.filter(user_id=user.pk).order_by("-pk")
+    form = forms.TokenForm(user, decorators.submitted(request), initial=drafts.restored(request))
+    held, issued = ApiToken.objects.filter(user_id=user.pk).order_by("-pk"), None
     if form.is_valid():
         try:
             # Shown in this answer, not after a redirect, so that it is never stored.
-            issued = tokens.issue_own(user_id=user.pk, name=form.cleaned_data["name"])
-            form = forms.TokenForm()
+            issued = _issue_once(request, user, form.cleaned_data["name"])
+            form = forms.TokenForm(user)
         except ValidationError as error:
             form.add_error(None, error)
     return _show(request, "tokens", form, tokens=held, issued=issued)
+
+
+def _issue_once(request: HttpRequest, user: User, name: str) -> str:
+    # Back may load the form again, with a new key, so the name is checked too.
+    if not ApiToken.objects.filter(user_id=user.pk, name=name).exists():
+        key = drafts.request_key(request, name)
+        if token := tokens.issue_own(user_id=user.pk, name=name, key=key):
+            return token
+    raise ValidationError(
+        "You have already made a token with this name, and a token is shown only once."
+        " If you did not copy it, revoke it and make another."
+    )
 
 
 @decorators.button("write")
@@ -93,7 +112,7 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
     return redirect("tokens")
 
 
-@_settings_page("sign_in")
+@_settings_page(forms.ConfirmedForm, "sign_in")
 def delete_account(request: HttpRequest, user: User) -> HttpResponse:
     form = forms.ConfirmedForm(user, decorators.submitted(request))
     if form.is_valid():
@@ -104,6 +123,8 @@ def delete_account(request: HttpRequest, user: User) -> HttpResponse:
     return _show(request, "delete_account", form)
 
 
-def _show(request: HttpRequest, tab: str, form: forms.Form, **context: Any) -> HttpResponse:
+def _show(
+    request: HttpRequest, tab: str, form: forms.Form, status: int = 200, **context: Any
+) -> HttpResponse:
     context |= {"form": form, "tab": tab, "tabs": TABS, "section": "settings"}
-    return render(request, f"settings/{tab}.html", context)
+    return render(request, f"settings/{tab}.html", context, status=status)

@@ -10,6 +10,7 @@ from django.templatetags import static as assets
 from django.urls import reverse
 from django.utils.html import format_html
 
+from feed.pages import drafts
 from feed.posts import text
 from feed.posts.cards import Card
 from feed.templatetags.charts import post_chart
@@ -34,11 +35,12 @@ def environment(**options: Any) -> jinja2.Environment:
 
     # A card holds no secret and is its own key, so readers share a rendering that is never stale.
     @functools.lru_cache(maxsize=0 if engine.auto_reload else 2048)
-    def listed_card(card: Card, signed_in: bool, reason: str | None) -> str:
+    def listed_card(card: Card, reason: str | None) -> str:
         macros: Any = engine.get_template("parts/card.html").module
-        return macros.post_card(card, signed_in, reason)
+        return macros.post_card(card, reason)
 
     engine.globals |= {
+        "form_key": drafts.form_key,
         "icon": icon,
         "listed_card": listed_card,
         "post_chart": post_chart,

@@ -41,7 +41,7 @@ urlpatterns = [
     path("feed.atom", atom.Posts(), name="atom"),
     path("users/<username:username>/feed.atom", atom.Posts(), name="profile_atom"),
     path("signup/", auth.sign_up, name="signup"),
-    path("login/", decorators.page(auth.SignIn.as_view()), name="login"),
+    path("login/", auth.sign_in, name="login"),
     path("logout/", auth.sign_out, name="logout"),
     path("reset/", decorators.page(auth.Reset.as_view()), name="password_reset"),
     path("reset/sent/", _template("accounts/reset_sent.html"), name="password_reset_done"),
@@ -61,4 +61,6 @@ urlpatterns = [
     path("favicon.ico", _favicon),
 ]
 for pattern in urlpatterns:
-    pattern.callback = decorators.explain_wrong_method(pattern.callback)
+    pattern.callback = decorators.hide_after_sign_out(
+        decorators.explain_wrong_method(pattern.callback)
+    )

@@ -1,16 +1,19 @@
 """Creating a post at most once, however often its request is retried."""
 
 import hashlib
+from datetime import timedelta
 from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from feed.accounts import accounts
-from feed.models import IdempotencyKey
+from feed.models import IdempotencyKey, Post
 from feed.posts import posts
 
 MAX_KEY = 255
+RECENT = timedelta(hours=1)
 
 
 class KeyReused(Exception):
@@ -33,8 +36,7 @@ def create_post(*, author_id: int, key: str, title: str, body: str) -> Creation:
         raise ValidationError(
             {"Idempotency-Key": f"Use 1 to {MAX_KEY} printable ASCII characters."}
         )
-    title, body = posts.clean(title=title, body=body)
-    fingerprint = hashlib.sha256(f"{title}\0{body}".encode()).digest()
+    fingerprint = _fingerprint(title, body)
     accounts.hold_active(author_id)
     use, is_new = IdempotencyKey.objects.get_or_create(
         user_id=author_id, key=key, defaults={"fingerprint": fingerprint}
@@ -45,3 +47,18 @@ def create_post(*, author_id: int, key: str, title: str, body: str) -> Creation:
         use.post_id = posts.create(author_id=author_id, title=title, body=body).pk
         use.save(update_fields=["post_id"])
     return Creation(use.post_id, replayed=not is_new)
+
+
+def recent_twin(*, author_id: int, key: str, title: str, body: str) -> int | None:
+    """A visible post that the account made of this text within the hour, under another key."""
+    uses = IdempotencyKey.objects.filter(
+        user_id=author_id,
+        fingerprint=_fingerprint(title, body),
+        created_at__gt=timezone.now() - RECENT,
+    ).exclude(key=key)
+    twins = Post.objects.filter(pk__in=uses.values("post_id"), visible=True)
+    return twins.values_list("pk", flat=True).last()
+
+
+def _fingerprint(title: str, body: str) -> bytes:
+    return hashlib.sha256("\0".join(posts.clean(title=title, body=body)).encode()).digest()

@@ -21,19 +21,29 @@ from tests.stack import wait_for
 
 # Generous, since it only ends the wait for something that is not coming.
 PATIENCE_MS = 30_000
+PROGRAM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 
 
 @pytest.fixture(scope="package")
 def browser(django_db_setup):
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    assert program, "The browser tests need Chromium on PATH (Debian: apt install chromium)."
+    assert PROGRAM, "The browser tests need Chromium on PATH (Debian: apt install chromium)."
     expect.set_options(timeout=PATIENCE_MS)
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Playwright keeps an event loop in this thread, which Django would take for async code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        browser = playwright.chromium.launch(executable_path=program)
+        browser = playwright.chromium.launch(executable_path=PROGRAM)
         yield browser
         browser.close()
+
+
+@pytest.fixture(scope="package")
+def caching_browser(browser):
+    """Chromium with its back/forward cache, which Playwright turns off unless told not to."""
+    caching = browser.browser_type.launch(
+        executable_path=PROGRAM, ignore_default_args=["--disable-back-forward-cache"]
+    )
+    yield caching
+    caching.close()
 
 
 @pytest.fixture
@@ -64,7 +74,7 @@ def visit(browser, live_server, quiet_server):
         if "Content Security Policy" in message.text:
             problems.append(message.text)
 
-    def visit(path=None, *, user=None, **options):
+    def visit(path=None, *, user=None, browser=browser, **options):
         # Chromium's own agent says that it is headless, and crawlers' views are not counted.
         options.setdefault("user_agent", factories.BROWSER)
         context = browser.new_context(base_url=live_server.url, **options)

@@ -4,6 +4,7 @@ import time
 
 from playwright.sync_api import expect
 
+from tests import factories
 from tests.browser.conftest import PATIENCE_MS
 
 
@@ -18,6 +19,13 @@ def heart(page, post):
 def expect_likes(page, post, count, liked):
     expect(heart(page, post).locator("b")).to_have_text(str(count))
     expect(heart(page, post)).to_have_attribute("aria-pressed", str(liked).lower())
+
+
+def sign_in(page, username):
+    """Send the sign-in or sign-up form."""
+    page.get_by_label("Username").fill(username)
+    page.get_by_label("Password").fill(factories.PASSWORD)
+    page.locator("main .actions button").click()
 
 
 def set_hidden(page, hidden):

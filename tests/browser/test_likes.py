@@ -8,7 +8,7 @@ from engagement.models import CarriedViews, Like
 from feed.models import Post
 from feed.posts import text
 from tests import factories
-from tests.browser.steps import Held, card, expect_likes, heart, set_hidden
+from tests.browser.steps import Held, card, expect_likes, heart, set_hidden, sign_in
 
 POLL_MS = 5_000
 
@@ -40,13 +40,63 @@ def test_a_newcomer_signs_up_posts_likes_and_unlikes(visit, javascript):
     expect(page.get_by_role("link", name="Sign in")).to_be_visible()
 
 
-def test_a_guests_like_leads_to_sign_in_and_back_to_the_post(visit, user, post):
-    page = visit(post.author.get_absolute_url())
+@pytest.mark.parametrize("javascript", [True, False])
+@pytest.mark.parametrize("has_account", [True, False])
+def test_a_guests_like_is_done_after_signing_in_or_up(visit, user, post, javascript, has_account):
+    page = visit("/", java_script_enabled=javascript)
     heart(page, post).click()
-    page.get_by_label("Username").fill(user.username)
-    page.get_by_label("Password").fill(factories.PASSWORD)
-    page.get_by_role("button", name="Sign in").click()
-    expect(page).to_have_url(f"{post.author.get_absolute_url()}#post-{post.pk}")
+    factories.posts(25)
+    if not has_account:
+        page.get_by_role("link", name="Make an account").click()
+        page.wait_for_url(re.compile("/signup/"))
+    sign_in(page, user.username if has_account else "newcomer")
+    expect_likes(page, post, 1, liked=True)
+    expect(heart(page, post)).to_be_in_viewport()
+
+
+def test_a_guests_follow_is_done_after_signing_in(visit, user, post):
+    page = visit(post.author.get_absolute_url())
+    page.get_by_role("button", name="Follow").click()
+    sign_in(page, user.username)
+    expect(page.get_by_role("button", name="Unfollow")).to_be_visible()
+
+
+def cut_after_sending(route):
+    route.fetch()
+    route.abort("connectionreset")
+
+
+def test_a_like_whose_answer_is_lost_is_sent_again(visit, user, post):
+    page = visit("/", user=user)
+    page.route("**/like/", cut_after_sending, times=1)
+    heart(page, post).click()
+    expect(page.get_by_role("status")).to_have_text("Liked. 1 like.")
+    expect(page.locator("#toast")).to_be_empty()
+
+
+@pytest.mark.parametrize(("arrives", "outcome"), [(True, "saved after all"), (False, "not saved")])
+def test_a_like_that_is_never_answered_is_checked_later(visit, user, post, arrives, outcome):
+    page = visit("/", user=user)
+    page.route("**/counts/*", lambda route: route.abort())
+    page.route("**/like/", cut_after_sending if arrives else lambda route: route.abort())
+    heart(page, post).click()
+    expect(page.get_by_role("alert")).to_contain_text("may not be saved")
+    page.unroute("**/counts/*")
+    set_hidden(page, False)
+    expect(page.get_by_role("alert")).to_contain_text(outcome)
+    expect_likes(page, post, int(arrives), liked=arrives)
+
+
+def test_taking_back_a_like_whose_answer_was_lost_reaches_the_server(visit, user, post):
+    page = visit("/", user=user)
+    held = Held(page, "**/like/")
+    heart(page, post).click()
+    first = held.next()
+    heart(page, post).click()
+    cut_after_sending(first)
+    held.answer_all()
+    expect(page.get_by_role("status")).to_have_text("Like removed. 0 likes.")
+    assert not Like.objects.exists()
 
 
 def test_a_like_works_by_keyboard_and_is_announced(visit, user, post):
@@ -200,22 +250,3 @@ def test_the_script_writes_numbers_as_the_server_does(visit):
         views, noun = card(page, post).locator(".views"), text.noun(number, "view")
         expect(views).to_have_text(f"{text.short_number(number)} {noun}")
         expect(views).to_have_attribute("title", f"{number:,} {noun}")
-
-
-def test_a_double_click_posts_once(visit, user):
-    page = visit("/posts/new/", user=user)
-    page.get_by_label("Text").fill("Once")
-    submissions = page.evaluate(
-        """() => {
-            const sent = [];
-            addEventListener("submit", (event) => {
-                sent.push(!event.defaultPrevented);
-                event.preventDefault();
-            });
-            const button = document.querySelector("main button");
-            button.click();
-            button.click();
-            return sent;
-        }"""
-    )
-    assert submissions == [True, False]

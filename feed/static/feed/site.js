@@ -7,19 +7,33 @@ const TIMEOUT_MS = 15000;
 const SEEN_MS = 1000; // How long a post must be on screen to be a view.
 const EDGE_PX = 80; // A post that only peeps in at the window's edge is not on screen.
 const BATCH_MS = 500;
+const RETRY_MS = [300, 1000, 2000]; // The pauses before a like that got no answer is sent again.
 
 const API = document.querySelector("script[data-api]").dataset.api;
 const visible = () => document.visibilityState === "visible";
+const signedIn = document.querySelector("[data-signed-in]") !== null;
+
+// Signing in or out replaces the token, in any tab, so the cookie can be newer than the page.
+const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "";
+
+// Back must not show a member's page after they have signed out. The cookie tells the server that
+// this is seen to, so that it may let the browser keep such pages.
+
+const tokenAtLoad = csrfToken();
+if (tokenAtLoad) document.cookie = "script=1; path=/; samesite=lax";
+addEventListener("pageshow", (event) => {
+  if (!event.persisted || !signedIn || csrfToken() === tokenAtLoad) return;
+  document.body.hidden = true;
+  location.reload();
+});
 
 // The API
 
 /** The answer's JSON. A refusal throws an error that has its `status`. */
 async function call(method, path, data) {
-  // Signing in again in another tab replaces the token, so the cookie is newer than the page.
-  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "";
   const response = await fetch(API + path, {
     method,
-    headers: { "X-CSRFToken": token, ...(data && { "Content-Type": "application/json" }) },
+    headers: { "X-CSRFToken": csrfToken(), ...(data && { "Content-Type": "application/json" }) },
     body: data && JSON.stringify(data),
     cache: "no-store",
     keepalive: method !== "GET", // A write outlives the page.
@@ -62,6 +76,10 @@ const LIKE_FAILURES = {
   404: "That post is no longer available.",
   429: "That was too fast, and was not saved. Try again in a minute.",
 };
+const LIKE_UNKNOWN = "No answer came, so that may not be saved. Check your connection.";
+
+/** Whether the server turned the request down. After any other failure it may have been done. */
+const refused = (error) => error.status < 500;
 
 // Cards
 
@@ -76,8 +94,9 @@ class Card {
     this.likes = Number(this.button.dataset.likes);
     this.sending = null; // The state that a request in flight asks for.
     this.settledAt = 0;
-    // A guest's button has no name, and leads to signing in.
-    if (this.button.name) this.button.addEventListener("click", (event) => this.press(event));
+    this.unconfirmed = null; // The state that a request without an answer asked for.
+    // A guest's button submits its form, which leads to signing in.
+    if (signedIn) this.button.addEventListener("click", (event) => this.press(event));
   }
 
   press(event) {
@@ -90,8 +109,9 @@ class Card {
   /** One request at a time, so that they cannot overtake each other, until the server agrees. */
   async save() {
     try {
-      while (this.wanted !== this.liked) {
-        const answer = await this.send();
+      while (this.wanted !== this.liked || this.unconfirmed !== null) {
+        const answer = await this.sendUntilAnswered();
+        this.unconfirmed = null;
         this.liked = answer.liked;
         this.likes = answer.like_count;
         this.showLikes();
@@ -99,12 +119,29 @@ class Card {
       const state = this.liked ? "Liked" : "Like removed";
       setText(document.getElementById("spoken"), `${state}. ${counted(this.likes, "like")}.`);
     } catch (error) {
+      if (this.unconfirmed === null) toast(LIKE_FAILURES[error.status] ?? LIKE_FAILURES[403]);
+      else {
+        this.unconfirmed = this.wanted;
+        toast(LIKE_UNKNOWN);
+      }
       this.wanted = this.liked;
       this.showLikes();
-      toast(LIKE_FAILURES[error.status] ?? "That was not saved. Check your connection and try again.");
     }
     this.sending = null;
     this.settledAt = performance.now();
+  }
+
+  /** A request names the state that it wants, so sending it again does no harm. */
+  async sendUntilAnswered(pauses = RETRY_MS) {
+    try {
+      return await this.send();
+    } catch (error) {
+      if (refused(error)) throw error;
+      this.unconfirmed = this.sending;
+      if (!pauses.length) throw error;
+      await new Promise((resolve) => setTimeout(resolve, pauses[0]));
+      return this.sendUntilAnswered(pauses.slice(1));
+    }
   }
 
   send() {
@@ -123,6 +160,10 @@ class Card {
     if (!tally) return;
     this.show(this.element.querySelector(".views"), tally.view_count, "view");
     if (this.sending !== null || this.settledAt >= askedAt) return;
+    if (this.unconfirmed !== null) {
+      toast(tally.liked === this.unconfirmed ? "That was saved after all." : "That was not saved. Try again.");
+      this.unconfirmed = null;
+    }
     this.liked = this.wanted = tally.liked;
     this.likes = tally.like_count;
     this.showLikes();
@@ -211,7 +252,7 @@ async function report() {
   try {
     await call("POST", "views/", { posts });
   } catch (error) {
-    if (error.status < 500 && error.status !== 429) return;
+    if (refused(error) && error.status !== 429) return;
     // The server counts a view once, however often it is sent.
     for (const id of posts) unreported.add(id);
     reportTimer ??= setTimeout(report, pollDelay);
@@ -260,14 +301,9 @@ for (const field of document.querySelectorAll("[data-limit]")) {
   note.className = "hint";
 }
 
-// A double click must not post twice. The pause ends by itself, in case the request is stopped.
-for (const form of document.querySelectorAll("main form[method=post]")) {
-  let submittedAt = -Infinity;
-  addEventListener("pageshow", () => (submittedAt = -Infinity));
-  form.addEventListener("submit", (event) => {
-    if (event.timeStamp - submittedAt < TIMEOUT_MS) event.preventDefault();
-    else submittedAt = event.timeStamp;
-  });
+// The server saves a form once however often it is sent, but shows a new token only to the first.
+for (const button of document.querySelectorAll("main form[method=post] button")) {
+  button.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
 }
 
 const menu = document.querySelector(".menu");

@@ -134,6 +134,38 @@ def test_upgrading_a_password_hash_leaves_a_suspension(settings, user):
     assert not stored.is_active
 
 
+def test_a_token_takes_the_password_and_counts_as_a_sign_in(member, monkeypatch):
+    monkeypatch.setitem(ratelimits.RULES, "sign_in", ratelimits.Rule(2, 100, 60))
+    assert "required" in member.post("/settings/tokens/", {"name": "Script"}).text
+    data = {"name": "Script", "password": "wrong"}
+    assert "not your password" in member.post("/settings/tokens/", data).text
+    assert member.post("/settings/tokens/", data | {"password": PASSWORD}).status_code == 429
+    assert not ApiToken.objects.exists()
+
+
+def test_a_new_password_ends_personal_tokens_and_says_so(member, user):
+    held = [tokens.issue(user_id=user.pk, service=service) for service in (False, False, True)]
+    page = member.post("/settings/password/", {"old_password": PASSWORD, **NEW}, follow=True)
+    assert "Your 2 personal API tokens no longer work" in page.text
+    assert [bool(tokens.find(token)) for token in held] == [False, False, True]
+
+
+def test_signing_in_after_signing_out_lasts_the_usual_time(member, user, settings):
+    member.post("/logout/")
+    member.post("/login/", {"username": user.username, "password": PASSWORD})
+    assert member.session.get_expiry_age() == settings.SESSION_COOKIE_AGE
+
+
+def test_a_known_and_an_unknown_address_get_the_same_answer(client, settings):
+    settings.MAIL_ENABLED = True
+    factories.user(email="ada@example.com")
+    known, unknown = (
+        client.post("/reset/", {"email": email}, follow=True)
+        for email in ("ada@example.com", "nobody@example.com")
+    )
+    assert (known.redirect_chain, known.text) == (unknown.redirect_chain, unknown.text)
+
+
 def test_reset_is_off_and_says_so_until_mail_is_configured(client, mailoutbox):
     factories.user(email="ada@example.com")
     assert "reset is off" in client.get("/reset/").text
@@ -157,6 +189,13 @@ def test_an_imported_account_gets_its_first_password_by_email(client, reset_link
     assert "no longer works" in Client().get(reset_link).text
 
 
+def test_a_reset_ends_personal_tokens_and_says_so(client, reset_link):
+    token = tokens.issue(user_id=User.objects.get().pk)
+    page = client.post(client.get(reset_link).url, NEW, follow=True)
+    assert "Your personal API token no longer works" in page.text
+    assert tokens.find(token) is None
+
+
 def test_a_reset_link_stops_at_a_suspension(client, reset_link):
     form = client.get(reset_link).url
     User.objects.update(suspended_at=timezone.now())
@@ -165,7 +204,7 @@ def test_a_reset_link_stops_at_a_suspension(client, reset_link):
 
 
 def test_a_token_is_shown_once_and_revoked_only_by_its_owner(member, user):
-    response = member.post("/settings/tokens/", {"name": "Script"})
+    response = member.post("/settings/tokens/", {"name": "Script", "password": PASSWORD})
     token = re.search(r"tf_[\w-]{40,}", response.text)[0]
     assert "no-store" in response["Cache-Control"]
     assert token not in member.get("/settings/tokens/").text

@@ -78,11 +78,6 @@ def test_a_form_never_leads_off_the_site(member, post, elsewhere):
     assert response.url == f"/posts/{post.pk}/#post-{post.pk}"
 
 
-def test_a_like_from_an_ended_session_leads_to_sign_in_and_back(client, post):
-    response = client.post(f"/posts/{post.pk}/like/", {"liked": "true", "next": "/trending/"})
-    assert response.url == "/login/?next=/trending/"
-
-
 def test_a_write_needs_the_pages_token(user, post):
     client = Client(enforce_csrf_checks=True)
     client.force_login(user)
