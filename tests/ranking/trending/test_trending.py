@@ -1,7 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from django.contrib.postgres.functions import RandomUUID
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
@@ -222,9 +221,7 @@ def test_suspended_accounts_views_count_for_nothing_until_the_undo(guests):
 
 
 def delete(accounts):
-    user_ids = [user.pk for user in accounts]
-    trending.discount_views(user_ids)
-    User.objects.filter(pk__in=user_ids).update(deleted_at=timezone.now(), viewer_key=RandomUUID())
+    deletion.close_accounts([user.pk for user in accounts])
     deletion.purge()
 
 
