@@ -103,6 +103,13 @@ def test_search_says_when_it_matches_by_words_only(client, post, monkeypatch):
     assert "words only" not in client.get("/search/?q=post").text
 
 
+def test_search_says_when_it_left_older_posts_unchecked(client, post, monkeypatch):
+    assert "were not checked" not in client.get("/search/?q=post").text
+    found = search.Results([post.pk], None, by_meaning=True, complete=False)
+    monkeypatch.setattr(search, "find", lambda *_, **__: found)
+    assert "were not checked" in client.get("/search/?q=post").text
+
+
 def test_search_says_when_nothing_matches(client, post):
     assert "Nothing matches “xqzvw”" in Document(client.get("/search/?q=xqzvw")).text
     assert "Nothing matches" not in client.get("/search/?q=+").text
