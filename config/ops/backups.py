@@ -99,7 +99,7 @@ def save(file: Path) -> None:
     schema = site_schema()
     pg_dump = programs.postgres_clients("pg_dump", server=server_version())[0]
     # Keys and vectors hardly compress, so trying harder mostly costs time.
-    dump = [pg_dump, *connection_arguments(), "--format=custom", "--compress=1"]
+    dump = [str(pg_dump), *connection_arguments(), "--format=custom", "--compress=1"]
     dump += [f"--schema={schema}", "--no-subscriptions"]
     dump += [f"--exclude-table-data={schema}.{table}" for table in SECRET_TABLES]
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as folder:
@@ -172,10 +172,11 @@ def load(backup: Backup) -> None:
     """Replace all that the site's schema holds with a backup, in one transaction."""
     [(old,)] = sql.rows("SELECT quote_ident(%(name)s)", {"name": backup.schema})
     new = site_schema()
-    read = [backup.pg_restore, backup.file, "--file=-", f"--schema={backup.schema}"]
+    read = [str(backup.pg_restore), str(backup.file), "--file=-", f"--schema={backup.schema}"]
     read += ["--no-owner", "--no-acl", "--no-comments", "--no-publications", "--no-tablespaces"]
-    write = [backup.pg_restore.with_name("psql"), *connection_arguments(), f"--set=schema={new}"]
-    write += ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--output=/dev/null"]
+    write = [str(backup.pg_restore.with_name("psql")), *connection_arguments()]
+    write += ["--no-psqlrc", "--quiet", "--output=/dev/null"]
+    write += ["--set=ON_ERROR_STOP=1", f"--set=schema={new}"]
     with (
         suppress(BrokenPipeError),  # psql stopped at an error, which it has printed.
         subprocess.Popen(write, stdin=subprocess.PIPE, env=client_environment()) as psql,

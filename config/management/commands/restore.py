@@ -13,6 +13,7 @@ from config.ops import backups
 from engagement.models import DailySalt
 from engagement.storage import sql
 from feed.models import User
+from ranking.database import refuse_unsuitable
 
 
 class Command(BaseCommand):
@@ -26,6 +27,7 @@ class Command(BaseCommand):
     def handle(self, *, file: Path, replace: bool, **options: Any) -> None:
         with backups.database_running(create=True):
             backup, database = backups.inspect(file), backups.database_name()
+            refuse_unsuitable(connection.alias)
             if not replace and holds_data():
                 raise CommandError(
                     f"There is data in {database}, and a restore would discard it all. "

@@ -121,10 +121,10 @@ def server(tmp_path_factory):
         yield server
 
 
-def external_database(server, name, setup):
+def external_database(server, name, setup, options=""):
     """Make a database as its administrator would, and return the URL of its ordinary role."""
     with psycopg.connect(server.url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        admin.execute(f"CREATE DATABASE {name} {options}")
     with psycopg.connect(server.url, dbname=name) as admin:
         admin.execute(setup)
     return f"postgresql://site:p%40ss%20word@127.0.0.1:{server.settings['port']}/{name}"
@@ -167,6 +167,16 @@ def test_an_ordinary_role_restores_and_backs_up_its_own_tables(server, backup, t
         database.execute("INSERT INTO engagement_like (user_id, post_id) VALUES (3, 1)")
         assert database.execute("SELECT likes FROM engagement_live('{1}')").fetchone() == (2,)
     assert not Postgres(host.data_dir).folder.exists()
+
+
+def test_a_database_that_search_cannot_use_is_refused_before_it_is_filled(server, backup):
+    url = external_database(
+        server, "plain", "GRANT ALL ON SCHEMA public TO site", "LOCALE 'C' TEMPLATE template0"
+    )
+    host = Stack(env={"DATABASE_URL": url})
+    assert "locale" in host.run("restore", backup).stderr
+    with host.connect() as database:
+        assert database.execute("SELECT to_regclass('feed_post')").fetchone() == (None,)
 
 
 def test_moving_to_another_schema_changes_no_row_and_no_function_body():
