@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> None:
         with (ROOT / "run").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (PYTHON.exists() and (VENV / "bin" / "pip").exists()):
-                # Together, so that a user who must ask an administrator asks once.
+                # In one call, so that a user without sudo gets one command for an administrator.
                 programs.require(programs.VENV, *servers)
                 make_environment()
             install("requirements.txt")
@@ -51,7 +51,7 @@ def make_environment() -> None:
 
 
 def install(name: str) -> None:
-    """Install a requirements file, unless this very text was the last to be installed."""
+    """Install a requirements file, unless it is unchanged since it was last installed."""
     wanted = (ROOT / name).read_bytes()
     record = VENV / f"installed-{name}"
     if record.exists() and record.read_bytes() == wanted:

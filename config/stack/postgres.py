@@ -29,7 +29,7 @@ SETTINGS = {
     "random_page_cost": "1.1",
     # Compiling a query takes longer than running any that the site sends.
     "jit": "off",
-    # Containers often give /dev/shm only 64 MB, and requests want the cores more than one query.
+    # Containers often give /dev/shm only 64 MB, and parallel queries take cores from requests.
     "max_parallel_workers_per_gather": "0",
     "max_wal_size": "2GB",
     "checkpoint_timeout": "10min",
@@ -143,7 +143,7 @@ class Postgres(Process):
         return lines[:1] == [str(self.pid)] and lines[-1].strip() in ("ready", "standby")
 
     def is_listening(self) -> bool:
-        """Whether anyone, not only this object, is running the cluster."""
+        """Whether the cluster is running, whichever process started it."""
         return accepts_connections(f"{self.socket_dir}/.s.PGSQL.{self.settings['port']}")
 
     def _forget_reused_pid(self) -> None:
@@ -158,7 +158,7 @@ class Postgres(Process):
                     lock.unlink()
 
     def _create(self) -> None:
-        # Built aside and renamed, so that an interrupted first start leaves no half a cluster.
+        # Built under another name, so that an interrupted first start leaves no partial cluster.
         draft = self.folder.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
         paths.private(draft.parent)

@@ -97,7 +97,7 @@ def redis_server() -> str | None:
 
 
 def daemon(name: str) -> str | None:
-    """Debian leaves /usr/sbin off an ordinary user's PATH."""
+    """Find a server program. Debian leaves /usr/sbin off an ordinary user's PATH."""
     return shutil.which(name) or shutil.which(name, path="/usr/sbin")
 
 

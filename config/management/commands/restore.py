@@ -17,7 +17,7 @@ from ranking.database import refuse_unsuitable
 
 
 class Command(BaseCommand):
-    help = "Make the database what a backup holds, whole or not at all."
+    help = "Replace the site's data with a backup, in one transaction."
     requires_system_checks = ()
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -41,7 +41,7 @@ class Command(BaseCommand):
                 salts, update_conflicts=True, unique_fields=["day"], update_fields=["salt"]
             )
             sql.rows(f"ANALYZE {', '.join(connection.introspection.django_table_names())}")
-        # Cached counts expire by themselves, so a Redis that is away is no failure.
+        # Cached counts expire by themselves, so the restore succeeds without Redis.
         with suppress(RedisError):
             cache.delete_pattern("*", itersize=1000)  # type: ignore[attr-defined]
         self.stdout.write(f"Restored {file} into {database}.")
