@@ -13,10 +13,11 @@ from config.ops import backups
 from engagement.models import DailySalt
 from engagement.storage import sql
 from feed.models import User
+from ranking.database import refuse_unsuitable
 
 
 class Command(BaseCommand):
-    help = "Make the database what a backup holds, whole or not at all."
+    help = "Replace the site's data with a backup, in one transaction."
     requires_system_checks = ()
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -26,6 +27,7 @@ class Command(BaseCommand):
     def handle(self, *, file: Path, replace: bool, **options: Any) -> None:
         with backups.database_running(create=True):
             backup, database = backups.inspect(file), backups.database_name()
+            refuse_unsuitable(connection.alias)
             if not replace and holds_data():
                 raise CommandError(
                     f"There is data in {database}, and a restore would discard it all. "
@@ -39,7 +41,7 @@ class Command(BaseCommand):
                 salts, update_conflicts=True, unique_fields=["day"], update_fields=["salt"]
             )
             sql.rows(f"ANALYZE {', '.join(connection.introspection.django_table_names())}")
-        # Cached counts expire by themselves, so a Redis that is away is no failure.
+        # Cached counts expire by themselves, so the restore succeeds without Redis.
         with suppress(RedisError):
             cache.delete_pattern("*", itersize=1000)  # type: ignore[attr-defined]
         self.stdout.write(f"Restored {file} into {database}.")
