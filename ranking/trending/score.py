@@ -27,6 +27,9 @@ class Score(NamedTuple):
     score: float
     fresh_likes: int  # These two are of the last half-life only.
     fresh_views: int
+    # Totals are kept by clock hour. These say if the hour in which each period begins had any.
+    fresh_is_cut: bool
+    window_is_cut: bool
 
     @property
     def reason(self) -> str:
@@ -36,11 +39,11 @@ class Score(NamedTuple):
             noun, fresh, whole = "like", self.fresh_likes, self.likes
         else:
             noun, fresh, whole = "view", self.fresh_views, self.signed_in_views + self.guest_views
-        count, hours = whole, weight.window_hours
+        count, hours, cut = whole, weight.window_hours, self.window_is_cut
         if fresh * 2 > whole:
-            count, hours = fresh, min(weight.half_life_hours, hours)
+            count, hours, cut = fresh, min(weight.half_life_hours, hours), self.fresh_is_cut
         period = "hour" if hours == 1 else f"{hours:g} hours"
-        return f"{count:,} {noun}{pluralize(count)} in the last {period}"
+        return f"{'At least ' * cut}{count:,} {noun}{pluralize(count)} in the last {period}"
 
 
 KEYS = "SELECT array_agg(viewer_key ORDER BY viewer_key)::text, count(*) FROM feed_user WHERE "
@@ -70,6 +73,10 @@ SELECT post_id, hour, likes, views, signed_in_views FROM engagement_hourlytotal
 UNION ALL
 SELECT post_id, hour, likes, views, signed_in_views FROM engagement_ledger
 """
+CUT = f"""(
+    SELECT sum(likes + views) > 0 FROM ({HOURS}) hours
+    WHERE post_id = sums.post_id AND hour = engagement_hour(%({{start}})s)
+) IS TRUE"""
 
 # An unlike takes back what its like gave, so liking again and again sums to one.
 SCORES = f"""
@@ -140,7 +147,8 @@ WITH hours AS (
             SELECT coalesce(sum(viewers), 0) FROM ranking_discountedviews
             WHERE post_id = sums.post_id AND hour > %(since)s
         )
-    END AS qualifies
+    END AS qualifies,
+    {CUT.format(start="fresh")} AS fresh_is_cut, {CUT.format(start="since")} AS window_is_cut
     FROM sums
 )
 """

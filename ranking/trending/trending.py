@@ -117,7 +117,7 @@ def explain(post_id: int) -> Explanation:
     if not post.allowed:
         verdict = "Out of sight, or kept out of trending by a moderator."
     elif position:
-        verdict = f"Trending with {post.reason}."
+        verdict = f"Trending with {post.reason.lower()}."
     elif not post.qualifies:
         verdict = (
             f"Needs {weight.min_likers:g} recent likers other than its author, "

@@ -131,6 +131,15 @@ def test_the_reason_names_the_period_that_holds_most_of_the_likes():
     assert trending.page().reasons[post.pk] == "1,202 likes in the last 48 hours"
 
 
+def test_the_reason_claims_no_exact_number_when_its_period_begins_inside_a_busy_hour(monkeypatch):
+    now = timezone.now().replace(minute=30)
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    post = liked(30, created_at=now - timedelta(hours=2))
+    factories.likes(post, 4, created_at=now - timedelta(hours=5, minutes=50))
+    ranked()
+    assert trending.page().reasons[post.pk] == "At least 30 likes in the last 6 hours"
+
+
 def test_paging_is_stable_while_scores_move():
     posts = sixty()
     first = trending.page()
