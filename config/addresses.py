@@ -92,6 +92,25 @@ def mail(url: str) -> Mail:
     )
 
 
+def bucket(url: str) -> dict[str, str]:
+    """Options for django-storages. Without credentials, boto3 would seek some on the network."""
+    if not url:
+        return {}
+    form = "like https://ACCESS_KEY:SECRET_KEY@HOST/BUCKET?region=REGION"
+    parts = split(url, ("https", "http"), form)
+    name, _, folder = parts.path.strip("/").partition("/")
+    if not (parts.username and parts.password and name) or parts.fragment:
+        raise ValueError(form)
+    return {
+        "endpoint_url": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}",
+        "access_key": unquote(parts.username),
+        "secret_key": unquote(parts.password),
+        "bucket_name": name,
+        "location": folder,
+        "region_name": parameters(parts.query, allowed=("region",)).get("region", "us-east-1"),
+    }
+
+
 def database(url: str) -> dict[str, Any]:
     try:
         options = {**POSTGRES_OPTIONS, **conninfo_to_dict(url)}

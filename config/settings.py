@@ -117,7 +117,13 @@ TEMPLATES = [
 
 STATIC_URL = "/static/"
 STATIC_ROOT = DATA_DIR / "static"
-STORAGES = {"staticfiles": {"BACKEND": "config.ops.assets.Storage"}}
+_bucket = read("TALLYFEED_BUCKET_URL", addresses.bucket)
+STORAGES = {
+    "default": {"BACKEND": "feed.images.bucket.Bucket", "OPTIONS": _bucket}
+    if _bucket
+    else {"BACKEND": "feed.images.folder.Folder", "OPTIONS": {"location": DATA_DIR / "images"}},
+    "staticfiles": {"BACKEND": "config.ops.assets.Storage"},
+}
 WHITENOISE_KEEP_ONLY_HASHED_FILES = True
 # A file asked for by its plain name comes from its app, and is checked again on every use.
 WHITENOISE_USE_FINDERS = True
@@ -163,7 +169,14 @@ CACHES = {
 }
 
 LOGGING = logs.configuration(
-    [SECRET_KEY, METRICS_TOKEN, _mail.password, _database["PASSWORD"], *_redis.passwords]
+    [
+        SECRET_KEY,
+        METRICS_TOKEN,
+        _mail.password,
+        _database["PASSWORD"],
+        _bucket.get("secret_key", ""),
+        *_redis.passwords,
+    ]
 )
 
 # Counting

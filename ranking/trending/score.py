@@ -16,7 +16,7 @@ class Score(NamedTuple):
     """Counts are of the trending window, less the author's like and inactive accounts."""
 
     post_id: int
-    allowed: bool  # Readable, and not kept out by a moderator.
+    allowed: bool  # Readable, no reply, and not kept out by a moderator.
     qualifies: bool  # Has enough likers or signed-in viewers.
     likes: int
     signed_in_views: int
@@ -98,7 +98,8 @@ WITH hours AS (
         HAVING sum(likes) >= %(min_likers)s OR sum(signed_in_views) >= %(min_viewers)s
             OR post_id = %(post)s
     ) busy, LATERAL (
-        SELECT post_id, author_id, ({visibility.READABLE}) AND may_trend AS allowed, (
+        SELECT post_id, author_id, may_trend AND ({visibility.READABLE})
+            AND {visibility.NOT_A_REPLY} AS allowed, (
             SELECT engagement_hour(created_at) FROM engagement_like own
             WHERE own.user_id = author_id AND own.post_id = post.id
         ) own_like

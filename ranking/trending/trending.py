@@ -115,7 +115,7 @@ def explain(post_id: int) -> Explanation:
     places = Place.objects.filter(ranking_id=latest, post_id=post_id)
     position = places.values_list("position", flat=True).first() if post.allowed else None
     if not post.allowed:
-        verdict = "Out of sight, or kept out of trending by a moderator."
+        verdict = "A reply, out of sight, or kept out of trending by a moderator."
     elif position:
         verdict = f"Trending with {post.reason.lower()}."
     elif not post.qualifies:

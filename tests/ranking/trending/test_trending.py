@@ -140,6 +140,12 @@ def test_the_reason_claims_no_exact_number_when_its_period_begins_inside_a_busy_
     assert trending.page().reasons[post.pk] == "At least 30 likes in the last 6 hours"
 
 
+def test_a_reply_does_not_trend():
+    post = liked(3)
+    factories.likes(factories.post(parent_id=post.pk), 9)
+    assert ranked() == [post.pk]
+
+
 def test_paging_is_stable_while_scores_move():
     posts = sixty()
     first = trending.page()
