@@ -1,0 +1,1 @@
+"""Telling members of replies, mentions, likes, follows and decisions. See docs/notifications.md."""
