@@ -50,7 +50,7 @@ class PostListViewSet(FastViewSet):
     def create(self, request: Request) -> Response:
         """Publish a post or a reply. It needs a title, a body or an image."""
         author_id = self.request.user.pk
-        text = {"title": "", "body": ""} | self.validate_body(serializers.NewPost)
+        text = self.validate_body(serializers.NewPost)
         if (key := request.headers.get("Idempotency-Key")) is None:
             post_id, replayed = posts.create(author_id=author_id, **text).pk, False
         else:

@@ -1,14 +1,16 @@
 """Creating a post at most once, however often its request is retried."""
 
 import hashlib
+from collections.abc import Sequence
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
 from feed.accounts import accounts
+from feed.images.attachments import Attachment
 from feed.models import IdempotencyKey, Post
 from feed.posts import posts
 
@@ -26,8 +28,8 @@ class Creation(NamedTuple):
 
 
 @transaction.atomic
-def create_post(*, author_id: int, key: str, title: str, body: str) -> Creation:
-    """The post that this account's key made, now or earlier.
+def create_post(*, author_id: int, key: str, **content: Any) -> Creation:
+    """The post that this account's key made, now or earlier. `content` is for `posts.create`.
 
     The key commits with its post, so a request that failed leaves it unused. A retry that overtakes
     the first attempt waits at the key's unique index, and then finds that attempt's post.
@@ -36,7 +38,7 @@ def create_post(*, author_id: int, key: str, title: str, body: str) -> Creation:
         raise ValidationError(
             {"Idempotency-Key": f"Use 1 to {MAX_KEY} printable ASCII characters."}
         )
-    fingerprint = _fingerprint(title, body)
+    fingerprint = _fingerprint(**content)
     accounts.hold_active(author_id)
     use, is_new = IdempotencyKey.objects.get_or_create(
         user_id=author_id, key=key, defaults={"fingerprint": fingerprint}
@@ -44,21 +46,32 @@ def create_post(*, author_id: int, key: str, title: str, body: str) -> Creation:
     if use.fingerprint != fingerprint:
         raise KeyReused
     if use.post_id is None:
-        use.post_id = posts.create(author_id=author_id, title=title, body=body).pk
+        use.post_id = posts.create(author_id=author_id, **content).pk
         use.save(update_fields=["post_id"])
     return Creation(use.post_id, replayed=not is_new)
 
 
-def recent_twin(*, author_id: int, key: str, title: str, body: str) -> int | None:
+def recent_twin(*, author_id: int, key: str, **content: Any) -> int | None:
     """A visible post that the account made of this text within the hour, under another key."""
     uses = IdempotencyKey.objects.filter(
         user_id=author_id,
-        fingerprint=_fingerprint(title, body),
+        fingerprint=_fingerprint(**content),
         created_at__gt=timezone.now() - RECENT,
     ).exclude(key=key)
     twins = Post.objects.filter(pk__in=uses.values("post_id"), visible=True)
     return twins.values_list("pk", flat=True).last()
 
 
-def _fingerprint(title: str, body: str) -> bytes:
-    return hashlib.sha256("\0".join(posts.clean(title=title, body=body)).encode()).digest()
+def _fingerprint(
+    *,
+    title: str = "",
+    body: str = "",
+    format: str = Post.Format.PLAIN,
+    reply_to: int | None = None,
+    images: Sequence[Attachment] = (),
+) -> bytes:
+    parts = [*posts.clean(title=title, body=body, format=format, has_images=bool(images))]
+    # Stored keys of plain posts are hashes of the text alone.
+    if format != Post.Format.PLAIN or reply_to or images:
+        parts += [format, str(reply_to), *(f"{each['id']} {each['alt']}" for each in images)]
+    return hashlib.sha256("\0".join(parts).encode()).digest()

@@ -1,5 +1,6 @@
 """Creating, editing and deleting posts. Bad text raises `ValidationError`, keyed by field."""
 
+import copy
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -82,7 +83,7 @@ def rewrite(
     post = Post.objects.select_for_update(no_key=True).filter(pk=post_id, deleted_at=None).first()
     if post is None:
         raise PostUnavailable
-    current, old_format = {"title": post.title, "body": post.body}, post.format
+    before, current = copy.copy(post), {"title": post.title, "body": post.body}
     post.format = format or post.format
     post.has_images = post.has_images if images is None else bool(images)
     post.title, post.body = clean(
@@ -96,10 +97,12 @@ def rewrite(
     new_images = images is not None and attachments.replace(
         post_id=post_id, owner_id=post.author_id, wanted=images
     )
-    if wanted != current or post.format != old_format or new_images:
+    if wanted != current or post.format != before.format or new_images:
         mentioned, post.edited_at = _render(post), timezone.now()
         post.save(update_fields=EDITED_FIELDS)
         if by_author:
+            if mentioned:
+                mentioned = sorted(set(mentioned) - set(_render(before)))
             signals.post_written.send(Post, post=post, created=False, mentioned=mentioned)
     return {name: text for name, text in current.items() if text != wanted[name]}
 

@@ -134,6 +134,14 @@ def test_a_reply_past_the_deepest_level_is_refused_with_the_limit(user, post, mo
     assert "at most 2 deep" in error(response, 400)["message"]
 
 
+def test_an_idempotency_key_tells_one_text_under_two_posts_apart(user, post):
+    member, key = Api(user), {"Idempotency-Key": "once"}
+    sent = {"body": "Thanks", "reply_to": post.pk}
+    first, again = (member.post("posts/", sent, headers=key).json() for _ in range(2))
+    assert first["id"] == again["id"]
+    error(member.post("posts/", sent | {"reply_to": first["id"]}, headers=key), 422)
+
+
 def test_a_reply_cannot_be_moved(post):
     with pytest.raises(IntegrityError, match="cannot move"), transaction.atomic():
         Post.objects.filter(pk=reply(post).pk).update(parent_id=None)
