@@ -111,9 +111,10 @@ ADD_MANY = f"""
 WITH parked AS (
     {TAKE.format(table="engagement_parkedlike", which=PAIRS, limit="")} RETURNING *
 ), added AS (
-    INSERT INTO engagement_like (id, user_id, post_id, created_at)
+    INSERT INTO engagement_like (id, user_id, post_id, created_at, quiet)
     SELECT coalesce(like_id, nextval('engagement_like_id_seq')), user_id, post_id,
-           CASE WHEN parked.id IS NULL THEN statement_timestamp() ELSE created_at END
+           CASE WHEN parked.id IS NULL THEN statement_timestamp() ELSE created_at END,
+           CASE WHEN parked.id IS NOT NULL THEN true END
     FROM unnest(%(users)s::bigint[], %(posts)s::bigint[], %(liked)s::boolean[])
         intent (user_id, post_id, liked)
     LEFT JOIN parked USING (user_id, post_id)
@@ -171,8 +172,8 @@ SELECT post_id FROM taken
 """
 UNPARK = f"""
 WITH taken AS ({TAKE.format(table="engagement_parkedlike", **SOME)} RETURNING *), restored AS (
-    INSERT INTO engagement_like (id, user_id, post_id, created_at)
-    SELECT coalesce(like_id, nextval('engagement_like_id_seq')), user_id, post_id, created_at
+    INSERT INTO engagement_like (id, user_id, post_id, created_at, quiet)
+    SELECT coalesce(like_id, nextval('engagement_like_id_seq')), user_id, post_id, created_at, true
     FROM taken ORDER BY user_id, post_id ON CONFLICT DO NOTHING
 )
 SELECT post_id FROM taken

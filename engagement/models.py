@@ -18,6 +18,9 @@ class Like(models.Model):
     created_at = models.DateTimeField(
         null=True, db_default=Now(), help_text="Empty for a like imported without a date."
     )
+    quiet = models.BooleanField(
+        null=True, help_text="True if it notifies nobody: it was imported or restored. Else empty."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "post"], name="one_like_each")]

@@ -82,6 +82,18 @@ def test_liking_a_parked_like_again_keeps_the_first(user, post, like, send, undo
 
 
 @either_way
+def test_only_a_like_that_comes_back_is_quiet(user, send):
+    undone, liked_again, new = posts = factories.posts(3)
+    for post in (undone, liked_again):
+        send(user, post, liked=True)
+    likes.park([user.pk])
+    for post in (liked_again, new):
+        send(user, post, liked=True)
+    likes.unpark([user.pk])
+    assert [Like.objects.get(post=post).quiet for post in posts] == [True, True, None]
+
+
+@either_way
 def test_an_unlike_that_meets_the_parking_of_its_like_is_refused(user, post, like, send):
     suspension.mark([user.pk], suspended_at=timezone.now())
     with overtaken(partial(send, user, post, liked=False)) as start:
