@@ -6,13 +6,20 @@ from django.utils import timezone
 from engagement.storage.jobs import periodic
 from feed import deletion
 from feed.models import IdempotencyKey
+from feed.posts import unrendered
 
 KEEP_IDEMPOTENCY_KEYS = timedelta(hours=24)
+RENDER_SECONDS = 2
 
 
 @periodic
 def purge() -> None:
     deletion.purge()
+
+
+@periodic
+def render() -> None:
+    unrendered.render(seconds=RENDER_SECONDS)
 
 
 @periodic

@@ -1,8 +1,18 @@
 """Turns a post's text into what readers get. It is done once, when the post is written."""
 
+import contextlib
+import html
 from typing import NamedTuple
 
-from feed.posts import text
+import regex
+from django.conf import settings
+
+from feed import characters
+from feed.models import Post
+from feed.posts import excerpts, links, markdown, mentions, plain, tags
+
+_MENTION = regex.compile(mentions.PATTERN, regex.VERSION1)
+_TAG_OR_MENTION = regex.compile(f"{tags.PATTERN}|{mentions.PATTERN}", regex.VERSION1)
 
 
 class Rendered(NamedTuple):
@@ -12,11 +22,69 @@ class Rendered(NamedTuple):
     mentioned: list[int]  # Accounts' ids.
 
 
-def render(*, title: str, body: str, format: str, author_id: int) -> Rendered:
-    start = text.excerpt(body)
-    return Rendered(text.paragraphs(body), "" if start == body else text.paragraphs(start), [], [])
+def render(*, title: str, body: str, format: str, author_id: int | None) -> Rendered:
+    """It makes one query if the body has an @name. With no author, names stay text."""
+    document = _parse(body, format)
+    accounts = {}
+    if author_id is not None:
+        names = (found["name"] for words in document.prose for found in _MENTION.finditer(words))
+        accounts = mentions.find(names, author_id=author_id)
+    linker = _Linker(accounts)
+    if "#" in title or "\uff03" in title:
+        plain.Document(title).html(linker.write)
+    whole = document.html(linker.write)
+    if isinstance(document, markdown.Document) and characters.is_blank(excerpts.words(whole)):
+        return render(title=title, body=body, format=Post.Format.PLAIN, author_id=author_id)
+    mentioned = {each.id: None for each in accounts.values() if not each.blocks_author}
+    return Rendered(whole, excerpts.of_html(whole), linker.tags, list(mentioned))
 
 
 def tag_key(name: str) -> str:
     """A tag as it is stored, so that it matches in any letter case."""
-    return name.removeprefix("#").casefold()
+    return tags.key(name)
+
+
+def _parse(body: str, format: str) -> markdown.Document | plain.Document:
+    if format == Post.Format.MARKDOWN:
+        with contextlib.suppress(markdown.TooComplex):
+            return markdown.Document(body)
+    return plain.Document(body)
+
+
+class _Linker:
+    """Writes one post's prose as HTML, with its tags and mentions as links."""
+
+    def __init__(self, accounts: dict[str, mentions.Account]) -> None:
+        self.accounts = accounts
+        self.tags: list[str] = []
+        self.links_left = links.MAX_LINKS
+
+    def write(self, words: str) -> str:
+        parts, done = [], 0
+        for found in _TAG_OR_MENTION.finditer(words):
+            if not self.links_left:
+                break
+            if link := self._tag(found[0]) if found["tag"] else self._mention(found[0]):
+                attributes, shown = link
+                parts += [html.escape(words[done : found.start()]), f"<a {attributes}>{shown}</a>"]
+                done = found.start() + len(shown)
+                self.links_left -= 1
+        return "".join(parts) + html.escape(words[done:])
+
+    def _tag(self, typed: str) -> tuple[str, str] | None:
+        if len(typed) > 2 * tags.MAX_LENGTH:
+            return None
+        if (tag := tags.key(typed)) not in self.tags:
+            if len(self.tags) == tags.MAX_PER_POST or not tags.is_valid(tag):
+                return None
+            self.tags.append(tag)
+        return f'href="{settings.SITE_URL}{tags.path(tag)}" class="tag"', typed
+
+    def _mention(self, typed: str) -> tuple[str, str] | None:
+        if not (account := self.accounts.get(typed[1:].lower())):
+            return None
+        # With a direction of its own, a name does not turn the Arabic sentence that it starts.
+        attributes = (
+            f'href="{settings.SITE_URL}/users/{account.username}/" class="mention" dir="ltr"'
+        )
+        return attributes, typed[: 1 + len(account.username)]

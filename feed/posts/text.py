@@ -1,82 +1,48 @@
 """People's text and numbers, as pages show them. All of it takes time linear in the text."""
 
-import html
-import itertools
 import re
 import zlib
 
 from django.utils.safestring import SafeString
 
+from feed import characters
+from feed.posts import excerpts, plain
 from feed.posts.cards import Card
 
-EXCERPT_CHARACTERS = 420
-EXCERPT_LINES = 8
 AVATAR_COLOURS = 8
-# Later addresses in one text stay plain. Each link makes the page a hundred bytes longer.
-MAX_LINKS = 200
 
-# An address ends at a space, a quote, a control or direction character, or CJK punctuation.
-_LINK = re.compile(
-    r"(?<![a-z0-9.@/])(?:https?://|www\.)(?=\w)"
-    r"[^\s<>\"\x00-\x1f\u200b-\u200f\u2018-\u201f\u202a-\u202e\u2066-\u2069"
-    r"\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]+",
-    re.IGNORECASE,
-)
 _INITIAL = re.compile(r"(?:^|[\s_])[^\w\s]*+([^\W_])")
-_BRACKETS = {")": "(", "]": "[", "}": "{"}
-_BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n)++")
 
 
 def paragraphs(text: str) -> SafeString:
     """Plain text as HTML: each paragraph in its own direction, with web addresses as links."""
-    parts = _BLANK_LINES.split(_linked(text))
-    return SafeString("".join([f'<p dir="auto">{part}</p>' for part in parts if part]))
+    return SafeString(plain.Document(text).html())
 
 
-def _linked(text: str) -> str:
-    parts, done = [], 0
-    for match in itertools.islice(_LINK.finditer(text), MAX_LINKS):
-        if "…" in match[0]:  # It was cut short, and would lead somewhere else.
-            continue
-        address = _without_punctuation(match[0])
-        shown = html.escape(address)
-        scheme = "https://" if address[0] in "wW" else ""
-        parts.append(html.escape(text[done : match.start()]))
-        parts.append(f'<a href="{scheme}{shown}" rel="nofollow ugc noreferrer">{shown}</a>')
-        done = match.start() + len(address)
-    return "".join(parts) + html.escape(text[done:])
+def excerpt(text: str, length: int = excerpts.CHARACTERS, *, lines: int = excerpts.LINES) -> str:
+    return excerpts.of_text(text, length, lines=lines)
 
 
-def _without_punctuation(address: str) -> str:
-    """Leave the sentence its full stop, and any bracket that the address did not open."""
-    spare = {close: address.count(close) - address.count(open) for close, open in _BRACKETS.items()}
-    end = len(address)
-    while (last := address[end - 1]) in ".,:;!?'*" or spare.get(last, 0) > 0:
-        spare[last] = spare.get(last, 0) - 1
-        end -= 1
-    return address[:end]
-
-
-def excerpt(text: str, characters: int = EXCERPT_CHARACTERS, *, lines: int = EXCERPT_LINES) -> str:
-    """The text itself if it is short. Else its start, up to a space if one is near, and "…"."""
-    start = "\n".join(text[:characters].split("\n")[:lines])
-    if start == text:
-        return text
-    if not text[len(start)].isspace():
-        space = max(start.rfind(" "), start.rfind("\n"))
-        if space < len(start) // 2:
-            return f"{start}…"
-        start = start[:space]
-    return f"{start.rstrip()} …"
-
-
-def one_line(text: str, characters: int) -> str:
-    return excerpt(" ".join(text[: 2 * characters].split()), characters)
+def one_line(text: str, length: int) -> str:
+    return excerpts.of_text(" ".join(text.split()), length)
 
 
 def headline(card: Card) -> str:
-    """What to call a post, which may have no title."""
-    return card.title or one_line(card.body, 80)
+    """What to call a post, which may have no title. It is plain text, and never blank."""
+    if not characters.is_blank(card.title):
+        return card.title
+    return summary(card, 80) or f"A post by @{card.author.username}"
+
+
+def summary(card: Card, length: int = 200) -> str:
+    """The start of a post's body as plain text on one line, or else what its images show."""
+    start = excerpts.of_html(card.html) or card.html
+    for words in (excerpts.words(start), *(image.alt for image in card.images)):
+        if not characters.is_blank(words):
+            return one_line(words, length)
+    if count := len(card.images):
+        return f"{'An image' if count == 1 else f'{count} images'} by @{card.author.username}"
+    return ""
 
 
 def short_number(number: int) -> str:

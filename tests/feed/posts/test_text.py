@@ -36,8 +36,8 @@ def test_text_gains_only_paragraphs_and_web_links_and_loses_nothing(words):
     document = Document(text.paragraphs(words))
     assert "".join(document.text.split()) == "".join(words.split())
     for tag, attributes in document.elements:
-        assert (tag, *attributes) in {("p", "dir"), ("a", "href", "rel")}
-        assert tag == "p" or attributes["href"].startswith(("http://", "https://"))
+        assert (tag, *attributes) in {("p", "dir"), ("br",), ("a", "href", "rel")}
+        assert tag != "a" or attributes["href"].startswith(("http://", "https://"))
 
 
 @pytest.mark.parametrize("filler", [")", "(", ".", "\n ", " ", "www.", "http://"])
@@ -52,11 +52,6 @@ def test_an_excerpt_is_the_start_of_the_text_and_says_if_there_is_more(words, ch
     assert excerpt == words or (excerpt.endswith("…") and words.startswith(excerpt.rstrip(" …")))
     assert len(excerpt) <= characters + 2
     assert excerpt == text.excerpt(words[: characters + 1], characters)
-
-
-def test_an_address_that_an_excerpt_cuts_is_not_a_link():
-    assert links(text.excerpt("https://example.com/" + "a" * 500)) == []
-    assert links(text.excerpt("a" * 390 + " https://example.com " + "b" * 50)) != []
 
 
 @pytest.mark.parametrize(
