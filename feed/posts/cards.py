@@ -101,9 +101,9 @@ WANTED = f"post.id = ANY((SELECT %(posts)s::bigint[])::bigint[]) AND {visibility
 SIZE = "octet_length(body) + octet_length(coalesce(html, body))"
 FITS = f"{SIZE} <= %(size)s::int"
 WHOLE = f"CASE WHEN {FITS} THEN body END, CASE WHEN {FITS} THEN html END, false"
-# A list shows the start of the body only where it needs a headline.
+# An excerpt needs the body only while its HTML is not stored.
 EXCERPT = """
-CASE WHEN html IS NULL THEN body ELSE substr(body, 1, 200) END,
+CASE WHEN html IS NULL THEN substr(body, 1, 5000) ELSE '' END,
 CASE WHEN excerpt_html = '' THEN html ELSE excerpt_html END, excerpt_html <> ''
 """
 IMAGES = """CASE WHEN has_images THEN (
@@ -136,7 +136,8 @@ def for_list(
 ) -> list[Card]:
     """The readable ones among these posts, in the given order, with display counts.
 
-    With `excerpts`, `body` and `html` hold only the start. Without, it may raise `TooLarge`.
+    With `excerpts`, `html` holds only the start, and `body` is not for showing.
+    Without, it may raise `TooLarge`.
     """
     rows = _readable(EXCERPT_CARDS if excerpts else WHOLE_CARDS, post_ids, reader_id, size=size)
     numbers = counts.for_list([row[0] for row in rows])
@@ -211,7 +212,7 @@ def _card(
         raise TooLarge
     if html is None:  # It was written past `posts`, and the worker has not reached it yet.
         html, start, tags, _ = rendering.render(
-            title=title, body=body, format=format, author_id=author_id
+            title=title, body=body, format=format, author_id=None if excerpt else author_id
         )
         if shortened := excerpt and bool(start):
             html = start

@@ -14,7 +14,7 @@ from django.utils import timezone
 from engagement import visibility
 from engagement.storage import batches, sql
 from engagement.visibility import PostUnavailable
-from feed import conflicts, signals
+from feed import characters, conflicts, signals
 from feed.accounts import accounts
 from feed.images import attachments
 from feed.images.attachments import Attachment
@@ -99,6 +99,8 @@ def rewrite(
     )
     if wanted != current or post.format != before.format or new_images:
         mentioned, post.edited_at = _render(post), timezone.now()
+        # Else the trigger `forget_html` takes unchanged HTML, as after a new title, for stale.
+        Post.objects.filter(pk=post_id).update(html=None)
         post.save(update_fields=EDITED_FIELDS)
         if by_author:
             if mentioned:
@@ -148,6 +150,7 @@ def clean(
             errors[field] = "Null characters are not allowed."
     if errors:
         raise ValidationError(errors)
+    title, body = ("" if characters.is_blank(text) else text for text in (title, body))
     if not (title or body or has_images):
         raise ValidationError("Write a title or a body.")
     return title, body
