@@ -233,6 +233,14 @@ class Migration(migrations.Migration):
             model_name="taggedpost",
             constraint=engagement.keys.Cascade(field="post", name="feed_taggedpost_post_id_fk"),
         ),
+        migrations.AddIndex(
+            model_name="post",
+            index=models.Index(
+                condition=models.Q(("parent_id__isnull", False)),
+                fields=["parent_id", "id"],
+                name="post_by_parent",
+            ),
+        ),
         migrations.RunSQL(
             [Path(__file__).with_name("threads.sql").read_text()],
             "DROP FUNCTION feed_place_reply, feed_show_reply, feed_refuse_move, feed_rank_replies, feed_index_tags, feed_forget_html CASCADE",

@@ -81,6 +81,11 @@ class Post(Importable):
                 condition=Q(visible=True, parent_id__isnull=False),
                 name="post_replies_by_author",
             ),
+            models.Index(
+                fields=["parent_id", "id"],
+                condition=Q(parent_id__isnull=False),
+                name="post_by_parent",
+            ),
             models.Index(fields=["id"], condition=Q(html=None), name="post_unrendered"),
             models.Index(
                 fields=["author", "created_at", "id"], include=["visible"], name="post_by_author"
@@ -92,7 +97,7 @@ class Post(Importable):
         ]
 
     def __str__(self) -> str:
-        return self.title or self.body[:80]
+        return self.title or self.body[:80] or f"Image post {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("post", args=[self.pk])

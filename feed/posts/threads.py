@@ -25,6 +25,7 @@ class Place(NamedTuple):
     root_id: int
     depth: int
     locked: bool
+    orphaned: bool  # The root was deleted, so nobody could lock the thread any more.
     blocked: bool  # The post's author, or the thread's, has blocked the reader.
 
     @property
@@ -32,6 +33,8 @@ class Place(NamedTuple):
         """Why the reader cannot reply here, or "" if they can."""
         if self.locked:
             return "A moderator has locked this thread, so it takes no more replies."
+        if self.orphaned:
+            return "The post that began this thread was deleted, so it takes no more replies."
         if self.blocked:
             return "You cannot reply to this post."
         if self.depth >= MAX_DEPTH:
@@ -44,7 +47,7 @@ ROOT = (
 )
 PLACE = f"""
 SELECT {ROOT}, coalesce((SELECT depth FROM feed_reply WHERE post_id = %(post)s::bigint), 0),
-       bool_or(locked_at IS NOT NULL),
+       bool_or(locked_at IS NOT NULL), NOT bool_or(parent_id IS NULL AND deleted_at IS NULL),
        bool_or({visibility.blocks("author_id", "%(reader)s::bigint")})
 FROM (SELECT * FROM feed_post WHERE id IN (%(post)s::bigint, {ROOT}) ORDER BY id {{lock}}) post
 HAVING bool_or(id = %(post)s::bigint AND {visibility.READABLE})
@@ -65,7 +68,7 @@ def hold_open(*, parent_id: int, author_id: int) -> None:
         found = place(parent_id, reader_id=author_id, lock=True)
     except PostUnavailable:
         raise ValidationError({"reply_to": "That post is no longer there."}) from None
-    if found.locked or found.blocked:
+    if found.locked or found.orphaned or found.blocked:
         raise PermissionDenied(found.refusal)
     if found.refusal:
         raise ValidationError({"reply_to": found.refusal})

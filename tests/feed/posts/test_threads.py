@@ -142,6 +142,17 @@ def test_an_idempotency_key_tells_one_text_under_two_posts_apart(user, post):
     error(member.post("posts/", sent | {"reply_to": first["id"]}, headers=key), 422)
 
 
+@pytest.mark.parametrize("purged", [False, True])
+def test_deleting_the_root_closes_its_thread_and_keeps_the_replies(user, post, purged):
+    kept, member = reply(post), Api(user)
+    posts.delete_many([post.pk])
+    if purged:
+        deletion.purge()
+    refusal = error(member.post("posts/", {"body": "Hello", "reply_to": kept.pk}), 403)
+    assert "was deleted" in refusal["message"]
+    assert member.read(f"posts/{kept.pk}/")["reply_to"] == post.pk
+
+
 def test_a_reply_cannot_be_moved(post):
     with pytest.raises(IntegrityError, match="cannot move"), transaction.atomic():
         Post.objects.filter(pk=reply(post).pk).update(parent_id=None)
