@@ -1,10 +1,9 @@
 from collections.abc import Callable
 
 from django.conf import settings
-from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 
-from feed.http import errors, ratelimits
+from feed.http import errors, ratelimits, routes
 
 DEFAULT_HEADERS = {
     "Content-Security-Policy": (
@@ -24,18 +23,24 @@ class PolicyMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        if _is_oversized_upload(request):
-            response = errors.bad_request(request, RequestDataTooBig())
-        else:
-            response = self.get_response(request)
+        response = _limit_files(request) or self.get_response(request)
         for name, value in (DEFAULT_HEADERS | ratelimits.headers(request)).items():
             response.headers.setdefault(name, value)
         return response
 
 
-def _is_oversized_upload(request: HttpRequest) -> bool:
-    """Django's own limit leaves out a form's files, and would spool any number of them to disk."""
+def _limit_files(request: HttpRequest) -> HttpResponse | None:
+    """Django's own limit leaves out a form's files, and would spool any number of them to disk.
+
+    A view that takes larger ones names an `upload_handler`, whose `max_body` is then the limit.
+    """
     if request.content_type != "multipart/form-data":
-        return False
+        return None
+    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    view = match.func if (match := routes.resolve(request.path_info)) else None
+    if handler := getattr(getattr(view, "cls", view), "upload_handler", None):
+        request.upload_handlers, limit = [handler(request)], handler.max_body
     length = request.META.get("CONTENT_LENGTH") or "0"
-    return not length.isdecimal() or int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    if length.isdecimal() and int(length) <= limit:
+        return None
+    return errors._answer(request, 413, f"A request can hold at most {limit:,} bytes.")

@@ -6,7 +6,7 @@ from typing import TypedDict
 from django.core.exceptions import ValidationError
 from django.db.models import Q
 
-from feed.images.models import MAX_ALT, MAX_PER_POST, Image
+from feed.images.models import MAX_ALT, MAX_PER_POST, UNATTACHED, Image
 
 
 class Attachment(TypedDict):
@@ -20,7 +20,9 @@ def replace(*, post_id: int, owner_id: int, wanted: Sequence[Attachment]) -> boo
     Call it in the transaction that writes the post. Raises `ValidationError`, keyed by "images".
     """
     ids = [each["id"] for each in wanted]
-    usable = Image.objects.filter(Q(post_id=post_id) | Q(post=None, pk__in=ids), owner_id=owner_id)
+    usable = Image.objects.filter(
+        Q(post_id=post_id) | UNATTACHED & Q(pk__in=ids), owner_id=owner_id
+    )
     found = usable.select_for_update().order_by("pk").in_bulk()
     if len(ids) > MAX_PER_POST:
         raise ValidationError({"images": f"A post can have at most {MAX_PER_POST} images."})

@@ -1,6 +1,7 @@
 import secrets
 
 from django.db import models
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from engagement.keys import CascadeKey
@@ -8,6 +9,8 @@ from feed.models import Post, User
 
 MAX_PER_POST = 4
 MAX_ALT = 1_000
+# An upload that is waiting for its post.
+UNATTACHED = Q(post=None, is_avatar=False)
 
 
 def new_key() -> str:
@@ -15,16 +18,38 @@ def new_key() -> str:
 
 
 class Image(models.Model):
-    """An upload, as it was cleaned. Its files never change, and are named by `key`."""
+    """An upload, as it was cleaned. Its files never change, and go when the row does."""
 
     key = models.CharField(unique=True, default=new_key)
-    owner = CascadeKey(User, related_name="+", db_index=True)
+    # Never shown, so that an image's address leads nowhere in a bucket that was left open.
+    stem = models.CharField(unique=True, default=new_key, help_text="Names its files.")
+    owner = CascadeKey(User, related_name="+")
+    is_avatar = models.BooleanField(db_default=False, default=False)
     post = CascadeKey(Post, related_name="images", null=True, db_index=True)
     position = models.SmallIntegerField(db_default=0, default=0)
     alt = models.CharField(max_length=MAX_ALT, blank=True, db_default="", default="")
     width = models.IntegerField()
     height = models.IntegerField()
+    size = models.IntegerField(db_default=0, default=0, help_text="Of its files, in bytes.")
     created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["owner", "created_at"], name="image_by_owner"),
+            models.Index(fields=["created_at"], condition=UNATTACHED, name="image_unattached"),
+        ]
 
     def __str__(self) -> str:
         return self.alt or self.key
+
+
+class Orphan(models.Model):
+    """Files that no image owns: they are being written, or a trigger saw their row deleted."""
+
+    stem = models.CharField(primary_key=True)
+    due_at = models.DateTimeField(
+        db_default=Now(), db_index=True, help_text="From then on, the sweep may delete them."
+    )
+
+    def __str__(self) -> str:
+        return self.stem

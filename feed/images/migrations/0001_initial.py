@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import django.db.models.functions.datetime
 from django.conf import settings
 from django.db import migrations, models
@@ -16,6 +18,20 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Orphan",
+            fields=[
+                ("stem", models.CharField(primary_key=True, serialize=False)),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(),
+                        db_index=True,
+                        help_text="From then on, the sweep may delete them.",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Image",
             fields=[
                 (
@@ -25,10 +41,25 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("key", models.CharField(default=feed.images.models.new_key, unique=True)),
+                (
+                    "stem",
+                    models.CharField(
+                        default=feed.images.models.new_key,
+                        help_text="Names its files.",
+                        unique=True,
+                    ),
+                ),
+                ("is_avatar", models.BooleanField(db_default=False, default=False)),
                 ("position", models.SmallIntegerField(db_default=0, default=0)),
                 ("alt", models.CharField(blank=True, db_default="", default="", max_length=1000)),
                 ("width", models.IntegerField()),
                 ("height", models.IntegerField()),
+                (
+                    "size",
+                    models.IntegerField(
+                        db_default=0, default=0, help_text="Of its files, in bytes."
+                    ),
+                ),
                 (
                     "created_at",
                     models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
@@ -36,7 +67,7 @@ class Migration(migrations.Migration):
                 (
                     "owner",
                     engagement.keys.CascadeKey(
-                        db_index=True, related_name="+", to=settings.AUTH_USER_MODEL
+                        db_index=False, related_name="+", to=settings.AUTH_USER_MODEL
                     ),
                 ),
                 (
@@ -47,10 +78,22 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "indexes": [
+                    models.Index(fields=["owner", "created_at"], name="image_by_owner"),
+                    models.Index(
+                        condition=models.Q(("is_avatar", False), ("post", None)),
+                        fields=["created_at"],
+                        name="image_unattached",
+                    ),
+                ],
                 "constraints": [
                     engagement.keys.Cascade(field="owner", name="images_image_owner_id_fk"),
                     engagement.keys.Cascade(field="post", name="images_image_post_id_fk"),
                 ],
             },
+        ),
+        migrations.RunSQL(
+            [Path(__file__).with_name("orphans.sql").read_text()],
+            "DROP FUNCTION images_orphan_files CASCADE",
         ),
     ]
