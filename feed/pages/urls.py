@@ -40,6 +40,7 @@ urlpatterns = [
     ),
     path("feed.atom", atom.Posts(), name="atom"),
     path("users/<username:username>/feed.atom", atom.Posts(), name="profile_atom"),
+    path("tags/<str:tag>/feed.atom", atom.Posts(), name="tag_atom"),
     path("signup/", auth.sign_up, name="signup"),
     path("login/", auth.sign_in, name="login"),
     path("logout/", auth.sign_out, name="logout"),
