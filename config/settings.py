@@ -217,6 +217,7 @@ JOB_SECONDS = {
     "feed.tasks.purge": 5,
     "feed.tasks.render": 5,
     "feed.tasks.tidy": 600,
+    "feed.images.tasks.sweep": 5,
     "feed.mail.tasks.send": 2,
     "feed.moderation.tasks.catch_up": 5,
     "feed.moderation.tasks.watch": 30,

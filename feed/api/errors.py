@@ -26,6 +26,8 @@ def handle(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
         case django.TooManyFieldsSent():
             limit = settings.DATA_UPLOAD_MAX_NUMBER_FIELDS
             return json_error(400, f"Send at most {limit:,} query parameters.")
+        case django.TooManyFilesSent():
+            return json_error(400, "Send one file.")
         case django.RequestDataTooBig():
             limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
             return json_error(413, f"Send a body of at most {limit:,} bytes.")

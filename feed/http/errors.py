@@ -41,9 +41,12 @@ HEADINGS = {
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, RequestDataTooBig):
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        return _answer(request, 413, f"A request can hold at most {limit:,} bytes.")
+        return too_large(request, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
     return _answer(request, 400, "The address, the host name or the form is not one we can read.")
+
+
+def too_large(request: HttpRequest, limit: int) -> HttpResponse:
+    return _answer(request, 413, f"A request can hold at most {limit:,} bytes.")
 
 
 def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:

@@ -15,6 +15,7 @@ from tests.bench import (
     report,
     search_speed,
     survey,
+    threads,
 )
 from tests.bench.baseline.server import Baseline
 from tests.bench.site import Site
@@ -29,7 +30,17 @@ AT_SIZE = {
     "viral": popularity.viral_post,
     "reconcile": popularity.full_reconcile,
 }
-PARTS = [*SIDE_BY_SIDE, "search", *AT_SIZE, "survey", "ladder", "floods", "import", "memory"]
+PARTS = [
+    *SIDE_BY_SIDE,
+    "search",
+    "threads",
+    *AT_SIZE,
+    "survey",
+    "ladder",
+    "floods",
+    "import",
+    "memory",
+]
 
 
 def results(options, folder):
@@ -47,6 +58,9 @@ def results(options, folder):
             if chosen(["search"]):
                 yield from search_speed.measure(site)
             site.check_counts()
+    if chosen(["threads"]):
+        with tempfile.TemporaryDirectory() as scratch, Site(Path(scratch), **SMALL) as site:
+            yield from threads.measure(site, options)
     if chosen([*AT_SIZE, "survey"]):
         with Site(folder, **LARGE) as site:
             for part in chosen(AT_SIZE):

@@ -29,13 +29,18 @@ INSERT INTO feed_user (username, display_name, password, is_superuser, created_a
 SELECT 'reader' || n, 'Reader ' || n, '!', false, now() - interval '400 days'
 FROM generate_series(1, {accounts}) n;
 
-INSERT INTO feed_post (author_id, title, body, created_at)
+CREATE TEMP TABLE written (author_id, title, body, created_at) AS
 SELECT 1 + floor(power(random(), 3) * {authors}), left(sentences[1 + n % total], 200),
        (SELECT coalesce(string_agg(sentences[1 + abs(hashint8(n * 8 + k)) % total], ' '), '')
         FROM generate_series(1, n % 5) k),
        now() - interval '365 days' * ({posts} - n) / {posts}
 FROM generate_series(1, {posts}) n,
      (SELECT array_agg(text ORDER BY place), count(*) FROM sentence) pool (sentences, total);
+-- Plain sentences need no renderer, which would keep the worker busy for minutes.
+INSERT INTO feed_post (author_id, title, body, created_at, html, excerpt_html)
+SELECT *, CASE WHEN body = '' THEN '' ELSE '<p dir="auto">' || body || '</p>' END,
+       CASE WHEN length(body) > 420 THEN '<p dir="auto">' || left(body, 420) || ' …</p>' ELSE '' END
+FROM written ORDER BY created_at;
 
 CREATE TEMP TABLE activity AS
 SELECT 1 + floor(random() * {accounts}) user_id, post_id,
