@@ -4,7 +4,7 @@ from django.templatetags.static import static
 from django.urls import path, re_path
 from django.views.generic import TemplateView
 
-from feed.pages import atom, auth, decorators, lists, people, posts, settings
+from feed.pages import atom, auth, decorators, images, lists, people, posts, settings
 
 
 def _template(name: str, content_type: str | None = None) -> decorators.View:
@@ -19,6 +19,7 @@ def _favicon(request: HttpRequest) -> HttpResponse:
 urlpatterns = [
     path("", lists.latest, name="latest"),
     path("posts/<id:post_id>/", posts.post, name="post"),
+    *images.urlpatterns,
     path("following/", lists.following, name="following"),
     path("trending/", lists.trending, name="trending"),
     path("search/", lists.search, name="search"),
