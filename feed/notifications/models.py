@@ -38,7 +38,7 @@ class Notification(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["recipient", "kind", "post_id"],
+                fields=["post_id", "kind", "recipient"],
                 condition=~Q(kind="moderation"),
                 name="one_notification_each",
             )
@@ -112,6 +112,7 @@ class Recheck(models.Model):
         ACTOR = "actor"
         POST = "post"
         LIKES = "likes"  # Of a post.
+        MUTES = "mutes"  # Of a recipient.
 
     of = models.CharField(choices=Of)
     key = models.BigIntegerField()

@@ -104,7 +104,12 @@ class Migration(migrations.Migration):
                 (
                     "of",
                     models.CharField(
-                        choices=[("actor", "Actor"), ("post", "Post"), ("likes", "Likes")]
+                        choices=[
+                            ("actor", "Actor"),
+                            ("post", "Post"),
+                            ("likes", "Likes"),
+                            ("mutes", "Mutes"),
+                        ]
                     ),
                 ),
                 ("key", models.BigIntegerField()),
@@ -248,7 +253,7 @@ class Migration(migrations.Migration):
                 "constraints": [
                     models.UniqueConstraint(
                         condition=models.Q(("kind", "moderation"), _negated=True),
-                        fields=("recipient", "kind", "post_id"),
+                        fields=("post_id", "kind", "recipient"),
                         name="one_notification_each",
                     ),
                     engagement.keys.Cascade(

@@ -4,14 +4,15 @@ CREATE FUNCTION notifications_recheck() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     CASE TG_TABLE_NAME
     WHEN 'feed_post' THEN
-        INSERT INTO notifications_recheck (of, key) VALUES ('post', OLD.id);
+        INSERT INTO notifications_recheck (of, key) VALUES ('post', OLD.id), ('likes', OLD.id);
     WHEN 'feed_user' THEN
         INSERT INTO notifications_recheck (of, key) VALUES ('actor', OLD.id);
     WHEN 'feed_follow' THEN
         INSERT INTO notifications_recheck (of, key) VALUES ('actor', OLD.follower_id);
     WHEN 'feed_mute' THEN
         INSERT INTO notifications_recheck (of, key)
-        VALUES ('actor', coalesce(NEW.target_id, OLD.target_id));
+        VALUES ('actor', coalesce(NEW.target_id, OLD.target_id)),
+               ('mutes', coalesce(NEW.user_id, OLD.user_id));
     END CASE;
     RETURN NULL;
 END $$;

@@ -1,0 +1,18 @@
+from engagement.storage.jobs import periodic
+from feed.notifications import delivery, digests, subscriptions
+
+
+@periodic
+def deliver() -> None:
+    delivery.deliver()
+
+
+@periodic
+def mail() -> None:
+    digests.send_due()
+
+
+@periodic
+def tidy() -> None:
+    delivery.prune()
+    subscriptions.forget_old_confirmations()
