@@ -9,14 +9,15 @@ from django.db.models.lookups import IsNull
 
 from feed import deletion
 from feed.accounts import tokens
+from feed.images.models import Image
 from feed.models import ApiToken, Post, User
-from feed.moderation import bursts, recounts, reports, roles, suspension
+from feed.moderation import bursts, recounts, removals, reports, roles, suspension, threads
 from feed.moderation.models import Case, Decision
 from feed.posts import posts
 
 Kind = Decision.Kind
 Ids = Sequence[int]
-Target = type[Post] | type[User] | type[ApiToken]
+Target = type[Post] | type[User] | type[Image] | type[ApiToken]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,12 +48,18 @@ BURSTS = Queue(
 class Action:
     kind: Kind
     model: Target
+    # Turns the chosen ids into those to act on. `noun` names these, if their model does not.
+    resolve: Callable[[Ids], Ids] = list
+    noun: str = ""
     button: str
     # In these three, {} stands for a count such as "3 posts".
     question: str
     done: str
     begun: str = "The work on {} has begun, and goes on in the background."
     effect: str
+    # The notifications of the members affected, and of those whose reports it closes.
+    notice: str = ""
+    reporters_notice: str = ""
     applies_to: Q
     # Runs in the transaction that logs the decision, with the rows locked.
     change: Callable[[Ids, Decision], object] | None = None
@@ -89,6 +96,8 @@ _ALL = [
         done="Hid {}.",
         effect="A hidden post leaves every list, search and link, and takes no more likes or views."
         " Its reports are closed. Its counts are kept, and you can restore it.",
+        notice="A moderator hid your post.",
+        reporters_notice="A moderator hid a post that you reported.",
         applies_to=Q(hidden_at=None),
         change=lambda ids, decision: _set(ids, hidden_at=decision.created_at),
         closes=REPORTS,
@@ -102,6 +111,7 @@ _ALL = [
         done="Restored {}.",
         effect="A restored post comes back with its likes and views, unless its author is"
         " suspended.",
+        notice="A moderator restored your post.",
         applies_to=Q(hidden_at__isnull=False),
         change=lambda ids, _: _set(ids, hidden_at=None),
         undone_by=Kind.HIDE,
@@ -131,12 +141,55 @@ _ALL = [
         reranks=True,
     ),
     Action(
+        kind=Kind.LOCK,
+        model=Post,
+        resolve=threads.roots,
+        noun="thread",
+        button="Lock thread",
+        question="Lock {}",
+        done="Locked {}.",
+        effect="Nobody can reply anywhere in the thread. Its posts stay, and go on taking likes."
+        " The author of its first post is told.",
+        notice="A moderator locked your thread, so it takes no more replies.",
+        applies_to=Q(locked_at=None),
+        change=lambda ids, decision: _set(ids, locked_at=decision.created_at),
+        undone_by=Kind.UNLOCK,
+    ),
+    Action(
+        kind=Kind.UNLOCK,
+        model=Post,
+        resolve=threads.roots,
+        noun="thread",
+        button="Unlock thread",
+        question="Unlock {}",
+        done="Unlocked {}.",
+        effect="The thread takes replies again.",
+        notice="A moderator unlocked your thread.",
+        applies_to=Q(locked_at__isnull=False),
+        change=lambda ids, _: _set(ids, locked_at=None),
+        undone_by=Kind.LOCK,
+    ),
+    Action(
+        kind=Kind.REMOVE_IMAGE,
+        model=Image,
+        button="Remove",
+        question="Remove {}",
+        done="Removed {}.",
+        effect="The image is deleted. The rest of its post stays, and a post with nothing else is"
+        " deleted too. This cannot be undone: hide the post if you may want it back.",
+        notice="A moderator removed an image from your post.",
+        applies_to=Q(post__isnull=False, post__deleted_at=None),
+        change=lambda ids, _: removals.remove_images(ids),
+        severe=True,
+    ),
+    Action(
         kind=Kind.DISMISS,
         model=Post,
         button="Dismiss reports",
         question="Dismiss the reports of {}",
         done="Dismissed the reports of {}.",
         effect="The post stays as it is and leaves the queue. A new report brings it back.",
+        reporters_notice="A moderator reviewed a post that you reported, and left it up.",
         applies_to=_has_one_of(Case.objects.filter(closed_by=None)),
         closes=REPORTS,
         usual_reason="The post breaks no rule.",
@@ -174,6 +227,8 @@ _ALL = [
         done="Deleted {}.",
         effect="The post is gone at once, and its likes, views and reports follow in the"
         " background. This cannot be undone: hide the post if you may want it back.",
+        notice="A moderator deleted your post.",
+        reporters_notice="A moderator deleted a post that you reported.",
         applies_to=Q(),
         change=lambda ids, _: posts.delete_many(ids),
         closes=REPORTS,
@@ -188,6 +243,7 @@ _ALL = [
         begun="Suspended {}. The rest of the likes are leaving the counts in the background.",
         effect="Sessions and API tokens stop, posts go out of sight, and likes leave every count"
         " and ranking. Undo gives back exactly that.",
+        notice="A moderator suspended your account.",
         applies_to=Q(suspended_at=None),
         change=lambda ids, decision: suspension.mark(ids, suspended_at=decision.created_at),
         follow_up=suspension.settle,
@@ -203,10 +259,24 @@ _ALL = [
         begun="Undid the suspension of {}. The rest of the likes are on their way back.",
         effect="Access, posts and likes come back, each like with its own time. A post that was"
         " hidden or deleted stays so.",
+        notice="A moderator ended the suspension of your account.",
         applies_to=Q(suspended_at__isnull=False),
         change=lambda ids, _: suspension.mark(ids, suspended_at=None),
         follow_up=suspension.settle,
         reranks=True,
+    ),
+    Action(
+        kind=Kind.REMOVE_AVATAR,
+        model=User,
+        button="Remove avatar",
+        question="Remove the avatar of {}",
+        done="Removed the avatar of {}.",
+        effect="The picture is deleted, and the account shows its initials. This cannot be undone,"
+        " but its owner can upload another.",
+        notice="A moderator removed your avatar.",
+        applies_to=~Q(avatar=""),
+        change=lambda ids, _: removals.remove_avatars(ids),
+        severe=True,
     ),
     Action(
         kind=Kind.DELETE_ACCOUNT,

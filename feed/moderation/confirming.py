@@ -16,13 +16,23 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from engagement.storage import batches
 from engagement.storage.sql import MAX_ID
+from feed.images.models import Image
 from feed.models import ApiToken, Post, User
-from feed.moderation import access, bounded_counts, bursts, decisions, formatting, reports, unsent
+from feed.moderation import (
+    access,
+    bounded_counts,
+    bursts,
+    decisions,
+    fields,
+    formatting,
+    reports,
+    unsent,
+)
 from feed.moderation.actions import ACTIONS, BURSTS, REPORTS, Action
-from feed.moderation.models import MAX_REASON, Case, Decision
+from feed.moderation.models import Case, Decision
 
 SHOWN = 50
-NOUNS = {Post: "post", User: "account", ApiToken: "service token"}
+NOUNS = {Post: "post", User: "account", Image: "image", ApiToken: "service token"}
 
 
 class Choice(forms.Form):
@@ -42,22 +52,14 @@ class Choice(forms.Form):
             raise forms.ValidationError("Give one number for each id.")
 
 
-def reason_field(**options: Any) -> forms.CharField:
-    return forms.CharField(
-        max_length=MAX_REASON,
-        widget=forms.TextInput(attrs={"autocomplete": "off"}),
-        help_text="Kept in the log with your name. Only moderators see it.",
-        error_messages={"required": "Give a reason."},
-        **options,
-    )
+class DecisionForm(forms.Form):
+    reason = fields.reason()
 
-
-class ReasonForm(forms.Form):
-    reason = reason_field()
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
+    def __init__(self, action: Action, data: Any) -> None:
+        super().__init__(data, initial={"reason": action.usual_reason}, label_suffix="")
         self.fields["reason"].widget.attrs["autofocus"] = True
+        if action.notice:
+            self.fields["message"] = fields.message()
 
 
 def url(kind: str, pk: int, *, back: str) -> str:
@@ -103,7 +105,7 @@ def respond(
     moderator = access.user(request)
     if not decisions.may_take(action, moderator):
         raise PermissionDenied
-    form = ReasonForm(request.POST if submitted else None, initial={"reason": action.usual_reason})
+    form = DecisionForm(action, request.POST if submitted else None)
     if form.is_valid():
         key = unsent.key_of(request)
         result = decisions.take(
@@ -111,6 +113,7 @@ def respond(
             moderator=moderator,
             ids=ids,
             reason=form.cleaned_data["reason"],
+            message=form.cleaned_data.get("message", ""),
             last_seen=last_seen,
             key=key.form_id if key else None,
         )
@@ -119,6 +122,7 @@ def respond(
 
     # The form carries these ids, so rows that match the list's filter later are not included.
     with batches.by_index():
+        ids = action.resolve(ids)
         found = set(decisions.targets(action, moderator, ids).values_list("pk", flat=True))
     chosen = [pk for pk in dict.fromkeys(ids) if pk in found]
     if action.closes and not last_seen:
@@ -146,8 +150,11 @@ def _preview(action: Action, ids: list[int]) -> dict[str, Any]:
     rows = [found[pk] for pk in ids if pk in found]
     if action.model is Post:
         bounded_counts.add_counts(rows)
-        prefetch_related_objects(rows, "author")
+        prefetch_related_objects(rows, "author", "images")
         return {"posts": rows, **_queued(action, ids)}
+    if action.model is Image:
+        prefetch_related_objects(rows, "post__images")
+        return {"images": rows}
     if action.model is ApiToken:
         prefetch_related_objects(rows, "user")
         return {"tokens": rows}
@@ -187,4 +194,4 @@ def _announce(
 
 
 def _items(action: Action, number: int) -> str:
-    return formatting.counted(number, NOUNS[action.model])
+    return formatting.counted(number, action.noun or NOUNS[action.model])

@@ -10,10 +10,13 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from engagement import counts
 from engagement.storage import batches, sql
+from feed.images.models import Image
 from feed.models import ApiToken, IdempotencyKey, Post, User
-from feed.moderation import reports, roles
+from feed.moderation import notices, reports, roles
 from feed.moderation.actions import ACTIONS, Action, Target
 from feed.moderation.models import Decision, Entry, PendingAccount
+from feed.notifications.decisions import notify
+from feed.posts import posts
 from ranking.trending import trending
 
 logger = logging.getLogger(__name__)
@@ -33,10 +36,11 @@ def may_take(action: Action, moderator: User) -> bool:
 
 def targets(action: Action, moderator: User, ids: Sequence[int]) -> QuerySet[Any]:
     """The given posts or accounts that the action applies to and this moderator may act on."""
-    rows: QuerySet[Any] = action.model.objects.filter(action.applies_to, pk__in=ids)
+    rows: QuerySet[Any] = action.model.objects.filter(action.applies_to, pk__in=action.resolve(ids))
     if action.model is ApiToken:
         return rows
-    rows = rows.filter(deleted_at=None)
+    if action.model is not Image:
+        rows = rows.filter(deleted_at=None)
     if action.kind == Decision.Kind.RECONCILE:
         return rows
     return rows.exclude(roles.out_of_reach(moderator, action.model))
@@ -48,13 +52,15 @@ def take(
     moderator: User,
     ids: Sequence[int],
     reason: str,
+    message: str = "",
     last_seen: Mapping[int, int] | None = None,
     key: str | None = None,
 ) -> ActionResult:
     """Apply an action to those of `ids` that are its `targets`, and log each. Safe to repeat.
 
     `last_seen` has, by post, the last report or like that the moderator was shown. Later ones stay
-    in their queue. A `key` that has already made a decision makes no other.
+    in their queue. A `key` that has already made a decision makes no other. The members affected
+    get the `message`, and never the `reason`.
     """
     action = ACTIONS[kind]
     if not may_take(action, moderator):
@@ -64,10 +70,7 @@ def take(
     reason = reports.clean_reason(reason)
 
     with batches.by_index():
-        # FOR UPDATE on an account waits for its likes in flight. On a post it would block them.
-        rows = targets(action, moderator, ids).order_by("pk")
-        rows = rows.select_for_update(of=["self"], no_key=action.model is Post)
-        changed = list(rows.values_list("pk", flat=True))
+        changed = _lock_targets(action, moderator, ids)
         seen = {pk: (last_seen or {}).get(pk, sql.MAX_ID) for pk in changed}
         if action.closes and not action.change:
             # Closing is all that it does, so it skips a post where everything is new.
@@ -75,11 +78,18 @@ def take(
             changed = [pk for pk, (first, _) in waiting.items() if first <= seen[pk]]
         if not changed or (key and is_repeat(moderator, key)):
             return ActionResult(None, finished=True, still_open=_still_open(action, list(seen)))
-        decision = log(action.kind, action.model, changed, moderator=moderator, reason=reason)
+        decision = log(
+            action.kind, action.model, changed, moderator=moderator, reason=reason, message=message
+        )
+        closing = {pk: seen[pk] for pk in changed}
+        if action.notice:
+            notices.tell_affected(decision, action.notice)
+        if action.reporters_notice:
+            notify(reports.reporters(closing), summary=action.reporters_notice)
         if action.change:
             action.change(changed, decision)
         if action.closes:
-            action.closes.close({pk: seen[pk] for pk in changed}, decision)
+            action.closes.close(closing, decision)
         still_open = _still_open(action, list(seen))
     try:
         finished = action.follow_up(changed) is not False
@@ -88,6 +98,18 @@ def take(
         logger.warning("Decision %s is left for the worker to finish.", decision.pk, exc_info=True)
         finished = False
     return ActionResult(decision, finished, still_open)
+
+
+def _lock_targets(action: Action, moderator: User, ids: Sequence[int]) -> list[int]:
+    # One decision at a time: each locks the accounts that it notifies, which another may suspend.
+    sql.lock("decisions")
+    rows = targets(action, moderator, ids).order_by("pk")
+    if action.model is Image:
+        # An edit locks the post before its images.
+        posts.lock(Post.objects.filter(pk__in=rows.values("post_id")))
+    # FOR UPDATE on an account waits for its likes in flight. On a post it would block them.
+    rows = rows.select_for_update(of=["self"], no_key=action.model is Post)
+    return list(rows.values_list("pk", flat=True))
 
 
 def is_repeat(moderator: User, key: str) -> bool:
@@ -105,20 +127,28 @@ ADD_ENTRIES = """
 INSERT INTO moderation_entry (decision_id, kind, moderator_id, post_id, account_id, label)
 SELECT %(decision)s, %(kind)s, %(moderator)s, {items} WHERE id = ANY(%(ids)s::bigint[]) ORDER BY id
 """
+IMAGE_LABEL = "concat_ws(': ', 'Image', nullif(alt, ''))"
 ENTRY_COLUMNS = {
-    Post: "id, author_id, left(coalesce(nullif(title, ''), body), 80) FROM feed_post",
+    # The label is the one that `formatting.label` gives.
+    Post: f"""id, author_id, left(coalesce(nullif(title, ''), nullif(body, ''), (
+        SELECT {IMAGE_LABEL} FROM images_image WHERE post_id = post.id ORDER BY position LIMIT 1
+    ), 'Image'), 80) FROM feed_post post""",
+    Image: f"post_id, owner_id, left({IMAGE_LABEL}, 80) FROM images_image",
     User: "NULL, id, username FROM feed_user",
     ApiToken: "NULL, user_id, hint || '…' FROM feed_apitoken",
 }
 
 
-def log(kind: str, model: Target, ids: Sequence[int], *, moderator: User, reason: str) -> Decision:
-    """Record a decision, with an entry for each post, account or token."""
+def log(
+    kind: str, model: Target, ids: Sequence[int], *, moderator: User, reason: str, message: str = ""
+) -> Decision:
+    """Record a decision, with an entry for each post, image, account or token."""
     decision = Decision.objects.create(
         kind=kind,
         moderator_id=moderator.pk,
         moderator_name=moderator.username,
         reason=reason,
+        message=message,
         size=len(ids),
     )
     statement = ADD_ENTRIES.format(items=ENTRY_COLUMNS[model])

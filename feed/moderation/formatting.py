@@ -10,6 +10,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
+from feed.images.models import Image
 from feed.models import Post, User
 from feed.moderation import bursts
 
@@ -74,13 +75,27 @@ def account_state(user: User) -> SafeString:
     return badges(state for state, holds in states.items() if holds)
 
 
+def images(post: Post) -> list[Image]:
+    return sorted(post.images.all(), key=lambda image: image.position)
+
+
+def label(row: Post | User) -> str:
+    """What to call an account or a post, which may have no text."""
+    if isinstance(row, User) or row.title or row.body:
+        return str(row)
+    alts = [image.alt for image in images(row)]
+    return f"Image: {alts[0]}"[:80] if alts and alts[0] else "Image"
+
+
 def post(post: Post) -> SafeString:
-    text = link(url("feed_post_change", post.pk), Truncator(str(post)).chars(79))
+    text = link(url("feed_post_change", post.pk), Truncator(label(post)).chars(79))
     return format_html("{}{}", text, post_state(post))
 
 
 def post_state(post: Post) -> SafeString:
     states = {
+        ("Reply", "plain"): post.parent_id,
+        ("Locked", "warn"): post.locked_at,
         ("Deleted", "bad"): post.deleted_at,
         ("Hidden", "bad"): post.hidden_at,
         ("Author suspended", "bad"): post.author_suspended,

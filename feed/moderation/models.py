@@ -10,6 +10,7 @@ from engagement.keys import CascadeKey
 from feed.models import Post, User
 
 MAX_REASON = 500
+MAX_MESSAGE = 1_000
 
 # The log. It names accounts and posts without foreign keys, so that it outlives them.
 
@@ -22,7 +23,12 @@ class Decision(models.Model):
         RESTORE = "restore", "Restored"
         BAR = "bar", "Kept out of trending"
         UNBAR = "unbar", "Allowed to trend"
+        LOCK = "lock", "Locked thread"
+        UNLOCK = "unlock", "Unlocked thread"
+        REMOVE_IMAGE = "remove-image", "Removed image"
+        REMOVE_AVATAR = "remove-avatar", "Removed avatar"
         DISMISS = "dismiss", "Dismissed reports"
+        REOPEN = "reopen", "Reopened reports"
         CLEAR = "clear", "Cleared of suspicion"
         RECONCILE = "reconcile", "Reconciled"
         DELETE_POST = "delete-post", "Deleted post"
@@ -39,6 +45,7 @@ class Decision(models.Model):
     moderator_id = models.BigIntegerField()
     moderator_name = models.CharField()
     reason = models.TextField()
+    message = models.TextField(db_default="", default="", help_text="For the members affected.")
     size = models.IntegerField(help_text="How many posts or accounts it changed.")
     created_at = models.DateTimeField(db_default=Now())
 

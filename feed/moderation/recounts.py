@@ -98,6 +98,6 @@ def _run(recounts: list[Recount]) -> None:
     runs.run(trigger=ReconcileRun.Trigger.ADMIN, post_ids=post_ids)
     true = counts.live(post_ids)
     for recount in recounts:
-        recount.likes, recount.views, _ = true[recount.post_id]
+        recount.likes, recount.views = true[recount.post_id].likes, true[recount.post_id].views
         recount.pending, recount.counted_at = False, timezone.now()
     Recount.objects.bulk_update(recounts, ["pending", "counted_at", "likes", "views"])

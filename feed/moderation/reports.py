@@ -91,6 +91,22 @@ def id_ranges(post_ids: Sequence[int]) -> dict[int, tuple[int, int]]:
     return {post_id: (first, last) for post_id, first, last in rows if first}
 
 
+REPORTERS = """
+SELECT DISTINCT reporter_id, post_id
+FROM unnest(%(posts)s::bigint[], %(last_seen)s::bigint[]) seen (post_id, last_id), LATERAL (
+    SELECT reporter_id FROM moderation_report WHERE id <= last_id AND case_id = (
+        SELECT id FROM moderation_case WHERE post_id = seen.post_id AND closed_by_id IS NULL
+    ) OFFSET 0
+) report
+"""
+
+
+def reporters(last_seen: Mapping[int, int]) -> list[tuple[int, int]]:
+    """(account, post) for each reader whose report `close` would close."""
+    parameters = {"posts": sql.array(last_seen), "last_seen": sql.array(last_seen.values())}
+    return sql.rows(REPORTERS, parameters)
+
+
 def close(last_seen: Mapping[int, int], decision: Decision) -> None:
     """Close each post's reports up to the given id. Later ones move to a new open case."""
     still_open = Case.objects.filter(post_id__in=list(last_seen), closed_by=None)

@@ -9,6 +9,7 @@ from django.contrib.auth.models import Group, Permission
 from django.db.models import BooleanField, Model, OuterRef, Q, QuerySet, Subquery
 from django.db.models.lookups import Exact, IsNull
 
+from feed.images.models import Image
 from feed.models import Post, User
 from feed.moderation.models import Case
 
@@ -47,7 +48,7 @@ def demote(user_ids: Sequence[int]) -> None:
 
 
 def out_of_reach(moderator: User, model: type[Model]) -> Q:
-    """The accounts or posts that this moderator must leave alone."""
+    """The accounts, posts or images that this moderator must leave alone."""
     if model is User:
         if moderator.is_superuser:
             return Q(pk=moderator.pk)
@@ -55,8 +56,9 @@ def out_of_reach(moderator: User, model: type[Model]) -> Q:
     if moderator.is_superuser:
         return Q(pk=None)
     # A subquery looks up each author. A join might read every account.
-    author = User.objects.filter(pk=OuterRef("author_id"))
-    return Q(author_id=moderator.pk) | Q(Subquery(author.values("is_superuser"), BooleanField()))
+    column = "owner_id" if model is Image else "author_id"
+    by_superuser = User.objects.filter(pk=OuterRef(column)).values("is_superuser")
+    return Q((column, moderator.pk)) | Q(Subquery(by_superuser, BooleanField()))
 
 
 def readable_cases(moderator: User) -> Q:

@@ -17,7 +17,7 @@ from feed.http import errors
 
 SESSION_KEY = "unsent_admin_forms"
 MAX_KEPT = 5
-SHOWN = ("title", "body", "display_name", "bio", "username", "email", "name", "reason")
+SHOWN = ("title", "body", "display_name", "bio", "username", "email", "name", "reason", "message")
 
 
 class FormKey(NamedTuple):

@@ -43,13 +43,15 @@ class AccountAdmin(SubjectAdmin):
     bulk = [
         (Kind.SUSPEND, "Suspend", "pk"),
         (Kind.UNSUSPEND, "Undo suspension", "pk"),
+        (Kind.REMOVE_AVATAR, "Remove avatar", "pk"),
         (Kind.DELETE_ACCOUNT, "Delete", "pk"),
         (Kind.APPOINT, "Make moderator", "pk"),
         (Kind.DEMOTE, "Remove as moderator", "pk"),
     ]
-    offered = [Kind.SUSPEND, Kind.UNSUSPEND, Kind.APPOINT, Kind.DEMOTE]
+    offered = [Kind.SUSPEND, Kind.UNSUSPEND, Kind.REMOVE_AVATAR, Kind.APPOINT, Kind.DEMOTE]
     deletion = Kind.DELETE_ACCOUNT
     log_filter = "account"
+    edit_notice = "A moderator edited your profile."
 
     def find(self, request: HttpRequest, term: str) -> list[int]:
         return lookup.accounts(term, by_email=access.user(request).is_superuser)
@@ -66,6 +68,7 @@ class AccountAdmin(SubjectAdmin):
             "bio",
             *(rights if access.user(request).is_superuser else []),
             "reason",
+            "message",
             "version",
         ]
 
@@ -91,7 +94,7 @@ class AccountAdmin(SubjectAdmin):
             username=given["username"], email=given["email"], password=given["password1"]
         )
 
-    def save_changes(self, subject: User, changes: dict[str, Any]) -> None:
+    def save_changes(self, subject: User, changes: dict[str, Any]) -> dict[str, str]:
         account = User.objects.filter(pk=subject.pk)
         stored: Any = account.values("display_name", "bio").get()
         if changes.keys() & stored:
@@ -104,6 +107,7 @@ class AccountAdmin(SubjectAdmin):
         )
         if "groups" in changes:
             subject.groups.set(changes["groups"])
+        return {name: text for name, text in stored.items() if name in changes}
 
     def decorate(self, request: HttpRequest, rows: list[User]) -> None:
         bounded_counts.add_activity(rows)
@@ -115,9 +119,10 @@ class AccountAdmin(SubjectAdmin):
         if subject.suspended_at:
             likes = ParkedLike.objects.order_by("-post_id")
         with batches.by_index():
-            recent_posts = list(batches.under(posts, "author_id", subject.pk)[:RECENT])
+            written = batches.under(posts, "author_id", subject.pk)
+            recent_posts = list(written.prefetch_related("images")[:RECENT])
             theirs = batches.under(likes, "user_id", subject.pk)
-            recent_likes = list(theirs.prefetch_related("post")[:RECENT])
+            recent_likes = list(theirs.prefetch_related("post__images")[:RECENT])
         bounded_counts.add_counts(recent_posts)
         return {
             "age": timezone.now() - subject.created_at,

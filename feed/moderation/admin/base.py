@@ -10,9 +10,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from engagement.storage import batches
-from feed.moderation import access, confirming, decisions, formatting, roles
+from feed.moderation import access, confirming, decisions, fields, formatting, notices, roles
 from feed.moderation.actions import ACTIONS, Action, Kind
-from feed.moderation.admin.forms import MultilineField
 from feed.moderation.admin.lists import KeysetList
 from feed.moderation.models import Decision, Entry
 from ranking.search.search import MAX_QUERY
@@ -78,12 +77,14 @@ def _bulk_action(action: Action, column: str) -> Any:
 class SubjectAdmin(ListAdmin):
     """Posts or accounts: each has a page with its evidence, its actions and its log."""
 
-    formfield_overrides = {TextField: {"form_class": MultilineField}}
+    formfield_overrides = {TextField: {"form_class": fields.MultilineField}}
     view_on_site = False
     deletion: Kind
     # The actions offered on its page, where they apply.
     offered: Sequence[Kind]
     log_filter: str
+    # The notification of an edit that replaced some text.
+    edit_notice: str
 
     def evidence(self, request: HttpRequest, subject: Any) -> dict[str, Any]:
         raise NotImplementedError
@@ -91,8 +92,8 @@ class SubjectAdmin(ListAdmin):
     def find(self, request: HttpRequest, term: str) -> list[int]:
         raise NotImplementedError
 
-    def save_changes(self, subject: Any, changes: dict[str, Any]) -> dict[str, str] | None:
-        """Write an edit form's `changes`. Returns the replaced text, if the log should keep it."""
+    def save_changes(self, subject: Any, changes: dict[str, Any]) -> dict[str, str]:
+        """Write an edit form's `changes`. Returns the public text that they replaced."""
         raise NotImplementedError
 
     def get_search_results(
@@ -129,7 +130,7 @@ class SubjectAdmin(ListAdmin):
             with batches.by_index():
                 log = list(entries.prefetch_related("decision")[:10])
             context |= self.evidence(request, subject) | {
-                "title": str(subject),
+                "title": formatting.label(subject),
                 "subtitle": None,
                 "buttons": self._buttons(request, subject.pk),
                 "log": log,
@@ -143,9 +144,12 @@ class SubjectAdmin(ListAdmin):
         elif form.changes:
             replaced = self.save_changes(obj, form.changes)
             reason = f"{form.cleaned_data['reason']} (changed: {', '.join(form.changes)})"
-            decision = self._log(request, Kind.EDIT, obj, reason)
+            message = form.cleaned_data["message"]
+            decision = self._log(request, Kind.EDIT, obj, reason, message)
             if replaced:
                 decision.entries.update(replaced=replaced)
+            if replaced or message:
+                notices.tell_affected(decision, self.edit_notice)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         """`save_changes` has saved those that changed."""
@@ -185,9 +189,13 @@ class SubjectAdmin(ListAdmin):
             and decisions.targets(ACTIONS[kind], moderator, [pk]).exists()
         ]
 
-    def _log(self, request: HttpRequest, kind: Kind, subject: Any, reason: str) -> Decision:
+    def _log(
+        self, request: HttpRequest, kind: Kind, subject: Any, reason: str, message: str = ""
+    ) -> Decision:
         moderator = access.user(request)
-        return decisions.log(kind, self.model, [subject.pk], moderator=moderator, reason=reason)
+        return decisions.log(
+            kind, self.model, [subject.pk], moderator=moderator, reason=reason, message=message
+        )
 
     def _list_url(self) -> str:
         return formatting.url(f"feed_{self.opts.model_name}_changelist")

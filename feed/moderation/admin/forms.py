@@ -8,16 +8,9 @@ from django.core.exceptions import ValidationError
 from django.shortcuts import get_object_or_404
 
 from feed import conflicts
-from feed.models import User
-from feed.moderation import confirming
+from feed.models import Post, User
+from feed.moderation import fields
 from feed.posts import posts
-
-
-class MultilineField(forms.CharField):
-    """Browsers send every line break as CRLF, which must not look like an edit."""
-
-    def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
 class EditForm(forms.ModelForm):
@@ -29,7 +22,8 @@ class EditForm(forms.ModelForm):
 
     text_fields: tuple[str, ...]
 
-    reason = confirming.reason_field()
+    reason = fields.reason()
+    message = fields.message()
     version = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(
@@ -40,7 +34,9 @@ class EditForm(forms.ModelForm):
             rows = type(instance).objects.select_for_update(no_key=True)
             instance = get_object_or_404(rows, pk=instance.pk, deleted_at=None)
         super().__init__(data, files, instance=instance, **kwargs)
-        self.editable = [name for name in self.fields if name not in ("reason", "version")]
+        self.editable = [
+            name for name in self.fields if name not in ("reason", "message", "version")
+        ]
         for name in self.editable:
             self.fields[name].show_hidden_initial = True
         self.text = {name: self.initial[name] for name in self.editable if name in self.text_fields}
@@ -88,9 +84,18 @@ class EditForm(forms.ModelForm):
 class PostForm(EditForm):
     text_fields = ("title", "body")
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        body: Any = self.fields.get("body")
+        if body and self.instance.format == Post.Format.MARKDOWN:
+            # The first line's indent makes it code.
+            body.strip, body.help_text = False, "In Markdown."
+
     def clean_text(self, text: dict[str, str]) -> dict[str, str]:
         try:
-            title, body = posts.clean(**text)
+            title, body = posts.clean(
+                **text, format=self.instance.format, has_images=self.instance.has_images
+            )
         except ValidationError as error:
             self.add_error("body", error.messages)
             return self.text

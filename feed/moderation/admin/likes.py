@@ -9,13 +9,11 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery, prefetch_related_o
 from django.http import HttpRequest
 
 from engagement.models import Like
-from engagement.storage import batches
 from feed.models import Post, User
 from feed.moderation import bounded_counts, bursts, formatting
 from feed.moderation.actions import Kind
 from feed.moderation.admin.base import ListAdmin
-from feed.moderation.admin.lists import Choices, Scope, scope
-from feed.moderation.decisions import MAX_ITEMS
+from feed.moderation.admin.lists import Scope, Unindexed, scope
 from feed.moderation.models import Burst
 
 
@@ -48,9 +46,7 @@ def _younger_than(age: timedelta) -> Q:
     return Q(created_at__lt=joined_at + age)
 
 
-class Age(Choices):
-    """No index can serve this, so a page looks through at most MAX_ITEMS likes."""
-
+class Age(Unindexed):
     title = "Account's age when it liked"
     parameter_name = "age"
     options = {
@@ -62,16 +58,6 @@ class Age(Choices):
         ),
         "month": ("Under 30 days", _younger_than(timedelta(days=30))),
     }
-    floor: int | None = None  # The lowest id looked at, if there are older likes.
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        if self.value():
-            with batches.by_index():
-                edge = list(queryset.values_list("pk", flat=True)[MAX_ITEMS - 1 : MAX_ITEMS + 1])
-            if len(edge) == 2:
-                self.floor = edge[0]
-                queryset = queryset.filter(pk__gte=self.floor)
-        return super().queryset(request, queryset)
 
 
 @admin.register(Like)
@@ -93,7 +79,7 @@ class LikeAdmin(ListAdmin):
         return ["account", "liked_post", "liked", "age"]
 
     def decorate(self, request: HttpRequest, rows: list[Like]) -> None:
-        prefetch_related_objects(rows, "user", "post__author")
+        prefetch_related_objects(rows, "user", "post__author", "post__images")
         bounded_counts.add_activity([like.user for like in rows])
 
     def account(self, like: Like) -> str:

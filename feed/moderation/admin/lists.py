@@ -1,15 +1,16 @@
 """Change lists for tables of any size: paged by key, counted up to a bound, sorted by an index."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.contrib.admin.views.main import ChangeList
+from django.contrib.admin.views.main import SEARCH_VAR, ChangeList
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import F, Func, Q, QuerySet, Value
-from django.db.models.lookups import LessThan
+from django.db.models.lookups import GreaterThanOrEqual, LessThan
 from django.http import HttpRequest
 from django.utils.text import capfirst
 
@@ -26,6 +27,12 @@ MICROSECOND = timedelta(microseconds=1)
 class Row(Func):
     function = "ROW"
     output_field = models.Field()
+
+
+def _compare(lookup: Any, key: Sequence[str], values: Sequence[Any]) -> Any:
+    if len(key) == 1:
+        return lookup(F(key[0]), Value(values[0]))
+    return lookup(Row(*key), Row(*map(Value, values)))
 
 
 class KeysetList(ChangeList):
@@ -75,8 +82,9 @@ class KeysetList(ChangeList):
         self.show_full_result_count = self.can_show_all = self.multi_page = False
         self.show_admin_actions = bool(rows)
 
-        floors = (getattr(spec, "floor", None) for spec in self.filter_specs)
-        self.floor = next(filter(None, floors), None)
+        edges = (getattr(spec, "edge", None) for spec in self.filter_specs)
+        edge = next(filter(None, edges), None)
+        self.floor = edge and "_".join(map(str, self._position(edge)))
         after = pagination.next_cursor([self._position(row) for row in rows], size) or self.floor
         self.next_url = after and self.get_query_string({CURSOR: after})
         self.first_url = self.cursor and self.get_query_string()
@@ -92,12 +100,10 @@ class KeysetList(ChangeList):
         except ValidationError as error:
             raise IncorrectLookupParameters from error
         values = [
-            Value(EPOCH + number * MICROSECOND if time else number)
+            EPOCH + number * MICROSECOND if time else number
             for number, time in zip(numbers, times, strict=True)
         ]
-        if len(values) == 1:
-            return LessThan(F(self.key[0]), values[0])
-        return LessThan(Row(*self.key), Row(*values))
+        return _compare(LessThan, self.key, values)
 
 
 class Scope(admin.SimpleListFilter):
@@ -147,3 +153,27 @@ class Choices(admin.SimpleListFilter):
         if value not in self.options:
             raise IncorrectLookupParameters
         return queryset.filter(self.options[value][1])
+
+
+class Unindexed(Choices):
+    """No index serves these choices, so a page looks through at most MAX_ITEMS rows.
+
+    It must be the last of a list's filters.
+    """
+
+    edge: models.Model | None = None  # The last row looked at, if there are more.
+
+    def __init__(self, request: HttpRequest, params: Any, model: Any, model_admin: Any) -> None:
+        super().__init__(request, params, model, model_admin)
+        self.key = model_admin.sort_key(request)
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        # A search has few matches, wherever they are in the list.
+        if self.value() and not request.GET.get(SEARCH_VAR, "").strip():
+            with batches.by_index():
+                last = list(queryset.only(*self.key)[MAX_ITEMS - 1 : MAX_ITEMS + 1])
+            if len(last) == 2:
+                self.edge = last[0]
+                values = [getattr(self.edge, name) for name in self.key]
+                queryset = queryset.filter(_compare(GreaterThanOrEqual, self.key, values))
+        return super().queryset(request, queryset)

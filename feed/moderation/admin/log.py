@@ -66,10 +66,8 @@ class LogAdmin(ListAdmin):
         return formatting.link(formatting.url("feed_user_change", entry.account_id), entry.label)
 
     def why(self, entry: Entry) -> str:
-        if not entry.replaced:
-            return entry.decision.reason
-        replaced = render_to_string("admin/moderation/parts/replaced.html", {"entry": entry})
-        return format_html("{}{}", entry.decision.reason, replaced)
+        details = render_to_string("admin/moderation/parts/entry.html", {"entry": entry})
+        return format_html("<bdi>{}</bdi>{}", entry.decision.reason, details)
 
     def undo(self, entry: Any) -> str:
         label = "Undo" if entry.decision.size == 1 else f"Undo all {entry.decision.size:,}"

@@ -20,11 +20,12 @@ from feed.moderation import (
     recounts,
     reports,
     roles,
+    threads,
 )
 from feed.moderation.actions import ACTIONS, Kind
 from feed.moderation.admin.base import SubjectAdmin
 from feed.moderation.admin.forms import PostForm
-from feed.moderation.admin.lists import Choices, scope
+from feed.moderation.admin.lists import Choices, Unindexed, scope
 from feed.moderation.models import Case, Recount
 from feed.posts import posts
 from ranking.trending import trending
@@ -42,13 +43,27 @@ class State(Choices):
     }
 
 
+class Level(Unindexed):
+    title = "Of"
+    parameter_name = "level"
+    options = {
+        "posts": ("Posts that start a thread", Q(parent_id=None)),
+        "replies": ("Replies", Q(parent_id__isnull=False)),
+    }
+
+
 @admin.register(Post)
 class PostAdmin(SubjectAdmin):
     change_form_template = "admin/moderation/post.html"
     form = PostForm
-    fields = ["title", "body", "reason", "version"]
+    fields = ["title", "body", "reason", "message", "version"]
     list_display = ["post", "by", "posted", "like_count", "view_count"]
-    list_filter = [scope("By", "author", "author_id", User), State]
+    list_filter = [
+        scope("By", "author", "author_id", User),
+        scope("Direct replies to", "parent", "parent_id", Post),
+        State,
+        Level,
+    ]
     search_fields = ["body"]
     search_help_text = (
         f"Words, @username, or a post's link or number. Shows the latest {lookup.MATCHES}."
@@ -58,13 +73,25 @@ class PostAdmin(SubjectAdmin):
         (Kind.RESTORE, "Restore", "pk"),
         (Kind.BAR, "Keep out of trending", "pk"),
         (Kind.UNBAR, "Allow to trend", "pk"),
+        (Kind.LOCK, "Lock the threads", "pk"),
+        (Kind.UNLOCK, "Unlock the threads", "pk"),
         (Kind.RECONCILE, "Reconcile", "pk"),
         (Kind.SUSPEND, "Suspend the authors", "author_id"),
         (Kind.DELETE_POST, "Delete", "pk"),
     ]
-    offered = [Kind.HIDE, Kind.RESTORE, Kind.BAR, Kind.UNBAR, Kind.DISMISS, Kind.CLEAR]
+    offered = [
+        Kind.HIDE,
+        Kind.RESTORE,
+        Kind.LOCK,
+        Kind.UNLOCK,
+        Kind.BAR,
+        Kind.UNBAR,
+        Kind.DISMISS,
+        Kind.CLEAR,
+    ]
     deletion = Kind.DELETE_POST
     log_filter = "post"
+    edit_notice = "A moderator edited your post."
 
     def sort_key(self, request: HttpRequest) -> Sequence[str]:
         return ["created_at", "id"] if request.GET.get("author") else ["id"]
@@ -76,7 +103,7 @@ class PostAdmin(SubjectAdmin):
         return posts.rewrite(post_id=subject.pk, **changes)
 
     def decorate(self, request: HttpRequest, rows: list[Post]) -> None:
-        prefetch_related_objects(rows, "author")
+        prefetch_related_objects(rows, "author", "images")
         bounded_counts.add_counts(rows)
 
     def evidence(self, request: HttpRequest, subject: Post) -> dict[str, Any]:
@@ -91,7 +118,13 @@ class PostAdmin(SubjectAdmin):
             repairs = list(
                 Repair.objects.filter(post_id=pk).select_related("run").order_by("-run")[:5]
             )
+        prefetch_related_objects([subject], "images")
+        threads.add_parents([subject])
+        [root_id] = threads.roots([pk])
+        only_an_image = not (subject.title or subject.body) and len(subject.images.all()) == 1
         return {
+            "root": Post.objects.filter(pk=root_id, deleted_at=None).first(),
+            "after_removal": formatting.url("feed_post_changelist") if only_an_image else here,
             "readable": sql.rows(IS_READABLE, {"post": pk})[0][0],
             "case": case,
             "reports": reports.latest([case.pk])[case.pk] if case else [],

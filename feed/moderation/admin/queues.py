@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import OuterRef, Q, QuerySet, Subquery, prefetch_related_objects
+from django.db.models.lookups import IsNull
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
-from feed.models import User
+from feed.models import Post, User
 from feed.moderation import (
     access,
     bounded_counts,
@@ -18,11 +19,24 @@ from feed.moderation import (
     formatting,
     reports,
     roles,
+    threads,
 )
 from feed.moderation.actions import ACTIONS, Kind
 from feed.moderation.admin.base import ListAdmin
-from feed.moderation.admin.lists import scope
+from feed.moderation.admin.lists import Unindexed, scope
 from feed.moderation.models import Burst, Case, Report
+
+# A subquery looks up each post. A join might read them all.
+PARENT_ID = Subquery(Post.objects.filter(pk=OuterRef("post_id")).values("parent_id"))
+
+
+class Level(Unindexed):
+    title = "Of"
+    parameter_name = "level"
+    options = {
+        "posts": ("Posts that start a thread", Q(IsNull(PARENT_ID, True))),
+        "replies": ("Replies", Q(IsNull(PARENT_ID, False))),
+    }
 
 
 class QueueAdmin(ListAdmin):
@@ -31,7 +45,8 @@ class QueueAdmin(ListAdmin):
     usual: Sequence[Kind]
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
-        prefetch_related_objects(rows, "post__author")
+        prefetch_related_objects(rows, "post__author", "post__images")
+        threads.add_parents([row.post for row in rows])
         bounded_counts.add_counts([row.post for row in rows])
         post_ids, back = [row.post_id for row in rows], request.get_full_path()
         for row in rows:
@@ -57,11 +72,13 @@ class CaseAdmin(QueueAdmin):
     introduction = "The most reported come first. Open a post to see its likers, chart and author."
     when_empty = "No reports are waiting."
     list_display = ["summary", "latest", "decide"]
+    list_filter = [Level]
     usual = [Kind.HIDE, Kind.DISMISS]
     bulk = [
         (Kind.HIDE, "Hide", "post_id"),
         (Kind.DISMISS, "Dismiss reports", "post_id"),
         (Kind.BAR, "Keep out of trending", "post_id"),
+        (Kind.LOCK, "Lock the threads", "post_id"),
         (Kind.SUSPEND, "Suspend the authors", "post__author_id"),
         (Kind.DELETE_POST, "Delete", "post_id"),
     ]
@@ -98,7 +115,7 @@ class ReportAdmin(ListAdmin):
         return Report.objects.filter(roles.readable_reports(access.user(request)))
 
     def decorate(self, request: HttpRequest, rows: list[Report]) -> None:
-        prefetch_related_objects(rows, "reporter", "case__post", "case__closed_by")
+        prefetch_related_objects(rows, "reporter", "case__post__images", "case__closed_by")
 
     @admin.display(description="Reason")
     def why(self, report: Report) -> str:

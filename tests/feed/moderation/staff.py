@@ -6,6 +6,7 @@ from django.contrib.auth.models import Group
 from django.test import Client
 
 from engagement import counts
+from feed.moderation import confirming
 from tests import factories
 
 
@@ -21,19 +22,29 @@ def signed_in(user):
     return client
 
 
-def decide(client, kind, *rows, reason="Against the rules"):
+def decide(client, kind, *rows, reason="Against the rules", **form):
     ids = ",".join(str(row.pk) for row in rows)
-    response = client.post(f"/admin/decide/{kind}/", {"ids": ids, "reason": reason})
+    response = client.post(f"/admin/decide/{kind}/", {"ids": ids, "reason": reason, **form})
     assert response.status_code == 302
     return response
 
 
-def confirmation(client, kind, *rows):
+def confirmation(client, kind, *rows, **typed):
     """Open an action's confirmation. Returns a function that submits it as it was shown."""
     url = f"/admin/decide/{kind}/"
     page = client.get(url, {"ids": ",".join(str(row.pk) for row in rows)})
-    form = Form(page).values | {"reason": "Decided"}
+    form = Form(page).values | {"reason": "Decided", **typed}
     return lambda: client.post(url, form, follow=True)
+
+
+def undo(client, decision):
+    """Follow a decision's Undo link, and confirm."""
+    page = client.get(confirming.undo_url(decision, back="/admin/"))
+    return client.post(page.wsgi_request.path, Form(page).values | {"reason": "A mistake"})
+
+
+def page_of(client, subject):
+    return client.get(f"/admin/feed/{subject._meta.model_name}/{subject.pk}/change/")
 
 
 def likes_of(post):

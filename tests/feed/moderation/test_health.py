@@ -9,13 +9,9 @@ from engagement.models import CarriedViews, Heartbeat, Total
 from feed.moderation import recounts, tasks
 from ranking.trending import trending
 from tests import factories
-from tests.feed.moderation.staff import decide
+from tests.feed.moderation.staff import decide, page_of
 
 HEALTH = "/admin/health/"
-
-
-def page_of(desk, post):
-    return desk.get(f"/admin/feed/post/{post.pk}/change/")
 
 
 @pytest.fixture

@@ -41,6 +41,7 @@ def post():
         title=f"Beetles are {SECRET}",
         body=f"Most beetles are {SECRET}.",
         source=Source.objects.create(name="forum"),
+        tags=["beetles"],
         external_id="old-1",
     )
     factories.likes(post, 10)
@@ -71,6 +72,8 @@ def addresses(post):
         "username": post.author.username,
         "source": post.source_id,
         "external_id": post.external_id,
+        "tag": "beetles",
+        "key": "0" * 32,
         "token_id": 1,
         "uidb64": "x",
         "token": "x",
@@ -114,6 +117,7 @@ def test_a_hidden_post_appears_on_no_public_route(post, readers):
         "/search/",
         "/liked/",
         "/feed.atom",
+        "/tags/beetles/feed.atom",
         f"/posts/{post.pk}/",
         f"/users/{post.author.username}/",
         "/from/forum/posts/old-1/",

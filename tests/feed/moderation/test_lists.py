@@ -8,7 +8,7 @@ from django.utils import timezone
 from engagement.models import Like
 from feed.models import User
 from feed.moderation import bursts, decisions, reports
-from feed.moderation.admin import likes as like_admin
+from feed.moderation.admin import lists
 from tests import factories
 from tests.feed.moderation.staff import Form, decide, listed
 
@@ -55,7 +55,7 @@ def test_the_liker_list_holds_a_posts_likers_with_their_ages(desk, post):
 
 
 def test_the_age_filter_reaches_every_match_a_stretch_at_a_time(desk, post, monkeypatch):
-    monkeypatch.setattr(like_admin, "MAX_ITEMS", 10)
+    monkeypatch.setattr(lists, "MAX_ITEMS", 10)
     likers = factories.likes(post, 35)
     new = [likers[index] for index in (25, 24, 15, 0)]
     age(set(likers) - set(new), days=2)
