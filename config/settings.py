@@ -219,6 +219,9 @@ JOB_SECONDS = {
     "feed.tasks.tidy": 600,
     "feed.images.tasks.sweep": 5,
     "feed.mail.tasks.send": 2,
+    "feed.notifications.tasks.deliver": 2,
+    "feed.notifications.tasks.mail": 15,
+    "feed.notifications.tasks.tidy": 600,
     "feed.moderation.tasks.catch_up": 5,
     "feed.moderation.tasks.watch": 30,
 }

@@ -4,7 +4,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import TemplateView
 from rest_framework.routers import Route, SimpleRouter
 
-from feed.api import counting, images, lists, people, posts, schema
+from feed.api import counting, images, lists, notifications, people, posts, schema
 
 app_name = "api"
 
@@ -28,6 +28,7 @@ router.register("posts", posts.PostViewSet, basename="post")
 router.register("", lists.ListViewSet, basename="list")
 router.register("events", counting.EventViewSet, basename="events")
 router.register("images", images.ImageViewSet, basename="images")
+router.register("notifications", notifications.NotificationViewSet, basename="notifications")
 router.register("users", people.UserViewSet, basename="user")
 
 
