@@ -16,7 +16,6 @@ _PIECE = re.compile(r"(?P<link><a .*?</a>)|(?P<tag><[^>]*>)|[^<]+", re.DOTALL)
 _TAG = re.compile(r"<[^>]*>")
 _INLINE_TAG = re.compile(r"</?(?:a|code|em|s|strong)\b[^>]*>")
 _LINE_END = re.compile(r"<[bh]r>|</(?:p|h\d|pre)>|(?<!</p>)(?<!l>)</li>|(?<=[^>])<[uo]l")
-_CUT_ENTITY = re.compile(r"&#?\w*\Z")
 
 
 def of_text(text: str, length: int, *, lines: int = LINES) -> str:
@@ -64,13 +63,13 @@ def of_html(source: str) -> str:
 
 
 def of_cut_html(source: str) -> str:
-    """Mend HTML that was cut anywhere, by dropping its last link, tag or word if that is split."""
+    """Mend HTML that was cut outside an entity, by dropping the link, tag or word that is split."""
     if (link := source.rfind("<a ")) > source.rfind("</a>"):
         source = source[:link]
     if (tag := source.rfind("<")) > source.rfind(">"):
         source = source[:tag]
     markup, bracket, last = source.rpartition(">")
-    last = html.unescape(_CUT_ENTITY.sub("", last))
+    last = html.unescape(last)
     start = of_text(last, len(last) - 1, lines=len(last)) if last else "…"
     return _closed(markup + bracket + html.escape(start, quote=False))
 

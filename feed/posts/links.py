@@ -23,7 +23,7 @@ START = r"(?ai:(?<![a-z0-9@/])(?:https?://|(?<![\w-]\.)www\.))"
 _START = re.compile(START)
 _STOP = regex.compile(
     r"""
-      [\s<>"`\\\p{Cc}]
+      [\s<>"`\\\p{Cc}\u3001\u3002\uff0c]
     | [[\p{Cf}\p{DI}]--[\u200c\u200d]]                  # Persian and Indic words need the joiners.
     | [[\p{So}\p{Sm}\p{Sk}\p{Extended_Pictographic}]--\p{ASCII}]
     | [0-9\#*]\ufe0f?\u20e3                             # An emoji that starts as a digit.
@@ -47,7 +47,7 @@ class _Patterns(REBuilder):
     def get_path_extra(self) -> re.Pattern[str]:
         """Punctuation that is part of a word or a name, as in Wikipedia's addresses."""
         return re.compile(
-            r"[\u2019\xb7\u30fb\u05be\u05f3\u05f4\u0f0b](?=(?u:\w))|\u2013(?![a-z])(?=(?u:\w))|"
+            r"[\u2019\xb7\u30fb\u05be\u05f3\u05f4\u0f0b](?=(?u:\w))|\u2013(?!(?-i:[a-z]))(?=(?u:\w))|"
         )
 
 
@@ -68,7 +68,7 @@ def at(text: str, position: int) -> Address | None:
     limit = position + MAX_ADDRESS + 1
     stop = _STOP.search(text, host, limit)
     rest = text[host : stop.start() if stop else limit]
-    if _USER.match(rest):
+    if host + len(rest) == limit or _USER.match(rest):
         return None
     if before_word := _HOST_BEFORE_WORD.match(rest, endpos=300):
         rest = before_word[0]
@@ -76,11 +76,13 @@ def at(text: str, position: int) -> Address | None:
     closing = "".join(_OPEN_EMPHASIS.findall(text, max(0, position - 200), position))
     rest = rest.rstrip(f".,:;!?{closing}")
     length = _LINKIFY.test_schema_at(f"//{rest}", "https:", 0)
-    if not length or host + length - 2 >= limit:
+    if not length:
         return None
-    rest = _FOOTNOTE.sub("", rest[: length - 2]) if "?" not in rest else rest[: length - 2]
+    rest = rest[: length - len("//")]
+    if "?" not in rest:
+        rest = _FOOTNOTE.sub("", rest)
     rest = rest.rstrip(f".,:;!?*|\u200c\u200d{closing}")
-    if rest.lower() == "www":
+    if not scheme and "." not in rest:
         return None
     return Address(scheme + rest, (scheme or "https://") + rest)
 

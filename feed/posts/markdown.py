@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import nh3
 from django.conf import settings
-from markdown_it import MarkdownIt, rules_block
+from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
@@ -18,7 +18,7 @@ from feed.posts import links
 # Deeper quotes and lists keep their marks as text. A list takes two levels.
 MAX_LEVEL = 12
 # The parser's work on one text: a step for each mark or run of words, and more for each block.
-MAX_STEPS = 15_000
+MAX_STEPS = 25_000
 BLOCK_STEPS = 4
 
 # A page has its own h1, and a card's title is an h2.
@@ -78,10 +78,10 @@ class Document:
         return clean("".join(_write(self._tokens)))
 
     def _inline(self, tokens: list[Token]) -> Iterator[Token]:
-        """Drop links that are nested or over the budget, and collect the prose."""
+        """Drop links that are nested or over the budget and deep emphasis, and collect prose."""
         kept: list[bool] = []
         previous = Token("", "", 0)
-        for token in _images_as_links(tokens):
+        for token in tokens:
             if token.type == "link_open":
                 kept.append(not kept and self._affords(token))
                 token.attrs["rel"] = links.REL
@@ -95,6 +95,8 @@ class Document:
                         content="" if previous.hidden else str(previous.attrs["href"]),
                     )
                 token.hidden = not kept.pop()
+            elif token.nesting:
+                token.hidden = token.level > MAX_LEVEL
             elif token.type == "text" and not kept and previous.markup != "&amp;":
                 self._prose.append(token)
             yield token
@@ -105,18 +107,6 @@ class Document:
         if affordable := cost <= self._budget.href_characters:
             self._budget.href_characters -= cost
         return affordable
-
-
-def _images_as_links(tokens: list[Token]) -> Iterator[Token]:
-    for token in tokens:
-        if token.type != "image":
-            yield token
-        elif href := token.attrs["src"]:
-            yield Token("link_open", "a", 1, attrs={"href": href})
-            yield from _images_as_links(token.children or [])
-            yield Token("link_close", "a", -1)
-        else:
-            yield from _images_as_links(token.children or [])
 
 
 def _write(tokens: list[Token]) -> Iterator[str]:
@@ -149,6 +139,21 @@ def _limit_blocks(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     state.env["budget"].step(BLOCK_STEPS)
     # At its own limit, the parser would drop the rest of the block.
     return state.level >= MAX_LEVEL and rules_block.paragraph(state, line, end, silent)
+
+
+def _end_quote(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A line without ">" ends a quote. If it might not, each quote would scan all later ones."""
+    return silent
+
+
+def _image(state: StateInline, silent: bool) -> bool:
+    """An image is a link to it, so that reading a post asks nothing of another host."""
+    if not state.src.startswith("![", state.pos, state.posMax):
+        return False
+    start, state.pos = state.pos, state.pos + 1
+    if not (found := rules_inline.link(state, silent)):
+        state.pos = start
+    return found
 
 
 def _count_step(state: StateInline, silent: bool) -> bool:
@@ -186,6 +191,8 @@ class _Parser(MarkdownIt):
         # Without `text_join`, an escaped # or @ stays apart from the word after it.
         self.enable("strikethrough").disable(["html_block", "html_inline", "text_join"])
         self.block.ruler.before("code", "limit_blocks", _limit_blocks)
+        self.block.ruler.before("code", "end_quote", _end_quote, {"alt": ["blockquote"]})
+        self.inline.ruler.at("image", _image)
         self.inline.ruler.before("text", "count_step", _count_step)
         self.inline.ruler.push("address", _address)
         self.inline.ruler.push("underscored_name", _underscored_name)

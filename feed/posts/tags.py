@@ -11,7 +11,7 @@ MAX_LENGTH = 64
 _LETTER = r"[\w--\p{DI}]"
 # Joiners and middle dots belong to Persian, Indic, Catalan and Japanese words.
 _NAME = rf"(?!\p{{M}}){_LETTER}++(?:[\u200c\u200d\xb7\u30fb\u05f3\u05f4\u0f0b]{_LETTER}++)*+"
-PATTERN = rf"[\#\uff03](?<![\w&/=\#].)(?P<tag>{_NAME})"
+PATTERN = rf"[\#\uff03](?<![\w&/=\#].|&amp;.)(?P<tag>{_NAME})"
 _VALID = regex.compile(rf"(?=.*\p{{L}}){_NAME}", regex.VERSION1)
 
 

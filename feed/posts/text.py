@@ -19,10 +19,6 @@ def paragraphs(text: str) -> SafeString:
     return SafeString(plain.Document(text).html())
 
 
-def excerpt(text: str, length: int = excerpts.CHARACTERS, *, lines: int = excerpts.LINES) -> str:
-    return excerpts.of_text(text, length, lines=lines)
-
-
 def one_line(text: str, length: int) -> str:
     return excerpts.of_text(" ".join(text.split()), length)
 
@@ -55,7 +51,7 @@ def short_number(number: int) -> str:
 
 
 def noun(number: int, singular: str) -> str:
-    return singular if number == 1 else f"{singular}s"
+    return singular if number == 1 else re.sub(r"(?<![aeiou])y$", "ie", singular) + "s"
 
 
 def avatar(username: str, display_name: str = "") -> dict[str, object]:

@@ -4,6 +4,8 @@ import json
 import math
 import time
 
+from django.db.models import Q
+
 from engagement.storage import batches, sql
 from feed.models import Post
 from feed.posts import rendering
@@ -13,13 +15,14 @@ BATCH = 200
 TEXT = ("title", "body", "format", "author_id")
 
 
-def render(*, seconds: float = math.inf) -> int:
+def render(*, seconds: float = math.inf, only: Q | None = None) -> int:
     """Render them, latest first, until none is left or the time is up. Returns how many.
 
     It notifies nobody. A post that is being changed meanwhile is left for the next call.
     """
     deadline, stored = time.monotonic() + seconds, 0
-    pending = remaining = Post.objects.filter(html=None).order_by("-pk").values("pk", *TEXT)
+    posts = Post.objects.filter(only or Q(), html=None)
+    pending = remaining = posts.order_by("-pk").values("pk", *TEXT)
     while True:
         with batches.by_index():
             batch = list(remaining[:BATCH])
