@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engagement.ledger import Reading
+from engagement.ledger import Numbers, Reading
 from engagement.storage import redis
 
 # A count is shown until this long after its read began, which bounds the effect of any fault.
@@ -18,6 +18,7 @@ LIFETIME_MS = 20_000
 class Cached(NamedTuple):
     likes: int  # Below zero for a moment if an unlike overtakes its like.
     views: int
+    replies: int
     read_at: int
 
 
@@ -54,9 +55,9 @@ def change(
     return _run(_change, [post_id], transaction_id, likes, max_age_ms)
 
 
-def store(reading: Reading) -> dict[int, tuple[int, int]]:
-    """Offer a live read. Returns the likes and views to show, which may be newer than it."""
-    numbers = (number for pair in reading.counts.values() for number in pair)
+def store(reading: Reading) -> dict[int, Numbers]:
+    """Offer a live read. Returns the numbers to show, which may be newer than it."""
+    numbers = (number for counts in reading.counts.values() for number in counts)
     answers = _run(_store, reading.counts, reading.snapshot, reading.server, reading.at, *numbers)
     return (
         dict(zip(reading.counts, map(tuple, answers), strict=True)) if answers else reading.counts

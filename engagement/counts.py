@@ -1,4 +1,4 @@
-"""How many likes and views a post has, and where each number came from."""
+"""How many likes, views and replies a post has, and where each number came from."""
 
 import contextlib
 import logging
@@ -68,17 +68,14 @@ def cached(post_ids: Sequence[int]) -> dict[int, Counts]:
     except RedisUnavailable:
         found = {}
     metrics.cache_hits.inc(len(found))
-    return {
-        post_id: Counts(max(likes, 0), max(views, 0), "display")
-        for post_id, (likes, views, _) in found.items()
-    }
+    return _labelled({post_id: key[:3] for post_id, key in found.items()}, "display")
 
 
 def stored(post_ids: Sequence[int]) -> dict[int, Counts]:
     """The totals as of the last refresh."""
-    totals = Total.objects.filter(pk__in=post_ids).values_list("pk", "likes", "views")
-    found = {post_id: (likes, views) for post_id, likes, views in totals}
-    return _labelled(dict.fromkeys(post_ids, (0, 0)) | found, "stored")
+    totals = Total.objects.filter(pk__in=post_ids).values_list("pk", "likes", "views", "replies")
+    found = {total[0]: total[1:] for total in totals}
+    return _labelled(dict.fromkeys(post_ids, (0, 0, 0)) | found, "stored")
 
 
 def publish(post_ids: Sequence[int]) -> None:
@@ -132,8 +129,8 @@ def _with_fallback(sources: list[CountSource], post_ids: Sequence[int]) -> dict[
     return found
 
 
-def _labelled(pairs: dict[int, tuple[int, int]], source: Source) -> dict[int, Counts]:
+def _labelled(numbers: dict[int, ledger.Numbers], source: Source) -> dict[int, Counts]:
     return {
-        post_id: Counts(max(likes, 0), max(views, 0), source)
-        for post_id, (likes, views) in pairs.items()
+        post_id: Counts(max(likes, 0), max(views, 0), source, max(replies, 0))
+        for post_id, (likes, views, replies) in numbers.items()
     }

@@ -11,11 +11,13 @@ from engagement.storage import sql
 # cost of a live count on a viral post, and also while Celery is down.
 LONG_TAIL = 300
 
+Numbers = tuple[int, int, int]  # Likes, views and replies.
+
 
 class Reading(NamedTuple):
     """Live counts, and the snapshot that they are true in."""
 
-    counts: dict[int, tuple[int, int]]  # Likes and views, by post.
+    counts: dict[int, Numbers]  # By post.
     long_tails: list[int]  # The posts with more than LONG_TAIL unfolded rows.
     snapshot: str
     server: str  # When Postgres started, which tells a restored server from the old one.
@@ -23,7 +25,7 @@ class Reading(NamedTuple):
 
 
 READ = """
-SELECT post_id, likes, views, tail,
+SELECT post_id, likes, views, replies, tail,
        (SELECT pg_current_snapshot()::text),
        (SELECT extract(epoch FROM pg_postmaster_start_time())::text),
        (SELECT floor(extract(epoch FROM statement_timestamp()) * 1000)::bigint)
@@ -32,10 +34,10 @@ FROM engagement_live(%(posts)s::bigint[])
 
 
 def read(post_ids: Sequence[int]) -> Reading:
-    """The live counts of one or more posts. An unknown post has none of either."""
+    """The live counts of one or more posts. An unknown post has zeros."""
     rows = sql.prepared(READ, {"posts": sql.array(post_ids)})
-    counts = {row[0]: row[1:3] for row in rows}
-    return Reading(counts, [row[0] for row in rows if row[3] > LONG_TAIL], *rows[0][4:])
+    counts = {row[0]: row[1:4] for row in rows}
+    return Reading(counts, [row[0] for row in rows if row[4] > LONG_TAIL], *rows[0][5:])
 
 
 # In order, so that after a large import a post's totals lie together on disk.
@@ -45,22 +47,26 @@ WITH taken AS (
     WHERE %(posts)s::bigint[] IS NULL OR post_id = ANY(%(posts)s::bigint[])
     RETURNING *
 ), sums AS (
-    SELECT post_id, hour, sum(likes) likes, sum(views) views, sum(signed_in_views) signed_in_views
+    SELECT post_id, hour, sum(likes) likes, sum(views) views, sum(signed_in_views) signed_in_views,
+           sum(replies) replies
     FROM taken GROUP BY post_id, hour
     HAVING (SELECT true FROM feed_post WHERE id = post_id)
 ), hourly AS (
     INSERT INTO engagement_hourlytotal AS t (post_id, hour, likes, views, signed_in_views)
-    SELECT * FROM sums WHERE hour IS NOT NULL ORDER BY post_id, hour
+    SELECT post_id, hour, likes, views, signed_in_views FROM sums
+    WHERE hour IS NOT NULL ORDER BY post_id, hour
     ON CONFLICT (post_id, hour) DO UPDATE SET
         likes = t.likes + excluded.likes,
         views = t.views + excluded.views,
         signed_in_views = t.signed_in_views + excluded.signed_in_views
 )
-INSERT INTO engagement_total AS t (post_id, likes, views, folded_at)
-SELECT post_id, sum(likes), sum(views), clock_timestamp() FROM sums GROUP BY post_id ORDER BY 1
+INSERT INTO engagement_total AS t (post_id, likes, views, replies, folded_at)
+SELECT post_id, sum(likes), sum(views), sum(replies), clock_timestamp()
+FROM sums GROUP BY post_id ORDER BY 1
 ON CONFLICT (post_id) DO UPDATE SET
     likes = t.likes + excluded.likes,
     views = t.views + excluded.views,
+    replies = t.replies + excluded.replies,
     folded_at = excluded.folded_at
 RETURNING post_id
 """

@@ -7,11 +7,14 @@ The account is active again before all are back, so for its own writes a parked 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, transaction
 
 from engagement import counts, metrics, visibility
 from engagement.storage import sql
 from engagement.visibility import PostUnavailable
+
+BLOCKED = "You cannot like this post."
 
 
 class AccountInactive(Exception):
@@ -25,11 +28,13 @@ class LikeResult(NamedTuple):
 
 
 # Each returns the transaction's id if a row changed, and NULL if none had to. It returns no row,
-# and changes nothing, if the post is unavailable or the like is parked or on its way there.
+# and changes nothing, if the post is unavailable, the like is parked or on its way there, or it is
+# a like that the author blocks.
 POST = f"SELECT id FROM feed_post post WHERE id = %(post)s::bigint AND {visibility.READABLE}"
 NOT_PARKED = "NOT engagement_is_parked(%(user)s::bigint, %(post)s::bigint)"
+IS_BLOCKED = visibility.blocks("post.author_id", "%(user)s::bigint")
 ADD = f"""
-WITH post AS ({POST} AND {NOT_PARKED}), changed AS (
+WITH post AS ({POST} AND {NOT_PARKED} AND NOT {IS_BLOCKED}), changed AS (
     INSERT INTO engagement_like (user_id, post_id) SELECT %(user)s::bigint, id FROM post
     ON CONFLICT DO NOTHING RETURNING pg_current_xact_id()::text
 )
@@ -46,7 +51,10 @@ SELECT (TABLE changed) FROM post WHERE EXISTS (TABLE changed) OR NOT EXISTS (SEL
 
 
 def add(*, user_id: int, post_id: int) -> LikeResult:
-    """Like a post. Repeating it changes nothing, so callers may retry."""
+    """Like a post. Repeating it changes nothing, so callers may retry.
+
+    Raises `PermissionDenied` if the post's author blocks the account.
+    """
     return _set(user_id, post_id, liked=True)
 
 
@@ -75,16 +83,22 @@ def _set(user_id: int, post_id: int, *, liked: bool) -> LikeResult:
 
 
 ACTIVE_ACCOUNT = "SELECT id FROM feed_user WHERE id = %(user)s AND is_active"
+LOCK_POST = f"""
+SELECT {IS_BLOCKED} FROM feed_post post WHERE id = %(post)s AND {visibility.READABLE} FOR KEY SHARE
+"""
 
 
 def _set_under_locks(user_id: int, post_id: int, *, liked: bool) -> LikeResult:
     """The rare case that one statement cannot decide, as a batch of one."""
     with transaction.atomic():
         active = sql.rows(f"{ACTIVE_ACCOUNT} FOR KEY SHARE", {"user": user_id})
-        if not sql.rows(f"{POST} FOR KEY SHARE", {"post": post_id}):
+        post = sql.rows(LOCK_POST, {"user": user_id, "post": post_id})
+        if not post:
             raise PostUnavailable
         if not active:
             raise AccountInactive
+        if liked and post == [(True,)]:
+            raise PermissionDenied(BLOCKED)
         changed = apply([Intent(user_id, post_id, liked)])
     counts.publish([post_id])
     return LikeResult(liked, bool(changed), counts.for_list([post_id])[post_id].likes)
@@ -133,7 +147,7 @@ def apply(intents: Sequence[Intent]) -> int:
     """Give a batch the effect of its intents in order. Returns how many changed something.
 
     The caller holds a transaction, has locked the active accounts and visible posts FOR KEY
-    SHARE and left out all others, and calls `counts.publish` after the commit.
+    SHARE, has left out all others and blocked likes, and calls `counts.publish` after the commit.
     """
     final = {(user_id, post_id): liked for user_id, post_id, liked in intents}
     unliked = {pair: False for pair, liked in final.items() if not liked}

@@ -1,6 +1,6 @@
 """The truth tables, the ledger that their triggers feed, and the totals folded from it.
 
-The triggers are in migrations/counting.sql; docs/counting.md explains the whole.
+The triggers are in migrations/*.sql; docs/counting.md explains the whole.
 """
 
 from django.conf import settings
@@ -97,22 +97,27 @@ class LedgerEntry(models.Model):
     likes = models.BigIntegerField(db_default=0)
     views = models.BigIntegerField(db_default=0)
     signed_in_views = models.BigIntegerField(db_default=0)
+    replies = models.BigIntegerField(db_default=0)
 
     class Meta:
         db_table = "engagement_ledger"
 
     def __str__(self) -> str:
-        return f"Post {self.post_id}: {self.likes:+} likes, {self.views:+} views"
+        changes = f"{self.likes:+} likes, {self.views:+} views, {self.replies:+} replies"
+        return f"Post {self.post_id}: {changes}"
 
 
 class Total(models.Model):
     post_id = models.BigIntegerField(primary_key=True)
     likes = models.BigIntegerField(db_default=0)
     views = models.BigIntegerField(db_default=0)
+    replies = models.BigIntegerField(db_default=0)
     folded_at = models.DateTimeField(db_default=Now())
 
     def __str__(self) -> str:
-        return f"Post {self.post_id}: {self.likes} likes, {self.views} views"
+        return (
+            f"Post {self.post_id}: {self.likes} likes, {self.views} views, {self.replies} replies"
+        )
 
 
 class HourlyTotal(models.Model):
@@ -167,6 +172,7 @@ class Repair(models.Model):
         TOTAL = "total"
         HOURLY = "hourly"
         REDIS = "redis"
+        THREAD = "thread"
 
     run = CascadeKey(ReconcileRun, related_name="repairs", db_index=True)
     post_id = models.BigIntegerField(db_index=True)
@@ -175,6 +181,11 @@ class Repair(models.Model):
     true_likes = models.BigIntegerField()
     found_views = models.BigIntegerField()
     true_views = models.BigIntegerField()
+    found_replies = models.BigIntegerField(db_default=0)
+    true_replies = models.BigIntegerField(db_default=0)
+    hours = models.JSONField(
+        default=list, db_default=[], help_text="The first wrong hours, and what each lacked."
+    )
 
     def __str__(self) -> str:
         return f"Repair of post {self.post_id} ({self.place})"

@@ -1,5 +1,6 @@
 -- Shared by the scripts beside it. A post's key is a hash of:
 --   likes, views   the display count
+--   replies        the same; a key from before replies were counted lacks it, and is not shown
 --   snapshot       the Postgres snapshot (xmin:xmax:ids in progress) that it was read in
 --   read_at        when that read began, in milliseconds
 --   server         which run of Postgres answered; a restored one reuses transaction ids
@@ -18,12 +19,12 @@ if since_outage < lifetime and now - since_outage > outage_ended then
     redis.pcall('SET', KEYS[1], outage_ended, 'PX', lifetime)
 end
 
--- The key's counts and read_at, however old, then any further fields. Nil if it is corrupt.
+-- The key's likes, views and read_at, however old, then any further fields. Nil if it is corrupt.
 local function fetch(key, ...)
     local fields = redis.pcall('HMGET', key, 'likes', 'views', 'read_at', ...)
     local likes, views, read_at = tonumber(fields[1]), tonumber(fields[2]), tonumber(fields[3])
     if likes and views and read_at and read_at <= now then
-        return likes, views, read_at, fields[4], fields[5]
+        return likes, views, read_at, unpack(fields, 4)
     end
 end
 

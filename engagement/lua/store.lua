@@ -1,5 +1,5 @@
--- Offers one live read, whose likes and views follow in pairs. Returns what each key then holds,
--- or false if the read is too old to keep.
+-- Offers one live read, whose likes, views and replies follow in threes. Returns what each key then
+-- holds, or false if the read is too old to keep.
 local snapshot, server = ARGV[3], ARGV[4]
 local read_at = math.min(tonumber(ARGV[5]), now)
 if not fresh(read_at, now) then
@@ -12,14 +12,14 @@ local function ended(text)
     return tonumber(xmax) - select(2, string.gsub(running, '%d+', ''))
 end
 
-local function store(key, likes, views)
-    local held_likes, held_views, held_at, held_snapshot, held_server =
-        fetch(key, 'snapshot', 'server')
+local function store(key, likes, views, replies)
+    local held_likes, held_views, held_at, held_snapshot, held_server, held_replies =
+        fetch(key, 'snapshot', 'server', 'replies')
     local changes = {}
     -- A key that had expired before this read began knows nothing that the read does not.
     if held_snapshot and held_server == server and fresh(held_at, read_at) then
         if ended(held_snapshot) > ended(snapshot) then
-            return {held_likes, held_views}
+            return {held_likes, held_views, tonumber(held_replies) or replies}
         end
         local fields = redis.call('HGETALL', key)
         for i = 1, #fields, 2 do
@@ -30,18 +30,19 @@ local function store(key, likes, views)
         end
     end
     redis.call('UNLINK', key)
-    redis.call('HSET', key, 'likes', likes, 'views', views, 'read_at', read_at,
+    redis.call('HSET', key, 'likes', likes, 'views', views, 'replies', replies, 'read_at', read_at,
         'snapshot', snapshot, 'server', server)
     for transaction, change in pairs(changes) do
         redis.call('HSET', key, transaction, change)
     end
     -- An expired key shows nothing, but stays for any read that began before it expired.
     redis.call('PEXPIREAT', key, read_at + 2 * lifetime)
-    return {likes, views}
+    return {likes, views, replies}
 end
 
 local answers = {}
 for i = 1, #KEYS - 1 do
-    answers[i] = store(KEYS[i + 1], tonumber(ARGV[4 + 2 * i]), tonumber(ARGV[5 + 2 * i]))
+    local likes, views, replies = unpack(ARGV, 3 + 3 * i, 5 + 3 * i)
+    answers[i] = store(KEYS[i + 1], tonumber(likes), tonumber(views), tonumber(replies))
 end
 return answers

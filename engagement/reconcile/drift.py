@@ -12,64 +12,80 @@ from django.conf import settings
 from django.db import transaction
 
 from engagement import cache, counts
+from engagement.ledger import Numbers
 from engagement.models import ReconcileRun, Repair
+from engagement.reconcile import places
 from engagement.storage import sql
+
+HOURS_IN_A_REPAIR = 10
 
 # In one snapshot, what the ledger must gain for each hour, and for "no hour", to match the rows.
 # A total is its hours plus a remainder with no hour, which the last two parts work out.
 DIFFERENCES = """
 WITH hourly AS NOT MATERIALIZED (SELECT * FROM engagement_hourlytotal WHERE post_id {posts}),
-parts (post_id, hour, likes, views, signed_in_views) AS (
-    SELECT post_id, engagement_hour(created_at), count(*), 0, 0
+parts (post_id, hour, likes, views, signed_in_views, replies) AS (
+    SELECT post_id, engagement_hour(created_at), count(*), 0, 0, 0
     FROM engagement_like WHERE post_id {posts} GROUP BY 1, 2
     UNION ALL
-    SELECT post_id, engagement_hour(created_at), 0, count(*), count(*) FILTER (WHERE signed_in)
+    SELECT post_id, engagement_hour(created_at), 0, count(*), count(*) FILTER (WHERE signed_in), 0
     FROM engagement_view WHERE post_id {posts} GROUP BY 1, 2
     UNION ALL
-    SELECT post_id, NULL, 0, views, 0 FROM engagement_carriedviews WHERE post_id {posts}
+    SELECT post_id, NULL, 0, views, 0, 0 FROM engagement_carriedviews WHERE post_id {posts}
     UNION ALL
-    SELECT post_id, hour, -likes, -views, -signed_in_views
+    SELECT post_id, NULL, 0, 0, 0, replies FROM engagement_recount_replies(
+        ARRAY(SELECT DISTINCT parent_id FROM feed_reply WHERE parent_id {threads})
+    )
+    UNION ALL
+    SELECT post_id, hour, -likes, -views, -signed_in_views, -replies
     FROM engagement_ledger WHERE post_id {posts}
     UNION ALL
-    SELECT post_id, hour, -likes, -views, -signed_in_views FROM hourly
+    SELECT post_id, hour, -likes, -views, -signed_in_views, 0 FROM hourly
     UNION ALL
-    SELECT post_id, NULL, -likes, -views, 0 FROM engagement_total WHERE post_id {posts}
+    SELECT post_id, NULL, -likes, -views, 0, -replies FROM engagement_total WHERE post_id {posts}
     UNION ALL
-    SELECT post_id, NULL, sum(likes)::bigint, sum(views)::bigint, 0 FROM hourly GROUP BY 1
-), differences AS MATERIALIZED (
-    SELECT post_id, hour, sum(likes) likes, sum(views) views, sum(signed_in_views) signed_in_views
+    SELECT post_id, NULL, sum(likes)::bigint, sum(views)::bigint, 0, 0 FROM hourly GROUP BY 1
+), differences (post_id, hour, likes, views, signed_in_views, replies) AS MATERIALIZED (
+    SELECT post_id, hour, sum(likes), sum(views), sum(signed_in_views), sum(replies)
     FROM parts GROUP BY 1, 2
-    HAVING sum(likes) <> 0 OR sum(views) <> 0 OR sum(signed_in_views) <> 0 AND hour IS NOT NULL
-), appended AS (
-    INSERT INTO engagement_ledger (post_id, hour, likes, views, signed_in_views)
+    HAVING (sum(likes), sum(views), sum(replies)) <> (0, 0, 0)
+        OR sum(signed_in_views) <> 0 AND hour IS NOT NULL
+)"""
+HOUR = """json_build_object(
+    'hour', hour, 'likes', likes, 'views', views, 'signed_in_views', signed_in_views
+)"""
+REPAIR = f"""
+{DIFFERENCES}, appended AS (
+    INSERT INTO engagement_ledger (post_id, hour, likes, views, signed_in_views, replies)
     SELECT * FROM differences WHERE (SELECT true FROM feed_post WHERE id = post_id)
     RETURNING *
 )
-SELECT post_id, sum(likes)::bigint, sum(views)::bigint FROM appended GROUP BY 1 ORDER BY 1
+SELECT post_id, sum(likes)::bigint, sum(views)::bigint, sum(replies)::bigint,
+       (array_agg({HOUR} ORDER BY hour) FILTER (WHERE hour IS NOT NULL))[:{HOURS_IN_A_REPAIR}]
+FROM appended GROUP BY 1
 """
 
 
 def check_totals(run: ReconcileRun, posts: Sequence[int]) -> list[Repair]:
-    """Recount the posts, and unless the run is dry, repair their totals and hourly totals."""
-    if isinstance(posts, range):
-        condition = "BETWEEN %(first)s AND %(last)s"
-        parameters: dict[str, Any] = {"first": posts[0], "last": posts[-1]}
-    else:
-        condition, parameters = "= ANY(%(posts)s::bigint[])", {"posts": sql.array(posts)}
-
+    """Recount the posts, and unless the run is dry, repair their totals, hours and places."""
+    misplaced = places.check(posts, dry_run=run.dry_run)
+    condition, parameters = sql.among(posts)
     with transaction.atomic():
         # Two reconcilers that saw the same drift would each append the difference.
         sql.lock("reconcile")
         # A bitmap scan visits each page once, where an index scan jumps about for every row.
         sql.rows("SET LOCAL enable_indexscan = off; SET LOCAL jit = off")
-        differences = sql.rows(DIFFERENCES.format(posts=condition), parameters)
+        differences = sql.rows(REPAIR.format(posts=condition, threads=condition), parameters)
         sql.rows("SET LOCAL enable_indexscan = DEFAULT")
-        drifted = [post_id for post_id, _, _ in differences]
-        truth = counts.live(drifted)
-        repairs = [
-            _repair(run, post_id, truth[post_id], likes_missing=likes, views_missing=views)
-            for post_id, likes, views in differences
-        ]
+        missing = {post_id: numbers for post_id, *numbers in differences}
+        drifted = sorted({*missing, *misplaced})
+        repairs = []
+        for post_id, true in counts.live(drifted).items():
+            likes, views, replies, hours = missing.get(post_id, (0, 0, 0, None))
+            place = Repair.Place.HOURLY if post_id in missing else Repair.Place.THREAD
+            if likes or views or replies:
+                place = Repair.Place.TOTAL
+            found = true.likes - likes, true.views - views, true.replies - replies
+            repairs.append(_repair(run, post_id, place, found=found, true=true, hours=hours))
         Repair.objects.bulk_create(repairs)
         transaction.set_rollback(run.dry_run)
     if drifted and not run.dry_run:
@@ -78,17 +94,38 @@ def check_totals(run: ReconcileRun, posts: Sequence[int]) -> list[Repair]:
 
 
 def _repair(
-    run: ReconcileRun, post_id: int, true: counts.Counts, *, likes_missing: int, views_missing: int
+    run: ReconcileRun,
+    post_id: int,
+    place: Repair.Place,
+    *,
+    found: Numbers,
+    true: counts.Counts,
+    hours: list[dict[str, Any]] | None = None,
 ) -> Repair:
+    likes, views, replies = found
     return Repair(
         run=run,
         post_id=post_id,
-        place=Repair.Place.TOTAL if likes_missing or views_missing else Repair.Place.HOURLY,
-        found_likes=true.likes - likes_missing,
+        place=place,
+        found_likes=likes,
         true_likes=true.likes,
-        found_views=true.views - views_missing,
+        found_views=views,
         true_views=true.views,
+        found_replies=replies,
+        true_replies=true.replies,
+        hours=hours or [],
     )
+
+
+# Replies are in no hour, so they need no recount here.
+WRONG_HOURS = f"{DIFFERENCES} SELECT {HOUR} FROM differences WHERE hour IS NOT NULL ORDER BY hour"
+
+
+def wrong_hours(post_id: int) -> list[dict[str, Any]]:
+    """The hours whose totals disagree with the post's rows, and what each lacks. Writes nothing."""
+    condition, parameters = sql.among([post_id])
+    statement = WRONG_HOURS.format(posts=condition, threads="IS NULL")
+    return [hour for (hour,) in sql.rows(statement, parameters)]
 
 
 # A correct key is the stored total plus some of the unfolded changes, unless a fold has only just
@@ -96,18 +133,22 @@ def _repair(
 # can begin in the fold's millisecond.
 WRONG_KEYS = """
 SELECT post_id
-FROM unnest(%(posts)s::bigint[], %(likes)s::bigint[], %(views)s::bigint[], %(read_at)s::bigint[])
-    key (post_id, likes, views, read_at)
+FROM unnest(
+    %(posts)s::bigint[], %(likes)s::bigint[], %(views)s::bigint[], %(replies)s::bigint[],
+    %(read_at)s::bigint[]
+) key (post_id, likes, views, replies, read_at)
 JOIN feed_post ON id = post_id
 LEFT JOIN engagement_total total USING (post_id),
 LATERAL (
     SELECT coalesce(sum(least(likes, 0)), 0), coalesce(sum(greatest(likes, 0)), 0),
-           coalesce(sum(least(views, 0)), 0), coalesce(sum(greatest(views, 0)), 0)
+           coalesce(sum(least(views, 0)), 0), coalesce(sum(greatest(views, 0)), 0),
+           coalesce(sum(least(replies, 0)), 0), coalesce(sum(greatest(replies, 0)), 0)
     FROM engagement_ledger WHERE post_id = key.post_id
-) tail (likes_lost, likes_won, views_lost, views_won)
+) tail (likes_lost, likes_won, views_lost, views_won, replies_lost, replies_won)
 WHERE NOT (
     key.likes - coalesce(total.likes, 0) BETWEEN likes_lost AND likes_won
     AND key.views - coalesce(total.views, 0) BETWEEN views_lost AND views_won
+    AND key.replies - coalesce(total.replies, 0) BETWEEN replies_lost AND replies_won
 ) AND (
     folded_at >= to_timestamp((read_at + 1) / 1000.0) AND folded_at > now() - %(refresh)s
 ) IS NOT TRUE
@@ -121,20 +162,12 @@ def check_redis(run: ReconcileRun, post_ids: Sequence[int]) -> list[Repair]:
     cached = cache.read(post_ids)
     if not cached:
         return []
-    likes, views, read_at = map(sql.array, zip(*cached.values(), strict=True))
-    parameters = {"posts": sql.array(cached), "likes": likes, "views": views, "read_at": read_at}
+    columns = map(sql.array, zip(*cached.values(), strict=True))
+    parameters = dict(zip(cache.Cached._fields, columns, strict=True), posts=sql.array(cached))
     refresh = timedelta(seconds=settings.REFRESH_SECONDS)
     drifted = [row[0] for row in sql.rows(WRONG_KEYS, parameters | {"refresh": refresh})]
     repairs = [
-        Repair(
-            run=run,
-            post_id=post_id,
-            place=Repair.Place.REDIS,
-            found_likes=cached[post_id].likes,
-            true_likes=true.likes,
-            found_views=cached[post_id].views,
-            true_views=true.views,
-        )
+        _repair(run, post_id, Repair.Place.REDIS, found=cached[post_id][:3], true=true)
         for post_id, true in counts.live(drifted).items()
     ]
     if not run.dry_run:

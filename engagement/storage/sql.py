@@ -57,6 +57,13 @@ def array(numbers: Iterable[int | str]) -> str:
     return f"{{{','.join(map(str, numbers))}}}"
 
 
+def among(ids: Sequence[int]) -> tuple[str, dict[str, Any]]:
+    """The end of a condition that an id is one of these, and its parameters."""
+    if isinstance(ids, range):
+        return "BETWEEN %(first)s AND %(last)s", {"first": ids[0], "last": ids[-1]}
+    return "= ANY(%(ids)s::bigint[])", {"ids": array(ids)}
+
+
 def split(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 

@@ -24,6 +24,7 @@ TYPES = ("like", "unlike", "view")
 
 NO_ACCOUNT = "There is no such account, or it is suspended."
 NO_POST = "There is no such post."
+BLOCKED = "The post's author has blocked this account."
 
 _USERNAME = re.compile(USERNAME_PATTERN)
 
@@ -64,7 +65,7 @@ def apply(events: Sequence[Any]) -> BatchResult:
 
     with transaction.atomic():
         accounts = _lock_accounts({who for _, _, who in readable.values() if isinstance(who, str)})
-        post_ids = _lock_posts({event.post_id for event in readable.values()})
+        post_ids, blocked = _lock_posts(readable, accounts)
         intents, seen = [], []
         for index, (kind, post_id, who) in readable.items():
             reader = accounts.get(who) if isinstance(who, str) else who
@@ -72,6 +73,8 @@ def apply(events: Sequence[Any]) -> BatchResult:
                 reasons[index] = NO_ACCOUNT
             elif post_id not in post_ids:
                 reasons[index] = NO_POST
+            elif index in blocked:
+                reasons[index] = BLOCKED
             elif kind == "view":
                 seen.append((post_id, reader))
             elif reader.user_id:
@@ -131,11 +134,32 @@ def _lock_accounts(names: set[str]) -> dict[str, Viewer]:
 
 
 LOCK_POSTS = f"""
-SELECT id FROM feed_post post WHERE id = ANY(%(posts)s::bigint[]) AND {visibility.READABLE}
-ORDER BY id FOR KEY SHARE
+SELECT ARRAY(
+    SELECT id FROM feed_post post WHERE id = ANY(%(posts)s::bigint[]) AND {visibility.READABLE}
+    ORDER BY id FOR KEY SHARE
+), ARRAY(
+    SELECT index FROM unnest(%(indexes)s::int[], %(likers)s::bigint[], %(liked)s::bigint[])
+        event (index, liker, liked)
+    WHERE {visibility.by_id(visibility.blocks("post.author_id", "liker"), "liked")}
+)
 """
 
 
-def _lock_posts(post_ids: set[int]) -> set[int]:
-    """The visible posts. They cannot be purged until the commit, but can still be edited."""
-    return {post_id for (post_id,) in sql.rows(LOCK_POSTS, {"posts": sql.array(post_ids)})}
+def _lock_posts(events: dict[int, Event], accounts: dict[str, Viewer]) -> tuple[set[int], set[int]]:
+    """The visible posts, and the indexes of the likes that their authors block.
+
+    The posts cannot be purged until the commit, but can still be edited.
+    """
+    likers = {
+        index: accounts[who].user_id or 0
+        for index, (kind, _, who) in events.items()
+        if kind == "like" and who in accounts
+    }
+    parameters = {
+        "posts": sql.array({event.post_id for event in events.values()}),
+        "indexes": sql.array(likers),
+        "likers": sql.array(likers.values()),
+        "liked": sql.array(events[index].post_id for index in likers),
+    }
+    [(post_ids, blocked)] = sql.rows(LOCK_POSTS, parameters)
+    return set(post_ids), set(blocked)

@@ -56,7 +56,7 @@ def test_an_older_read_does_not_replace_a_newer_one(post, read):
     older = read()
     factories.likes(post, 1)
     cache.store(read())
-    assert cache.store(older) == {post.pk: (6, 0)}
+    assert cache.store(older) == {post.pk: (6, 0, 0)}
     assert shown(post) == 6
 
 
@@ -132,7 +132,7 @@ def test_a_read_that_a_frozen_redis_held_up_is_not_kept(post, read, redis):
 
 def test_a_key_from_before_a_database_restore_gives_way(post, read):
     reading = read()
-    lost_future = {"counts": {post.pk: (900, 0)}, "snapshot": f"{10**9}:{10**9}:"}
+    lost_future = {"counts": {post.pk: (900, 0, 0)}, "snapshot": f"{10**9}:{10**9}:"}
     cache.store(reading._replace(**lost_future, server="the one before"))
     cache.store(read())
     assert shown(post) == 5

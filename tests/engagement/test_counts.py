@@ -32,7 +32,7 @@ def test_a_warm_list_is_one_call_to_redis_and_no_query(monkeypatch, django_asser
         redis_storage._client, "call", lambda *sent: calls.append(sent) or call(*sent)
     )
     with django_assert_num_queries(0):
-        assert set(counts.for_list(ids).values()) == {(0, 0, "display")}
+        assert set(counts.for_list(ids).values()) == {(0, 0, "display", 0)}
     assert len(calls) == 1
 
 
@@ -42,7 +42,7 @@ def test_the_refresh_job_shows_changes_that_went_past_redis(post):
     factories.views(post, 4)
     assert shown(post) == 0
     tasks.refresh()
-    assert counts.for_list([post.pk])[post.pk] == (3, 4, "display")
+    assert counts.for_list([post.pk])[post.pk] == (3, 4, "display", 0)
     assert not LedgerEntry.objects.exists()
     assert Heartbeat.objects.get().name == "engagement.tasks.refresh"
 
@@ -52,16 +52,16 @@ def test_a_failed_live_read_falls_back_and_says_so(user, post, redis):
     counts.refresh()
     likes.add(user_id=user.pk, post_id=post.pk)
     with ledger_locked():
-        assert counts.for_post(post.pk) == (3, 0, "display")
+        assert counts.for_post(post.pk) == (3, 0, "display", 0)
         redis.flushdb()
-        assert counts.for_post(post.pk) == (2, 0, "stored")
-    assert counts.for_post(post.pk) == (3, 0, "live")
+        assert counts.for_post(post.pk) == (2, 0, "stored", 0)
+    assert counts.for_post(post.pk) == (3, 0, "live", 0)
 
 
 def test_without_redis_likes_work_and_lists_are_live(user, post, redis_down):
     factories.likes(post, 5)
     assert likes.add(user_id=user.pk, post_id=post.pk) == (True, True, 6)
-    assert counts.for_list([post.pk])[post.pk] == (6, 0, "live")
+    assert counts.for_list([post.pk])[post.pk] == (6, 0, "live", 0)
     assert counts.refresh() == 1
 
 
@@ -78,7 +78,7 @@ def test_a_read_only_database_still_gives_the_live_count_of_a_long_tail(post, mo
     factories.views(post, 3)
     sql.rows("SET default_transaction_read_only = on")
     try:
-        assert counts.for_post(post.pk) == (0, 3, "live")
+        assert counts.for_post(post.pk) == (0, 3, "live", 0)
     finally:
         sql.rows("RESET default_transaction_read_only")
 

@@ -32,8 +32,8 @@ def test_an_unlike_shows_at_once_with_no_refresh(post):
     likers = factories.likes(post, 5)
     counts.refresh()
     assert likes.remove(user_id=likers[0].pk, post_id=post.pk).like_count == 4
-    assert counts.for_list([post.pk])[post.pk] == (4, 0, "display")
-    assert counts.for_post(post.pk) == (4, 0, "live")
+    assert counts.for_list([post.pk])[post.pk] == (4, 0, "display", 0)
+    assert counts.for_post(post.pk) == (4, 0, "live", 0)
 
 
 @pytest.mark.parametrize(
@@ -90,12 +90,13 @@ def test_a_like_that_is_rolled_back_never_shows(user, post):
 
 def test_parked_likes_come_back_with_their_times_and_places(post):
     likers = factories.likes(post, 4)
-    before = list(Like.objects.order_by("id").values())
+    rows = Like.objects.order_by("id").values("id", "user", "post", "created_at")
+    before = list(rows.all())
     ring = [likers[0].pk, likers[2].pk]
     assert likes.park(ring) == [post.pk, post.pk]
     assert counts.for_post(post.pk).likes == 2
     assert likes.unpark(ring) == [post.pk, post.pk]
-    assert list(Like.objects.order_by("id").values()) == before
+    assert list(rows.all()) == before
     assert counts.for_post(post.pk).likes == 4
 
 

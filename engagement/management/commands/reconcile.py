@@ -12,13 +12,26 @@ from rich.table import Table
 from engagement.models import ReconcileRun
 from engagement.reconcile import runs
 
-REPORTED = ["post_id", "place", "found_likes", "true_likes", "found_views", "true_views"]
+REPORTED = {
+    "post_id": "Post",
+    "place": "Wrong in",
+    "found_likes": "Likes found",
+    "true_likes": "True likes",
+    "found_views": "Views found",
+    "true_views": "True views",
+    "found_replies": "Replies found",
+    "true_replies": "True replies",
+}
+WRONG_HOUR = (
+    "Post {post_id}, hour of {hour}, needed {likes:+,} likes, {views:+,} views"
+    " and {signed_in_views:+,} signed-in views."
+)
 # Laying out a table costs a millisecond a row, which a backfill of a large site would feel.
 MOST_ROWS_IN_A_TABLE = 1000
 
 
 class Command(BaseCommand):
-    help = "Recount likes and views from their rows, and repair totals, hourly totals and Redis."
+    help = "Recount likes, views and replies from their rows, and repair the totals and Redis."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
@@ -62,13 +75,16 @@ class Command(BaseCommand):
             "drifted": result.run.drifted,
             "dry_run": result.run.dry_run,
             "redis_checked": result.redis_checked,
-            "posts": [{name: getattr(row, name) for name in REPORTED} for row in result.repairs],
+            "posts": [
+                {name: getattr(row, name) for name in [*REPORTED, "hours"]}
+                for row in result.repairs
+            ],
         }
         self.stdout.write(json.dumps(report))
 
     def print_report(self, result: runs.RunResult) -> None:
         run, repairs, redis_checked = result
-        headings = ["Post", "Wrong in", "Likes found", "True likes", "Views found", "True views"]
+        headings = list(REPORTED.values())
         rows = [[str(getattr(repair, name)) for name in REPORTED] for repair in repairs]
         if len(rows) > MOST_ROWS_IN_A_TABLE:
             self.stdout.write("\n".join("\t".join(row) for row in [headings, *rows]))
@@ -78,10 +94,14 @@ class Command(BaseCommand):
                 table.add_column(heading, justify="left" if heading == "Wrong in" else "right")
             for row in rows:
                 table.add_row(*row)
-            console = Console()
+            # Wide enough that no heading wraps and no number is cut short.
+            console = Console(width=200)
             with console.capture() as captured:
                 console.print(table)
             self.stdout.write(captured.get())
+            for repair in repairs:
+                for hour in repair.hours:
+                    self.stdout.write(WRONG_HOUR.format(post_id=repair.post_id, **hour))
 
         verdict = "no drift"
         if repairs:

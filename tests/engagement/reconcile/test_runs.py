@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from engagement import counts, ledger, likes, tasks
 from engagement.models import CarriedViews, HourlyTotal, ReconcileRun, Repair, Total
-from engagement.reconcile import runs, schedule
+from engagement.reconcile import drift, runs, schedule
 from engagement.storage import sql
 from tests import factories
 from tests.engagement.steps import age, commit, key, shown
@@ -80,7 +80,7 @@ def test_damage_is_reported_by_a_dry_run_and_then_repaired(post, redis, damage, 
 
     repair()
     assert totals() == sound
-    assert counts.cached([post.pk]) == {post.pk: (10, 27, "display")}
+    assert counts.cached([post.pk]) == {post.pk: (10, 27, "display", 0)}
     assert Repair.objects.get().place == place
     assert command("--dry-run") == (0, "Checked 1 post: no drift.\n")
 
@@ -91,6 +91,17 @@ def test_the_table_shows_what_was_found_and_what_is_true(post):
     assert status == 0
     assert f"{post.pk} total 999 10 27 27" in " ".join(output.split())
     assert "1 drifted, repaired" in output
+
+
+def test_a_wrong_hour_is_named_with_what_it_lacks(post):
+    assert drift.wrong_hours(post.pk) == []
+    hour = HourlyTotal.objects.earliest("hour").hour
+    HourlyTotal.objects.filter(hour=hour).update(views=1)
+    wrong = [{"hour": hour.isoformat(), "likes": 0, "views": 2, "signed_in_views": 0}]
+    assert drift.wrong_hours(post.pk) == wrong
+    assert f"hour of {hour.isoformat()}, needed +0 likes, +2 views" in command()[1]
+    assert Repair.objects.get().hours == wrong
+    assert drift.wrong_hours(post.pk) == []
 
 
 @pytest.mark.parametrize("post_id", [404404, 10**30])
@@ -106,7 +117,7 @@ def test_rows_that_went_round_the_triggers_are_backfilled(post):
     factories.views(other, 2)
     connection.close()
     assert [repair.post_id for repair in run().repairs] == [other.pk]
-    assert counts.stored([other.pk])[other.pk] == (3, 2, "stored")
+    assert counts.stored([other.pk])[other.pk] == (3, 2, "stored", 0)
     assert HourlyTotal.objects.get(post_id=other.pk).likes == 3
 
 

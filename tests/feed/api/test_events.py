@@ -13,6 +13,7 @@ from engagement import counts, likes
 from engagement.models import Like, View
 from engagement.storage import sql
 from feed.counting import events
+from feed.models import Mute
 from feed.moderation import decisions
 from feed.moderation.models import Decision
 from feed.posts import posts as writing
@@ -48,6 +49,17 @@ def moderate(db):
 
 def event(kind, user, post):
     return {"type": kind, "user": user.username, "post": post.pk}
+
+
+def test_only_the_likes_that_a_block_stops_are_rejected(send, user, post):
+    other_post, other_user = factories.post(), factories.user()
+    Like.objects.create(user=user, post=post)
+    Mute.objects.create(user=post.author, target=user, kind=Mute.Kind.BLOCK)
+    batch = [event(kind, user, post) for kind in ("unlike", "like", "view")]
+    batch += [event("like", user, other_post), event("like", other_user, post)]
+    rejected = [{"index": 1, "reason": events.BLOCKED}]
+    assert send(batch) == {"changed": 4, "unchanged": 0, "rejected": rejected}
+    assert list(post.likes.values_list("user", flat=True)) == [other_user.pk]
 
 
 @committing

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from engagement.models import Like, View
-from feed.models import Post
+from feed.models import Mute, Post
 from tests import factories
 from tests.feed.api.client import Api, error
 
@@ -31,6 +31,24 @@ def test_a_missing_or_hidden_post_takes_no_like(member, post, method):
     for post_id in (post.pk, post.pk + 1, 0):
         assert error(member.request(method, f"posts/{post_id}/like/"), 404)["code"] == "not_found"
     assert not Like.objects.exists()
+
+
+def test_a_block_stops_likes_but_not_unlikes_and_earlier_likes_stay(member, user, post):
+    path = f"posts/{post.pk}/like/"
+    member.post(path)
+    block = Mute.objects.create(user=post.author, target=user, kind=Mute.Kind.BLOCK)
+    assert member.get(f"posts/{post.pk}/").json()["like_count"] == 1
+    assert member.delete(path).json() == {"liked": False, "changed": True, "like_count": 0}
+    assert error(member.post(path), 403)["message"] == "You cannot like this post."
+    assert not Like.objects.exists()
+    block.delete()
+    assert member.post(path).json()["changed"]
+
+
+def test_a_mute_or_the_likers_own_block_stops_no_like(member, user, post):
+    Mute.objects.create(user=post.author, target=user, kind=Mute.Kind.MUTE)
+    Mute.objects.create(user=user, target=post.author, kind=Mute.Kind.BLOCK)
+    assert member.post(f"posts/{post.pk}/like/").json()["changed"]
 
 
 @committing
