@@ -1,17 +1,20 @@
 """The pages that list posts. Each shows one function of `feed.posts.lists`."""
 
+import contextlib
 from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from engagement.storage.pagination import Page
+from engagement.visibility import PostUnavailable
 from feed.pages import decorators
-from feed.posts import lists
+from feed.posts import lists, tags, threads
 from ranking.search import embeddings
 
 SORTS = {"best": "Best", "relevance": "Closest match", "newest": "Newest"}
@@ -42,6 +45,16 @@ def liked(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 @decorators.page
+def tagged(request: HttpRequest, tag: str) -> HttpResponse:
+    if not tags.is_valid(tag := tags.key(tag)):
+        raise Http404
+    page = lists.latest(reader_id=request.user.pk, tag=tag, paging=paging(request))
+    address = request.build_absolute_uri(tags.path(tag))
+    return show(request, "tag", page, tag=tag, address=address)
+
+
+@require_safe
+@decorators.page
 def trending(request: HttpRequest) -> HttpResponse:
     page = lists.trending(reader_id=request.user.pk, paging=paging(request))
     return show(request, "trending", page, reasons=page.order.reasons)
@@ -62,6 +75,17 @@ def search(request: HttpRequest) -> HttpResponse:
     if not page.order.by_meaning:
         context["model"] = embeddings.status()
     return show(request, "search", page, keep={"q": query, "sort": sort}, **context)
+
+
+def landing(reply_id: int, *, reader_id: int) -> str:
+    """Where to read a reply in context: on its thread's first page, or else on its own."""
+    post_id = reply_id
+    with contextlib.suppress(PostUnavailable):
+        root_id = threads.place(reply_id, reader_id=reader_id).root_id
+        threads.place(root_id, reader_id=reader_id)  # A thread can outlive its first post.
+        if reply_id in lists.replies(root_id, sort=threads.SORTS[0], reader_id=reader_id).order.ids:
+            post_id = root_id
+    return f"{reverse('post', args=[post_id])}#post-{reply_id}"
 
 
 def paging(request: HttpRequest) -> lists.Paging:

@@ -5,17 +5,21 @@ from datetime import datetime
 from typing import Any
 
 import jinja2
+from django.conf import settings
 from django.template import defaultfilters
 from django.templatetags import static as assets
 from django.urls import reverse
 from django.utils.html import format_html
 
+from feed.images import addresses
 from feed.pages import drafts
 from feed.posts import text
-from feed.posts.cards import Card
+from feed.posts.cards import Card, Picture
 from feed.templatetags.charts import post_chart
 
 static = functools.cache(assets.static)
+
+MAX_PICTURE_HEIGHT = 512
 
 
 @functools.lru_cache(maxsize=4096)
@@ -27,6 +31,30 @@ def url(name: str, *arguments: int | str) -> str:
 def icon(name: str) -> str:
     markup = '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>'
     return format_html(markup, static("feed/icons.svg"), name)
+
+
+@functools.lru_cache(maxsize=4096)
+def tally(number: int, singular: str, exact: bool) -> str:
+    """A count and its noun, in the elements that site.js keeps current."""
+    figure = f"{number:,}" if exact else text.short_number(number)
+    return format_html('<b>{}</b> <span class="noun">{}</span>', figure, text.noun(number, singular))
+
+
+def local(address: str) -> str:
+    """One of the site's addresses as a path, which works under any of its host names."""
+    return address.removeprefix(settings.SITE_URL)
+
+
+def portrait(person: Any) -> str:
+    """The path of an avatar, or "". A card's author has its address, and an account its key."""
+    key = getattr(person, "avatar", "")
+    return local(addresses.thumbnail(key) if key else getattr(person, "avatar_url", None) or "")
+
+
+def fitted(picture: Picture) -> tuple[int, int]:
+    """The width and height at which to show an image, so that a tall one leaves room to read."""
+    height = min(picture.height, MAX_PICTURE_HEIGHT)
+    return max(picture.width * height // picture.height, 1), height
 
 
 def environment(**options: Any) -> jinja2.Environment:
@@ -44,6 +72,7 @@ def environment(**options: Any) -> jinja2.Environment:
         "icon": icon,
         "listed_card": listed_card,
         "post_chart": post_chart,
+        "reverse": reverse,
         "static": static,
         "url": url,
     }
@@ -51,13 +80,17 @@ def environment(**options: Any) -> jinja2.Environment:
         "avatar": text.avatar,
         "counted": lambda number, singular: f"{number:,} {text.noun(number, singular)}",
         "date": datetime.strftime,
+        "fitted": fitted,
         "headline": text.headline,
         "intcomma": "{:,}".format,
+        "local": local,
         "noun": text.noun,
         "one_line": text.one_line,
         "paragraphs": text.paragraphs,
+        "portrait": portrait,
         "short_number": text.short_number,
         "summary": text.summary,
+        "tally": tally,
         "timesince": defaultfilters.timesince_filter,
         "truncatechars": defaultfilters.truncatechars,
     }

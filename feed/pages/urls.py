@@ -4,7 +4,7 @@ from django.templatetags.static import static
 from django.urls import path, re_path
 from django.views.generic import TemplateView
 
-from feed.pages import atom, auth, decorators, images, lists, people, posts, settings
+from feed.pages import atom, auth, decorators, images, lists, people, posts, settings, threads
 
 
 def _template(name: str, content_type: str | None = None) -> decorators.View:
@@ -18,12 +18,13 @@ def _favicon(request: HttpRequest) -> HttpResponse:
 # Patterns are tried in order, so the busiest come first.
 urlpatterns = [
     path("", lists.latest, name="latest"),
-    path("posts/<id:post_id>/", posts.post, name="post"),
+    path("posts/<id:post_id>/", threads.post, name="post"),
     *images.urlpatterns,
     path("following/", lists.following, name="following"),
     path("trending/", lists.trending, name="trending"),
     path("search/", lists.search, name="search"),
     path("users/<username:username>/", people.profile, name="profile"),
+    path("tags/<str:tag>/", lists.tagged, name="tag"),
     path("liked/", lists.liked, name="liked"),
     path("following/people/", people.followed, name="followed"),
     path("users/<username:username>/follow/", people.follow, name="follow"),

@@ -1,5 +1,5 @@
-// Likes that answer at once, counts that keep themselves current, and views.
-// Every page works without this file, but for those last two.
+// Likes that answer at once, counts that keep themselves current, views, and local dates.
+// Every page works without this file, but for those last three.
 
 const POLL_MS = 5000;
 const SLOWEST_POLL_MS = 60000;
@@ -7,6 +7,7 @@ const TIMEOUT_MS = 15000;
 const SEEN_MS = 1000; // How long a post must be on screen to be a view.
 const EDGE_PX = 80; // A post that only peeps in at the window's edge is not on screen.
 const BATCH_MS = 500;
+const DOUBLE_CLICK_MS = 300;
 const RETRY_MS = [300, 1000, 2000]; // The pauses before a like that got no answer is sent again.
 
 const API = document.querySelector("script[data-api]").dataset.api;
@@ -46,7 +47,7 @@ async function call(method, path, data) {
 // Words and numbers
 
 const exact = (number) => number.toLocaleString("en-US");
-const noun = (number, singular) => (number === 1 ? singular : `${singular}s`);
+const noun = (number, singular) => (number === 1 ? singular : `${singular.replace(/([^aeiou])y$/, "$1ie")}s`);
 const counted = (number, singular) => `${exact(number)} ${noun(number, singular)}`;
 
 /** As `feed.posts.text.short_number` writes it. */
@@ -83,6 +84,9 @@ const refused = (error) => error.status < 500;
 
 // Cards
 
+const fresh = document.getElementById("fresh");
+fresh?.addEventListener("click", () => location.reload());
+
 class Card {
   constructor(element) {
     this.element = element;
@@ -95,6 +99,7 @@ class Card {
     this.sending = null; // The state that a request in flight asks for.
     this.settledAt = 0;
     this.unconfirmed = null; // The state that a request without an answer asked for.
+    this.replies = element.querySelector(".replies");
     // A guest's button submits its form, which leads to signing in.
     if (signedIn) this.button.addEventListener("click", (event) => this.press(event));
   }
@@ -156,8 +161,9 @@ class Card {
 
   /** Take polled counts, unless a like has been sent or answered since they were asked for. */
   update(tally, askedAt) {
-    this.element.classList.toggle("gone", !tally);
+    this.showGone(!tally);
     if (!tally) return;
+    if (this.replies) this.showReplies(tally.reply_count);
     this.show(this.element.querySelector(".views"), tally.view_count, "view");
     if (this.sending !== null || this.settledAt >= askedAt) return;
     if (this.unconfirmed !== null) {
@@ -167,6 +173,26 @@ class Card {
     this.liked = this.wanted = tally.liked;
     this.likes = tally.like_count;
     this.showLikes();
+  }
+
+  /** Words take the place of a post that has gone, until a moderator brings it back. */
+  showGone(gone) {
+    if (gone === this.element.classList.contains("gone")) return;
+    const focused = this.element.contains(document.activeElement);
+    this.element.classList.toggle("gone", gone);
+    if (!gone) return this.element.querySelector(".gap").remove();
+    const words = this.element.appendChild(document.createElement("p"));
+    Object.assign(words, { className: "gap", tabIndex: -1, textContent: "This post has been deleted or removed." });
+    if (focused) words.focus();
+  }
+
+  /** On a post's own page, also offer the replies that came after it was loaded. */
+  showReplies(count) {
+    this.show(this.replies, count, "reply");
+    if (!fresh || !this.element.classList.contains("whole")) return;
+    const added = count - Number(fresh.dataset.replies);
+    fresh.hidden = added <= 0;
+    setText(fresh, `Show ${counted(added, "new reply")}`);
   }
 
   showLikes() {
@@ -183,6 +209,22 @@ class Card {
 
 const cards = [...document.querySelectorAll("[data-post]")].map((element) => new Card(element));
 addEventListener("pagehide", () => cards.forEach((card) => card.flush()));
+
+// In a list a post's text opens it, unless the press was on a link or was to select words.
+for (const text of document.querySelectorAll(":is(.cards, .above) .card > .prose")) {
+  const address = text.parentNode.querySelector("a.when").href;
+  let timer;
+  text.classList.add("opens");
+  text.addEventListener("mousedown", () => clearTimeout(timer));
+  text.addEventListener("click", (event) => {
+    if (event.detail > 1 || event.target.closest("a, pre") || !getSelection().isCollapsed) return;
+    if (event.ctrlKey || event.metaKey) open(address);
+    else timer = setTimeout(() => location.assign(address), event.pointerType === "touch" ? 0 : DOUBLE_CLICK_MS);
+  });
+}
+
+// Code wraps until it can take the focus, which the keyboard needs in order to scroll it.
+for (const code of document.querySelectorAll(".prose pre")) code.tabIndex = 0;
 
 // Counts
 
@@ -273,15 +315,24 @@ watch();
 
 // Times: the server writes a UTC date, which any reader may be sent at any time.
 
+const DATE = new Intl.DateTimeFormat("en-US", { day: "numeric", month: "short", year: "numeric" });
+
+/** As the server writes a date, but in the reader's time zone. */
+function localDate(time) {
+  const { day, month, year } = Object.fromEntries(DATE.formatToParts(time).map((part) => [part.type, part.value]));
+  return `${day} ${month} ${year}`;
+}
+
 function showAges() {
   for (const element of document.querySelectorAll("time[datetime]")) {
     const time = new Date(element.dateTime);
     const minutes = Math.floor((Date.now() - time) / 60000);
     element.title ||= time.toLocaleString(undefined, { dateStyle: "long", timeStyle: "short" });
-    if (minutes < 1) setText(element, "just now");
+    if (Math.abs(minutes) >= 7 * 24 * 60) setText(element, localDate(time));
+    else if (minutes < 1) setText(element, "just now");
     else if (minutes < 60) setText(element, `${minutes} min ago`);
     else if (minutes < 24 * 60) setText(element, `${Math.floor(minutes / 60)} h ago`);
-    else if (minutes < 7 * 24 * 60) setText(element, `${counted(Math.floor(minutes / 1440), "day")} ago`);
+    else setText(element, `${counted(Math.floor(minutes / 1440), "day")} ago`);
   }
 }
 
@@ -306,8 +357,7 @@ for (const button of document.querySelectorAll("main form[method=post] button"))
   button.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
 }
 
-const menu = document.querySelector(".menu");
-if (menu) {
+for (const menu of document.querySelectorAll(".menu")) {
   addEventListener("click", (event) => (menu.open &&= menu.contains(event.target)));
   menu.addEventListener("keydown", (event) => {
     if (event.key !== "Escape") return;

@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 from xml.etree import ElementTree
 
 import pytest
+from django.conf import settings
 from django.contrib.auth.models import Permission
 from django.test import Client
 from django.utils import timezone
@@ -11,7 +12,8 @@ from engagement.models import CarriedViews, Like, View
 from engagement.storage import sql
 from feed.accounts import follows
 from feed.models import Post, Source, User
-from tests import factories
+from feed.posts import posts as writing
+from tests import factories, pictures
 from tests.feed.pages.markup import Document, pages, queries
 
 pytestmark = pytest.mark.django_db
@@ -129,6 +131,40 @@ def test_a_post_has_link_preview_tags(client):
     assert tags["og:title"] == 'On "hops"'
     assert tags["og:description"] == "First line. Second line."
     assert tags["og:url"] == f"http://testserver/posts/{post.pk}/"
+
+
+def test_a_card_shows_its_images_at_a_known_size_and_its_authors_avatar(client, post):
+    wide = pictures.stored(post.author, post=post, size=(64, 48), alt='A "pint"')
+    tall = pictures.stored(post.author, post=post, size=(100, 1024), position=1)
+    avatar = pictures.avatar(post.author)
+    listed = Document(client.get("/"))
+    assert [(img["src"], img["width"], img["height"]) for img in listed.find("img")] == [
+        (f"/images/{avatar.key}-small.webp", "30", "30"),
+        (f"/images/{wide.key}-small.webp", "64", "48"),
+        (f"/images/{tall.key}-small.webp", "50", "512"),
+    ]
+    assert listed.find("img", alt='A "pint"', loading="lazy")
+    assert listed.find("a", href=f"/images/{wide.key}.webp")
+    first, _ = Document(client.get(post.get_absolute_url())).find("meta", property="og:image")
+    assert first["content"] == f"{settings.SITE_URL}/images/{wide.key}.webp"
+
+
+@pytest.mark.parametrize(
+    ("written", "asked"), [("Beer", "bEER"), ("ΟΔΟΣ", "οδος"), ("日本酒", "日本酒"), ("Straße", "STRASSE")]
+)
+def test_a_tag_has_a_page_and_a_feed_in_any_script_and_case(client, user, post, written, asked):
+    tagged = writing.create(author_id=user.pk, body=f"On #{written}", format="markdown")
+    page = Document(client.get(f"/tags/{asked}/"))
+    assert page.post_ids == [tagged.pk]
+    [link] = page.find("a", **{"class": "tag"})
+    assert page.find("link", rel="canonical", href=f"http://testserver{link['href']}")
+    assert page.find("link", rel="alternate", href=f"{link['href']}feed.atom")
+
+
+def test_an_unused_tag_has_an_empty_page_and_what_is_no_tag_has_none(client):
+    assert "No posts yet" in client.get("/tags/unused/").text
+    for name in ("%00", "a%20b", "123", "%23", "x" * 65):
+        assert client.get(f"/tags/{name}/").status_code == 404
 
 
 def test_the_atom_feed_is_well_formed_whatever_a_post_holds(client, user):
