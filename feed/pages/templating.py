@@ -37,7 +37,9 @@ def icon(name: str) -> str:
 def tally(number: int, singular: str, exact: bool) -> str:
     """A count and its noun, in the elements that site.js keeps current."""
     figure = f"{number:,}" if exact else text.short_number(number)
-    return format_html('<b>{}</b> <span class="noun">{}</span>', figure, text.noun(number, singular))
+    return format_html(
+        '<b>{}</b> <span class="noun">{}</span>', figure, text.noun(number, singular)
+    )
 
 
 def local(address: str) -> str:

@@ -38,6 +38,8 @@ def post(request: HttpRequest, post_id: int) -> HttpResponse:
         "place": place,
         "above": _above(card, place, reader_id),
         "rows": list(rows(post_id, page)),
+        # On a reply's page, a block may be by that reply's author alone.
+        "answerable": not (place.locked or place.orphaned or (place.blocked and not place.depth)),
         "sort": sort,
         "sorts": threads.SORTS,
         "continued": bool(cursor),

@@ -150,7 +150,8 @@ def test_a_card_shows_its_images_at_a_known_size_and_its_authors_avatar(client, 
 
 
 @pytest.mark.parametrize(
-    ("written", "asked"), [("Beer", "bEER"), ("ΟΔΟΣ", "οδος"), ("日本酒", "日本酒"), ("Straße", "STRASSE")]
+    ("written", "asked"),
+    [("Beer", "bEER"), ("ΟΔΟΣ", "οδος"), ("日本酒", "日本酒"), ("Straße", "STRASSE")],
 )
 def test_a_tag_has_a_page_and_a_feed_in_any_script_and_case(client, user, post, written, asked):
     tagged = writing.create(author_id=user.pk, body=f"On #{written}", format="markdown")
