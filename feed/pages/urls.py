@@ -4,7 +4,18 @@ from django.templatetags.static import static
 from django.urls import path, re_path
 from django.views.generic import TemplateView
 
-from feed.pages import atom, auth, decorators, images, lists, people, posts, settings, threads
+from feed.pages import (
+    atom,
+    auth,
+    decorators,
+    images,
+    lists,
+    notifications,
+    people,
+    posts,
+    settings,
+    threads,
+)
 
 
 def _template(name: str, content_type: str | None = None) -> decorators.View:
@@ -40,6 +51,7 @@ urlpatterns = [
         posts.imported_post,
         name="imported_post",
     ),
+    *notifications.urlpatterns,
     path("feed.atom", atom.Posts(), name="atom"),
     path("users/<username:username>/feed.atom", atom.Posts(), name="profile_atom"),
     path("tags/<str:tag>/feed.atom", atom.Posts(), name="tag_atom"),

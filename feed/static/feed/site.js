@@ -223,7 +223,7 @@ for (const text of document.querySelectorAll(":is(.cards, .above) .card > .prose
   });
 }
 
-// Code wraps until it can take the focus, which the keyboard needs in order to scroll it.
+// The keyboard can only scroll code that takes the focus. Without this script, code wraps.
 for (const code of document.querySelectorAll(".prose pre")) code.tabIndex = 0;
 
 // Counts

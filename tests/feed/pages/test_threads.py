@@ -1,4 +1,5 @@
 import pytest
+from django.contrib.auth.models import Permission
 from django.db.models.functions import Now
 
 from engagement.models import Like
@@ -142,6 +143,18 @@ def test_words_take_the_place_of_every_way_to_reply(member, user, post, why, wor
     source = member.get(post.get_absolute_url()).text
     assert words in source
     assert "/reply/" not in source
+
+
+def test_only_a_moderator_is_offered_the_lock(client, user, post):
+    moderator = factories.user(is_staff=True)
+    moderator.user_permissions.add(Permission.objects.get(codename="moderate_post"))
+    client.force_login(user)
+    assert "Lock thread" not in read(client, post).text
+    client.force_login(moderator)
+    [link] = (one for one in read(client, reply(post)).find("a") if "/lock/" in one["href"])
+    assert client.get(link["href"]).status_code == 200
+    Post.objects.filter(pk=post.pk).update(locked_at=Now())
+    assert "Unlock thread" in read(client, post).text
 
 
 def test_a_page_makes_the_same_queries_in_a_thread_of_any_size_or_shape(member, user):
