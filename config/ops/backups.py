@@ -1,4 +1,4 @@
-"""Backs the site's tables up to one file, and restores them. Redis holds nothing that needs it.
+"""Backs the site's tables and images up to one file, and restores them. Redis needs no backup.
 
 Both keep to the schema that holds the site. Extensions, grants and other schemas are the database
 administrator's, and are left as they are.
@@ -17,6 +17,7 @@ from django.conf import settings
 from django.db import connection
 from psycopg.conninfo import make_conninfo
 
+from config.ops import image_backups
 from config.stack import StackError, programs, up
 from config.stack.postgres import Postgres
 from engagement.storage import sql
@@ -94,8 +95,11 @@ def client_environment() -> dict[str, str]:
     return {**os.environ, "PGPASSWORD": secret} if secret else dict(os.environ)
 
 
-def save(file: Path) -> None:
-    """Write one consistent snapshot, without blocking the site. `file` appears only when whole."""
+def save(file: Path) -> int:
+    """Write one consistent snapshot, without blocking the site. `file` appears only when whole.
+
+    Returns how many of the images' files were missing from the storage.
+    """
     schema = site_schema()
     pg_dump = programs.postgres_clients("pg_dump", server=server_version())[0]
     # Keys and vectors hardly compress, so trying harder mostly costs time.
@@ -105,9 +109,14 @@ def save(file: Path) -> None:
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as folder:
         draft = Path(folder) / "draft"
         draft.touch(mode=0o600)
-        if subprocess.call([*dump, "--file", draft], env=client_environment()):
-            raise StackError("The backup failed: pg_dump's reason is above. Nothing was written.")
+        with image_backups.sweep_paused():
+            if subprocess.call([*dump, "--file", draft], env=client_environment()):
+                raise StackError(
+                    "The backup failed: pg_dump's reason is above. Nothing was written."
+                )
+            missing = image_backups.append(draft, image_stems(inspect(draft)))
         draft.replace(file)
+    return missing
 
 
 class Backup(NamedTuple):
@@ -130,6 +139,19 @@ def inspect(file: Path) -> Backup:
             "Nothing was changed."
         )
     raise StackError(f"{file} is not a Tallyfeed backup ({reason}). Nothing was changed.")
+
+
+def image_stems(backup: Backup) -> list[str]:
+    """What names the files of each image in the dump. One from before images has none."""
+    read = [str(backup.pg_restore), str(backup.file), "--file=-", "--data-only"]
+    done = subprocess.run([*read, "--table=images_image"], stdout=subprocess.PIPE)
+    if done.returncode:
+        raise StackError("The dump cannot be read: the reason is above. Nothing was changed.")
+    copy = rb"^COPY [^\n]*images_image \(([^\n]*)\) FROM stdin;\n(.*?)^\\\.$"
+    if not (table := re.search(copy, done.stdout, re.MULTILINE | re.DOTALL)):
+        return []
+    column = table[1].split(b", ").index(b"stem")
+    return [row.split(b"\t")[column].decode() for row in table[2].splitlines()]
 
 
 # Drops what is in the schema and not the schema itself, which only its owner could do.
@@ -169,7 +191,15 @@ END $$;
 
 
 def load(backup: Backup) -> None:
-    """Replace all that the site's schema holds with a backup, in one transaction."""
+    """Replace all that the site's schema holds with a backup, in one transaction.
+
+    The images' files go first, beside the site's own, so no row is ever without them.
+    """
+    with image_backups.restored(backup.file, image_stems(backup)):
+        load_tables(backup)
+
+
+def load_tables(backup: Backup) -> None:
     [(old,)] = sql.rows("SELECT quote_ident(%(name)s)", {"name": backup.schema})
     new = site_schema()
     read = [str(backup.pg_restore), str(backup.file), "--file=-", f"--schema={backup.schema}"]

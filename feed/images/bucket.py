@@ -53,9 +53,9 @@ class Bucket(S3Storage):
         with self._calling():
             return super().exists(name)
 
-    def size(self, name: str) -> int:
+    def listdir(self, name: str) -> tuple[list[str], list[str]]:
         with self._calling():
-            return super().size(name)
+            return super().listdir(name)
 
     @contextmanager
     def _calling(self) -> Iterator[None]:

@@ -4,8 +4,10 @@ Every file has an `Image` or an `Orphan` at every moment. So a crash leaves noth
 does not find, and no image without its files.
 """
 
+import re
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import timedelta
 
 from django.core.files.base import ContentFile
@@ -44,7 +46,7 @@ def write(cleaned: Cleaned) -> Image:
     """
     stem = new_key()
     with transaction.atomic(durable=True):
-        Orphan.objects.create(stem=stem, due_at=Now() + GRACE)
+        disown([stem], after=GRACE)
     try:
         for path, content in zip(names(stem), (cleaned.full, cleaned.thumbnail), strict=True):
             default_storage.save(path, ContentFile(content))
@@ -63,7 +65,29 @@ def claim(stems: Collection[str]) -> None:
 
 def abandon(stems: Collection[str]) -> None:
     """Let the next sweep have those of these written files that were not claimed."""
-    Orphan.objects.filter(stem__in=stems).update(due_at=Now())
+    disown(stems, after=timedelta(0))
+
+
+DISOWN = """
+INSERT INTO images_orphan (stem, due_at)
+SELECT given.stem, statement_timestamp() + %(after)s FROM unnest(%(stems)s::text[]) given (stem)
+WHERE NOT EXISTS (SELECT FROM images_image image WHERE image.stem = given.stem)
+ON CONFLICT (stem) DO UPDATE SET due_at = excluded.due_at
+"""
+
+
+def disown(stems: Collection[str], *, after: timedelta) -> None:
+    """Have the files swept after this long, apart from those that an image owns."""
+    sql.rows(DISOWN, {"stems": list(set(stems)), "after": after})
+
+
+def disown_strays() -> None:
+    """Abandon every stored file that has no row, as a restore leaves them. It lists them all."""
+    with suppress(FileNotFoundError):
+        for folder in default_storage.listdir("")[0]:
+            if re.fullmatch("[0-9a-f]{2}", folder):
+                found = default_storage.listdir(folder)[1]
+                abandon([file[:32] for file in found if f"{folder}/{file}" in names(file[:32])])
 
 
 def sweep(seconds: float = 4) -> None:
@@ -79,7 +103,9 @@ def _sweep_batch() -> bool:
         return False
     due = Orphan.objects.filter(due_at__lte=Now()).order_by("due_at")
     stems = [orphan.stem for orphan in due.select_for_update(skip_locked=True)[:SWEEP_AT_ONCE]]
-    for stem in stems:
+    # `disown` cannot see a row that commits while it runs.
+    owned = Image.objects.filter(stem__in=stems).values_list("stem", flat=True)
+    for stem in set(stems).difference(owned):
         for path in names(stem):
             default_storage.delete(path)
     return bool(stems and Orphan.objects.filter(stem__in=stems).delete())

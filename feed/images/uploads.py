@@ -14,6 +14,7 @@ from django.db import transaction
 from django.db.models import Count, Sum
 from django.db.models.functions import Now
 
+from engagement.likes import AccountInactive
 from engagement.storage import batches
 from feed.accounts import accounts
 from feed.images import cleaning, files
@@ -59,15 +60,19 @@ def prepare(*, owner_id: int, file: File, square: bool = False) -> Iterator[Imag
             with _encoder_lock:
                 cleaned = cleaning.clean(data, square=square)
             image = files.write(cleaned)
+        image.owner_id = owner_id
+        try:
+            with transaction.atomic():
+                accounts.hold_active(owner_id)
+                files.claim([image.stem])
+                yield image
+        except (AccountInactive, FileNotFoundError):
+            files.abandon([image.stem])
+            raise
     except OSError as error:
         logger.error("An image could not be stored: %s", error)
         message = "The site cannot store images just now. Try again shortly."
         raise TryLater(message, status=503, wait_seconds=5) from error
-    image.owner_id = owner_id
-    with transaction.atomic():
-        accounts.hold_active(owner_id)
-        files.claim([image.stem])
-        yield image
 
 
 def _check_budget(owner_id: int) -> None:

@@ -10,7 +10,7 @@ from config.ops import backups
 
 
 class Command(BaseCommand):
-    help = "Write the whole database to one file. The site may be running or stopped."
+    help = "Write the database and the images to one file. The site may be running or stopped."
     requires_system_checks = ()
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -23,8 +23,13 @@ class Command(BaseCommand):
             raise CommandError(f"{path} already exists. Choose another name, or give a folder.")
         try:
             with backups.database_running(create=False):
-                backups.save(path)
+                missing = backups.save(path)
                 database = backups.database_name()
         except OSError as error:
             raise CommandError(f"Cannot write {path}: {error.strerror}.") from None
         self.stdout.write(f"Wrote {path} ({filesizeformat(path.stat().st_size)}) from {database}.")
+        if missing:
+            raise CommandError(
+                f"It lacks {missing:,} of the images' files, which the site's storage does not"
+                " have. Check TALLYFEED_DATA_DIR and TALLYFEED_BUCKET_URL."
+            )

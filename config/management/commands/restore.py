@@ -12,6 +12,7 @@ from redis import RedisError
 from config.ops import backups
 from engagement.models import DailySalt
 from engagement.storage import sql
+from feed.images import files
 from feed.models import User
 from ranking.database import refuse_unsuitable
 
@@ -41,6 +42,10 @@ class Command(BaseCommand):
                 salts, update_conflicts=True, unique_fields=["day"], update_fields=["salt"]
             )
             sql.rows(f"ANALYZE {', '.join(connection.introspection.django_table_names())}")
+            try:
+                files.disown_strays()
+            except OSError as error:
+                self.stderr.write(f"Images that are newer than the backup stay stored: {error}.")
         # Cached counts expire by themselves, so the restore succeeds without Redis.
         with suppress(RedisError):
             cache.delete_pattern("*", itersize=1000)  # type: ignore[attr-defined]
