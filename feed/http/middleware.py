@@ -43,4 +43,4 @@ def _limit_files(request: HttpRequest) -> HttpResponse | None:
     length = request.META.get("CONTENT_LENGTH") or "0"
     if length.isdecimal() and int(length) <= limit:
         return None
-    return errors._answer(request, 413, f"A request can hold at most {limit:,} bytes.")
+    return errors.too_large(request, limit)

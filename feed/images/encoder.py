@@ -60,7 +60,7 @@ def main(options: list[str]) -> None:
     warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):  # macOS cannot limit memory.
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     answer: dict[str, object]
     try:
         signal.setitimer(signal.ITIMER_PROF, HEADER_SECONDS)
@@ -113,6 +113,7 @@ def convert(
     keep = size == image.size and (count > 1) == getattr(image, "is_animated", False)
     # Drawings and screenshots show their blemishes sooner than photos.
     quality = 90 if image.format in ("PNG", "GIF") else 82
+    loop = image.info.get("loop", 1)  # A GIF that names none plays once.
     frames, durations = zip(*_frames(image, count, size, square=square), strict=True)
     first = frames[0]
     if keep and _is_bare_webp(original):
@@ -120,7 +121,7 @@ def convert(
     elif len(frames) == 1:
         full = _webp(first, quality=quality)
     else:
-        full = _webp(first, save_all=True, append_images=frames[1:], duration=durations)
+        full = _webp(first, save_all=True, append_images=frames[1:], duration=durations, loop=loop)
     small = _fit(first.size, AVATAR_THUMBNAIL_SIDE if square else THUMBNAIL_SIDE, FULL_PIXELS)
     return first.size, full, _webp(first.resize(small, Image.Resampling.LANCZOS), quality=quality)
 

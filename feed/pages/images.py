@@ -17,7 +17,6 @@ from feed.accounts import tokens
 from feed.images import access, addresses, avatars, files, receiving, uploads
 from feed.models import User
 from feed.pages import decorators, settings
-from feed.pages.forms import Form
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +47,7 @@ def _reader(request: HttpRequest) -> User | None:
     return request.user if request.user.is_authenticated else None
 
 
-class AvatarForm(Form):
+class AvatarForm(forms.Form):
     file = forms.FileField(
         label="Choose a picture",
         help_text="A JPEG, HEIC, PNG, WebP or GIF of up to 15 MB. It is cut to its middle square,"

@@ -136,6 +136,11 @@ def test_an_animation_keeps_its_frames_and_pace_and_its_thumbnail_is_still(forma
         assert full.info["duration"] == duration
 
 
+def test_an_animation_repeats_only_if_it_did():
+    assert converted(animation(loop=0))[0].info["loop"] == 0
+    assert converted(animation())[0].info["loop"] == 1
+
+
 @pytest.mark.parametrize("format", ["MPO", "HEIF"])
 def test_a_photo_with_more_pictures_inside_is_no_animation(format):
     assert converted(animation(format, size=(64, 64)))[0].n_frames == 1
