@@ -216,6 +216,7 @@ JOB_SECONDS = {
     "ranking.tasks.trend": 60,
     "feed.tasks.purge": 5,
     "feed.tasks.render": 5,
+    "feed.tasks.total": 2,
     "feed.tasks.tidy": 600,
     "feed.images.tasks.sweep": 5,
     "feed.mail.tasks.send": 2,

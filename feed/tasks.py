@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from engagement.storage.jobs import periodic
 from feed import deletion
+from feed.accounts import totals
 from feed.models import IdempotencyKey
 from feed.posts import unrendered
 
@@ -20,6 +21,11 @@ def purge() -> None:
 @periodic
 def render() -> None:
     unrendered.render(seconds=RENDER_SECONDS)
+
+
+@periodic
+def total() -> None:
+    totals.refresh()
 
 
 @periodic

@@ -1,6 +1,7 @@
 """Finding, making and changing accounts."""
 
 import re
+import unicodedata
 
 from django.core.exceptions import ValidationError
 from django.db import DEFAULT_DB_ALIAS, IntegrityError, transaction
@@ -8,8 +9,11 @@ from django.db.models import Q
 
 from engagement.likes import AccountInactive
 from engagement.storage import sql
-from feed import conflicts
+from feed import characters, conflicts
 from feed.models import USERNAME_PATTERN, ApiToken, User
+
+# "Ada @ Acme" has none.
+HANDLE = re.compile(r"(?:\A@ ?|(?<!\w)@)([\w.-]+)")
 
 
 def create(
@@ -21,6 +25,7 @@ def create(
     )
     user.set_password(password)
     user.clean_fields()
+    check_display_name(display_name, username=username)
     try:
         with transaction.atomic():
             user.save()
@@ -39,10 +44,24 @@ def update_profile(
     even_if_suspended: bool = False,
 ) -> None:
     """With `based_on`, a `conflicts.version` of the two fields, it may raise `EditConflict`."""
-    wanted = {"display_name": display_name, "bio": bio}
-    current = User.objects.select_for_update(no_key=True).filter(pk=user_id).values(*wanted)
-    conflicts.check(based_on=based_on, current=current.first() or wanted, wanted=wanted)
+    wanted = {"display_name": display_name, "bio": "" if characters.is_blank(bio) else bio}
+    user = User.objects.select_for_update(no_key=True).filter(pk=user_id).first()
+    if user is None:
+        raise AccountInactive
+    check_display_name(display_name, username=user.username)
+    current = {name: getattr(user, name) for name in wanted}
+    conflicts.check(based_on=based_on, current=current, wanted=wanted)
     _update(user_id, wanted, even_if_suspended=even_if_suspended)
+
+
+def check_display_name(name: str, *, username: str) -> None:
+    """Raise `ValidationError` for a name that shows nothing, or could pass for another account."""
+    if name and characters.is_blank(name):
+        problem = "This name shows nothing. Use letters, or leave it empty."
+        raise ValidationError({"display_name": problem})
+    seen = characters.visible(unicodedata.normalize("NFKC", name))
+    if any(other.rstrip(".-").lower() != username.lower() for other in HANDLE.findall(seen)):
+        raise ValidationError({"display_name": "A name cannot hold someone else's @username."})
 
 
 def set_email(*, user_id: int, email: str, even_if_suspended: bool = False) -> None:

@@ -1,40 +1,37 @@
 """Following and unfollowing. Each says whether it changed anything, and is safe to repeat."""
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
 
-from engagement.storage import pagination, sql
-from feed.models import Follow, User
+from engagement import visibility
+from engagement.storage import sql
+from feed import signals
+from feed.models import Follow
 
+IS_BLOCKED = f"SELECT {visibility.blocks('%(followed)s::bigint', '%(follower)s::bigint')}"
 ADD = """
 INSERT INTO feed_follow (follower_id, followed_id) VALUES (%(follower)s, %(followed)s)
 ON CONFLICT DO NOTHING RETURNING true
 """
 
 
+@transaction.atomic
 def add(*, follower_id: int, followed_id: int) -> bool:
     if follower_id == followed_id:
         raise ValidationError("You cannot follow yourself.")
-    return bool(sql.prepared(ADD, {"follower": follower_id, "followed": followed_id}))
+    pair = {"follower": follower_id, "followed": followed_id}
+    lock_pair(follower_id, followed_id)
+    if sql.prepared(IS_BLOCKED, pair) == [(True,)]:
+        raise PermissionDenied("You cannot follow this account.")
+    if added := bool(sql.prepared(ADD, pair)):
+        signals.followed.send(Follow, follower_id=follower_id, followed_id=followed_id)
+    return added
 
 
 def remove(*, follower_id: int, followed_id: int) -> bool:
     return Follow.objects.filter(pk=(follower_id, followed_id)).delete()[0] > 0
 
 
-FIND = (
-    "SELECT true FROM feed_follow WHERE (follower_id, followed_id) = (%(follower)s, %(followed)s)"
-)
-
-
-def exists(*, follower_id: int, followed_id: int) -> bool:
-    return bool(sql.prepared(FIND, {"follower": follower_id, "followed": followed_id}))
-
-
-def page(*, follower_id: int, cursor: str | None, limit: int) -> tuple[list[User], str | None]:
-    """The active accounts that one follows, the newest account first, and the next cursor."""
-    before = pagination.before_id(cursor)
-    follows = Follow.objects.filter(follower_id=follower_id, followed_id__lt=before)
-    ids = follows.order_by("-followed_id").values_list("followed_id", flat=True)
-    order = pagination.page([(pk, pk) for pk in ids[: limit + 1]], limit)
-    people = User.objects.filter(pk__in=order.ids, is_active=True).only("username", "display_name")
-    return list(people.order_by("-pk")), order.next_cursor
+def lock_pair(*user_ids: int) -> None:
+    """Make a follow and a block between two accounts take turns."""
+    sql.lock(f"accounts {sorted(user_ids)}")

@@ -131,7 +131,7 @@ def _count(help_text: str | None = None) -> IntegerField:
     return IntegerField(min_value=0, help_text=help_text)
 
 
-def _page(item: type[Serializer], **about: Any) -> Serializer:
+def page_of(item: type[Serializer], **about: Any) -> Serializer:
     next_url = URLField(allow_null=True, help_text="The next page, or null after the last.")
     parts = {"results": item(many=True), "next": next_url, **about}
     return inline_serializer(f"{item.__name__}Page", parts)
@@ -140,6 +140,7 @@ def _page(item: type[Serializer], **about: Any) -> Serializer:
 class Liker(Serializer):
     username = CharField()
     display_name = CharField()
+    avatar_url = CharField(allow_null=True)
     liked_at = DateTimeField(allow_null=True, help_text="Null if it was imported without a time.")
 
 
@@ -181,10 +182,10 @@ class TrendingCard(Card):
         dataclass = cards.Explained
 
 
-CardPage = _page(Card)
-LikerPage = _page(Liker)
-TallyPage = _page(Tally)
-TrendingPage = _page(
+CardPage = page_of(Card)
+LikerPage = page_of(Liker)
+TallyPage = page_of(Tally)
+TrendingPage = page_of(
     TrendingCard,
     computed_at=DateTimeField(allow_null=True, help_text="When the order was worked out."),
     current=BooleanField(help_text="False if the job that keeps the order fresh has stopped."),
@@ -202,11 +203,6 @@ class Like(Serializer):
     liked = BooleanField()
     changed = BooleanField(help_text="False if it already stood this way.")
     like_count = _count("The display count, with this change in it.")
-
-
-class Follow(Serializer):
-    following = BooleanField()
-    changed = BooleanField(help_text="False if it already stood this way.")
 
 
 class Reported(Serializer):

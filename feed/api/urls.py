@@ -30,6 +30,7 @@ router.register("events", counting.EventViewSet, basename="events")
 router.register("images", images.ImageViewSet, basename="images")
 router.register("notifications", notifications.NotificationViewSet, basename="notifications")
 router.register("users", people.UserViewSet, basename="user")
+router.register("", people.OwnPeopleViewSet, basename="people")
 
 
 @csrf_exempt

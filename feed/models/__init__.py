@@ -13,6 +13,7 @@ from feed.models.accounts import (
 )
 from feed.models.posts import MAX_BODY, MAX_DEPTH, MAX_TITLE, Post, Reply, TaggedPost
 from feed.models.sources import MAX_EXTERNAL_ID, Source, Tombstone
+from feed.models.totals import AccountChange, AccountTotal, Credit, StaleCredit
 
 __all__ = [
     "MAX_BIO",
@@ -23,7 +24,10 @@ __all__ = [
     "MAX_TITLE",
     "MAX_USERNAME",
     "USERNAME_PATTERN",
+    "AccountChange",
+    "AccountTotal",
     "ApiToken",
+    "Credit",
     "Follow",
     "IdempotencyKey",
     "Mute",
@@ -31,6 +35,7 @@ __all__ = [
     "Reply",
     "RetiredName",
     "Source",
+    "StaleCredit",
     "TaggedPost",
     "Tombstone",
     "User",

@@ -76,6 +76,9 @@ class User(Importable, AbstractBaseUser, auth.PermissionsMixin):
             ),
         ]
         indexes = [
+            models.Index(
+                OpClass(Upper("display_name"), name="text_pattern_ops"), name="user_by_display_name"
+            ),
             models.Index(Upper("email"), name="user_by_email"),
             models.Index(fields=["id"], condition=Q(is_active=False), name="user_inactive"),
             models.Index(fields=["id"], condition=Q(deleted_at__isnull=False), name="user_deleted"),

@@ -17,7 +17,10 @@ from feed.pages import decorators, drafts, forms
 
 TABS = {
     "settings": "Profile",
+    "avatar": "Picture",
     "email": "Email",
+    "notification_settings": "Notifications",
+    "muted": "Muted",
     "password_change": "Password",
     "tokens": "Tokens",
     "delete_account": "Delete",
