@@ -11,6 +11,7 @@ from django.core.exceptions import RequestDataTooBig, ValidationError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from feed.http import routes
 from feed.http.ratelimits import RateLimited
 
 CODES = {
@@ -102,6 +103,8 @@ def _answer(
 ) -> HttpResponse:
     if request.path.startswith("/api/"):
         response = json_error(status, message)
+    elif status in (429, 500, 503) and (page := _with_typed_text(request, status, message)):
+        response = page
     else:
         context = {
             "site_name": settings.SITE_NAME,
@@ -114,3 +117,10 @@ def _answer(
     if retry_after:
         response["Retry-After"] = retry_after
     return response
+
+
+def _with_typed_text(request: HttpRequest, status: int, message: str) -> HttpResponse | None:
+    """A form's view may have a page that gives back what was sent to it."""
+    match = routes.resolve(request.path_info)
+    give_back = getattr(match and match.func, "give_back", None)
+    return give_back(request, status, message) if give_back else None

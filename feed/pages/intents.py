@@ -11,7 +11,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
@@ -46,8 +46,11 @@ def carry_out(request: HttpRequest, response: HttpResponse) -> None:
     if intent := waiting.pop(response["Location"], None):
         action, target, wanted = intent
         # The page that follows shows why, if the post has gone or the profile is one's own.
-        with contextlib.suppress(PostUnavailable, ValidationError):
-            ACTIONS[action](request, target, wanted)
+        try:
+            with contextlib.suppress(PostUnavailable, ValidationError):
+                ACTIONS[action](request, target, wanted)
+        except PermissionDenied as blocked:
+            messages.error(request, str(blocked))
         _write(request, response, waiting)
 
 

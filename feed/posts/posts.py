@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from engagement import visibility
+from engagement import replies, visibility
 from engagement.storage import batches, sql
 from engagement.visibility import PostUnavailable
 from feed import characters, conflicts, signals
@@ -51,6 +51,8 @@ def create(
     if reply_to is not None:
         threads.hold_open(parent_id=reply_to, author_id=author_id)
     post.save()
+    if reply_to is not None:
+        replies.publish_on_commit([post.pk])
     if images:
         attachments.replace(post_id=post.pk, owner_id=author_id, wanted=images)
     signals.post_written.send(Post, post=post, created=True, mentioned=mentioned)
@@ -127,6 +129,7 @@ def delete_many(post_ids: Sequence[int]) -> None:
     """Take anyone's posts out of sight for good. `deletion.purge` then removes their rows."""
     standing = Post.objects.filter(pk__in=post_ids, deleted_at=None)
     Post.objects.filter(pk__in=lock(standing)).update(deleted_at=Now())
+    replies.publish_on_commit(post_ids)
 
 
 def lock(posts: QuerySet[Post]) -> list[int]:
