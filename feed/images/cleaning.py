@@ -51,6 +51,8 @@ def clean(data: bytes, *, square: bool = False, keep: bool = False) -> Cleaned:
         raise TimeoutError("The image encoder did not finish.") from None
     if run.returncode == -signal.SIGPROF:
         raise ValidationError({"file": "The image is too complex to read."})
+    if run.returncode in (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT):
+        raise ChildProcessError("The image encoder was stopped.")
     if run.returncode:
         logger.warning("The image encoder ended with %s: %r", run.returncode, run.stderr[-300:])
         raise ValidationError({"file": "The image could not be read."})

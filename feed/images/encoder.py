@@ -12,6 +12,7 @@ import math
 import re
 import resource
 import signal
+import struct
 import sys
 import warnings
 from collections.abc import Iterator
@@ -44,6 +45,12 @@ SIGNATURES = {
 }
 JPEG_SCAN = rb"\xff\xda\x00(\x08\x01|\x0a\x02|\x0c\x03|\x0e\x04)"
 PIXEL_CHUNKS = {b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF"}
+# HEIC may name its colour space by a number, and carry no profile. These are the red, green and
+# blue of BT.2020 and Display P3, as a profile states them.
+PRIMARIES = {
+    9: [(0.6734, 0.2790, -0.0019), (0.1656, 0.6753, 0.0300), (0.1251, 0.0457, 0.7968)],
+    12: [(0.5151, 0.2412, -0.0011), (0.2920, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)],
+}
 
 Size = tuple[int, int]
 
@@ -138,7 +145,7 @@ def _frames(
 ) -> Iterator[tuple[Image.Image, int]]:
     """Each frame at this size, upright and in sRGB, with the milliseconds that it is shown."""
     image.draft(None, size)  # A JPEG can be decoded at a fraction of its size.
-    profile, orientation = image.info.get("icc_profile"), _orientation(image)
+    profile, orientation = _profile(image), _orientation(image)
     for source in ImageSequence.Iterator(image) if count > 1 else [image]:
         _check_animation(source, count)  # A GIF's canvas can grow.
         source.load()
@@ -154,6 +161,18 @@ def _frames(
         duration = round(source.info.get("duration") or 0)
         # Browsers show a frame of 10 ms or less for 100 ms, and old GIFs count on it.
         yield frame, duration if duration > 10 else 100
+
+
+def _profile(image: Image.Image) -> bytes | None:
+    primaries = PRIMARIES.get(image.info.get("nclx_profile", {}).get("color_primaries"))
+    if image.info.get("icc_profile") or not primaries:
+        return image.info.get("icc_profile")
+    # Pillow can make only sRGB's profile, so its three colours are replaced.
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    for tag, colour in zip((b"rXYZ", b"gXYZ", b"bXYZ"), primaries, strict=True):
+        (start,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
+        struct.pack_into(">3i", profile, start + 8, *(round(part * 2**16) for part in colour))
+    return bytes(profile)
 
 
 def _orientation(image: Image.Image) -> object:

@@ -84,6 +84,12 @@ def test_a_colour_profile_is_applied():
         assert near(full.getpixel((8, 8)), BLUE), format
 
 
+def test_a_heic_that_only_names_display_p3_is_converted():
+    space = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6}
+    data = pictures.encode(Image.new("RGB", (64, 64), (200, 100, 50)), "HEIF", **space)
+    assert near(converted(data)[0].getpixel((8, 8)), (215, 93, 31), within=4)
+
+
 def test_cmyk_keeps_its_colours():
     full, _ = converted(pictures.encode(pictures.drawing().convert("CMYK"), "JPEG"))
     assert near(full.getpixel((8, 8)), RED)
@@ -224,3 +230,10 @@ def test_a_header_that_takes_long_to_read_is_given_up():
 def test_a_decoder_that_crashes_takes_only_its_own_process(monkeypatch):
     monkeypatch.setattr(cleaning, "ENCODER", [sys.executable, "-c", "import os; os._exit(139)"])
     assert refusal(pictures.photo()) == "The image could not be read."
+
+
+def test_an_encoder_that_was_killed_is_not_the_files_fault(monkeypatch):
+    killed = [sys.executable, "-c", "import signal; signal.raise_signal(signal.SIGKILL)"]
+    monkeypatch.setattr(cleaning, "ENCODER", killed)
+    with pytest.raises(ChildProcessError):
+        cleaning.clean(pictures.photo())
