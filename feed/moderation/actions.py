@@ -69,13 +69,14 @@ class Action:
     undone_by: Kind | None = None
     usual_reason: str = ""
     severe: bool = False
+    ends_access: bool = False
     superusers_only: bool = False
     reranks: bool = False
 
 
 def _has_one_of(rows: QuerySet[Any]) -> Q:
     # A scalar subquery probes an index for each post. EXISTS may read all the rows instead.
-    return Q(IsNull(Subquery(rows.filter(post=OuterRef("pk")).values("pk")), False))
+    return Q(IsNull(Subquery(rows.filter(post=OuterRef("pk")).values("pk")[:1]), False))
 
 
 def _set(post_ids: Ids, **fields: Any) -> None:
@@ -192,7 +193,19 @@ _ALL = [
         reporters_notice="A moderator reviewed a post that you reported, and left it up.",
         applies_to=_has_one_of(Case.objects.filter(closed_by=None)),
         closes=REPORTS,
+        undone_by=Kind.REOPEN,
         usual_reason="The post breaks no rule.",
+    ),
+    Action(
+        kind=Kind.REOPEN,
+        model=Post,
+        button="Reopen reports",
+        question="Reopen the reports of {}",
+        done="Reopened the reports of {}.",
+        effect="The reports go back to the queue, beside any that have come since.",
+        applies_to=_has_one_of(Case.objects.filter(closed_by__isnull=False)),
+        undone_by=Kind.DISMISS,
+        usual_reason="Another look is needed.",
     ),
     Action(
         kind=Kind.CLEAR,
@@ -248,6 +261,7 @@ _ALL = [
         change=lambda ids, decision: suspension.mark(ids, suspended_at=decision.created_at),
         follow_up=suspension.settle,
         reranks=True,
+        ends_access=True,
         undone_by=Kind.UNSUSPEND,
     ),
     Action(
@@ -289,6 +303,7 @@ _ALL = [
         applies_to=Q(),
         change=lambda ids, _: deletion.close_accounts(ids),
         follow_up=deletion.clear_out,
+        ends_access=True,
         reranks=True,
         severe=True,
     ),

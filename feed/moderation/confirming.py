@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.postgres.forms import SimpleArrayField
-from django.core.exceptions import BadRequest, PermissionDenied
+from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
 from django.db.models import prefetch_related_objects
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
@@ -82,14 +82,19 @@ def view(request: HttpRequest, kind: str) -> HttpResponse:
         raise BadRequest(f"Choose at most {decisions.MAX_ITEMS:,} items, each by its number.")
     ids = choice.cleaned_data["ids"]
     seen = dict(zip(ids, choice.cleaned_data["seen"], strict=False))
+    undoing = None
     if undo := choice.cleaned_data["undo"]:
         undone = [action.kind for action in ACTIONS.values() if action.undone_by == kind]
-        ids = decisions.still_in_force(get_object_or_404(Decision, pk=undo, kind__in=undone))
+        undoing = get_object_or_404(Decision, pk=undo, kind__in=undone)
+        in_force = decisions.still_in_force(undoing)
+        ids = sorted(set(in_force) & set(ids)) if ids else in_force
     back = given.get("next", "")
     if not (back.startswith("/") and url_has_allowed_host_and_scheme(back, None)):
         back = formatting.url("index")
     submitted = request.method == "POST"
-    return respond(request, ACTIONS[kind], ids, back=back, submitted=submitted, last_seen=seen)
+    return respond(
+        request, ACTIONS[kind], ids, back=back, submitted=submitted, last_seen=seen, undoing=undoing
+    )
 
 
 def respond(
@@ -100,6 +105,7 @@ def respond(
     back: str,
     submitted: bool,
     last_seen: Mapping[int, int] | None = None,
+    undoing: Decision | None = None,
 ) -> HttpResponse:
     """Take the action if a reason was submitted, and else ask for one."""
     moderator = access.user(request)
@@ -108,17 +114,22 @@ def respond(
     form = DecisionForm(action, request.POST if submitted else None)
     if form.is_valid():
         key = unsent.key_of(request)
-        result = decisions.take(
-            action.kind,
-            moderator=moderator,
-            ids=ids,
-            reason=form.cleaned_data["reason"],
-            message=form.cleaned_data.get("message", ""),
-            last_seen=last_seen,
-            key=key.form_id if key else None,
-        )
-        _announce(request, action, result, back)
-        return HttpResponseRedirect(back)
+        try:
+            result = decisions.take(
+                action.kind,
+                moderator=moderator,
+                ids=ids,
+                reason=form.cleaned_data["reason"],
+                message=form.cleaned_data.get("message", ""),
+                last_seen=last_seen,
+                key=key.form_id if key else None,
+                undoing=undoing,
+            )
+        except ValidationError as refusal:
+            form.add_error(None, refusal.messages)
+        else:
+            _announce(request, action, result, back)
+            return HttpResponseRedirect(back)
 
     # The form carries these ids, so rows that match the list's filter later are not included.
     with batches.by_index():
@@ -137,6 +148,8 @@ def respond(
         "ids": ",".join(map(str, chosen)),
         "seen": ",".join(str((last_seen or {}).get(pk, 0)) for pk in chosen),
         "back": back,
+        "undoing": undoing,
+        "reopens": decisions.reopens(action, undoing),
         "left_out": len(set(ids)) - len(chosen),
         "more": max(len(chosen) - SHOWN, 0),
         **_preview(action, chosen[:SHOWN]),
@@ -166,9 +179,9 @@ def _preview(action: Action, ids: list[int]) -> dict[str, Any]:
 def _queued(action: Action, post_ids: list[int]) -> dict[str, Any]:
     """The reports or bursts that the action would close."""
     if action.closes is REPORTS:
-        cases = Case.objects.filter(post_id__in=post_ids, closed_by=None).prefetch_related("post")
-        latest = reports.latest([case.pk for case in cases])
-        return {"cases": [(case, latest[case.pk]) for case in cases]}
+        cases = list(Case.objects.filter(post_id__in=post_ids, closed_by=None))
+        reports.add_evidence(cases)
+        return {"cases": cases}
     if action.closes is BURSTS:
         listed = bursts.listed().filter(post_id__in=post_ids)
         return {"bursts": list(listed.prefetch_related("post"))}

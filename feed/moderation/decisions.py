@@ -10,10 +10,11 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from engagement import counts
 from engagement.storage import batches, sql
+from feed.accounts import superusers
 from feed.images.models import Image
 from feed.models import ApiToken, IdempotencyKey, Post, User
 from feed.moderation import notices, reports, roles
-from feed.moderation.actions import ACTIONS, Action, Target
+from feed.moderation.actions import ACTIONS, REPORTS, Action, Target
 from feed.moderation.models import Decision, Entry, PendingAccount
 from feed.notifications.decisions import notify
 from feed.posts import posts
@@ -55,12 +56,14 @@ def take(
     message: str = "",
     last_seen: Mapping[int, int] | None = None,
     key: str | None = None,
+    undoing: Decision | None = None,
 ) -> ActionResult:
     """Apply an action to those of `ids` that are its `targets`, and log each. Safe to repeat.
 
     `last_seen` has, by post, the last report or like that the moderator was shown. Later ones stay
     in their queue. A `key` that has already made a decision makes no other. The members affected
-    get the `message`, and never the `reason`.
+    get the `message`, and never the `reason`. `undoing` a decision also reopens the reports that it
+    closed. Raises `ValidationError` if the site would be left with no superuser.
     """
     action = ACTIONS[kind]
     if not may_take(action, moderator):
@@ -88,6 +91,8 @@ def take(
             notify(reports.reporters(closing), summary=action.reporters_notice)
         if action.change:
             action.change(changed, decision)
+        if reopens(action, undoing):
+            reports.reopen(changed, by=undoing)
         if action.closes:
             action.closes.close(closing, decision)
         still_open = _still_open(action, list(seen))
@@ -103,13 +108,24 @@ def take(
 def _lock_targets(action: Action, moderator: User, ids: Sequence[int]) -> list[int]:
     # One decision at a time: each locks the accounts that it notifies, which another may suspend.
     sql.lock("decisions")
+    if action.ends_access:
+        superusers.hold()
     rows = targets(action, moderator, ids).order_by("pk")
     if action.model is Image:
         # An edit locks the post before its images.
         posts.lock(Post.objects.filter(pk__in=rows.values("post_id")))
     # FOR UPDATE on an account waits for its likes in flight. On a post it would block them.
     rows = rows.select_for_update(of=["self"], no_key=action.model is Post)
-    return list(rows.values_list("pk", flat=True))
+    locked = list(rows.values_list("pk", flat=True))
+    if action.ends_access:
+        superusers.check_one_remains(without=locked)
+    return locked
+
+
+def reopens(action: Action, undoing: Decision | None) -> bool:
+    if undoing:
+        return ACTIONS[undoing.kind].closes is REPORTS
+    return action.kind == Decision.Kind.REOPEN
 
 
 def is_repeat(moderator: User, key: str) -> bool:
@@ -168,8 +184,12 @@ def rerank() -> None:
         trending.recompute()
 
 
+@batches.by_index()
 def still_in_force(decision: Decision) -> list[int]:
-    """The ids that an undo applies to: those that no later decision of this kind includes."""
+    """The ids that an undo applies to: those that no later decision of its kind has replaced."""
+    if decision.kind == Decision.Kind.DISMISS:
+        post_ids: Any = decision.entries.values_list("post_id", flat=True)
+        return list(reports.closed(list(post_ids), by=decision))
     column = "post_id" if ACTIONS[decision.kind].model is Post else "account_id"
     again = Entry.objects.filter(kind=decision.kind, pk__gt=OuterRef("pk"))
     entries = decision.entries.exclude(Exists(again.filter(**{column: OuterRef(column)})))

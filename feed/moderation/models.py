@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Any
 
 from django.db import models
 from django.db.models import Func, Q
@@ -63,8 +64,8 @@ class Entry(models.Model):
     post_id = models.BigIntegerField(null=True)
     account_id = models.BigIntegerField(help_text="The account, or the post's author.")
     label = models.CharField(help_text="What the post or account was called at the time.")
-    # A trigger in migrations/upkeep.sql empties it when the post is deleted.
-    replaced = models.JSONField(null=True, help_text="By field, what an edit of a post replaced.")
+    # Triggers empty it when the post or account is deleted.
+    replaced = models.JSONField(null=True, help_text="By field, what an edit replaced.")
 
     class Meta:
         verbose_name = "log entry"
@@ -91,6 +92,7 @@ class Case(models.Model):
     """The reports of one post, from the first until a decision closes them."""
 
     post = CascadeKey(Post, related_name="cases", db_index=True)
+    # The active accounts among its reporters. See migrations/active_reporters.sql.
     report_count = models.IntegerField(db_default=0)
     opened_at = models.DateTimeField(db_default=Now())
     closed_by = models.ForeignKey(
@@ -118,12 +120,43 @@ class Case(models.Model):
         return timezone.now() - self.opened_at
 
 
+class Snapshot(models.Model):
+    """A post as it was when it was reported. Reports share one until the post is edited."""
+
+    post = CascadeKey(Post, related_name="+", db_index=True)
+    title = models.CharField()
+    body = models.TextField()
+    images = models.JSONField(help_text="Each one's key and alt text. Its files are not kept.")
+
+    def __str__(self) -> str:
+        return f"Snapshot of post {self.post_id}"
+
+    @staticmethod
+    def content(post: Post) -> dict[str, Any]:
+        images = sorted(post.images.all(), key=lambda image: image.position)
+        described = [{"key": image.key, "alt": image.alt} for image in images]
+        return {"title": post.title, "body": post.body, "images": described}
+
+    def matches(self, post: Post) -> bool:
+        return all(getattr(self, name) == value for name, value in self.content(post).items())
+
+
 class Report(models.Model):
     """One reason that a reader gave. `Case.report_count` counts readers, not reasons."""
 
     case = CascadeKey(Case, related_name="reports")
     reporter = CascadeKey(User, related_name="+")
     reason = models.CharField(max_length=MAX_REASON)
+    # Both leave with the post, so the key needs no constraint.
+    snapshot = models.ForeignKey(
+        Snapshot,
+        models.DO_NOTHING,
+        null=True,
+        db_index=False,
+        db_constraint=False,
+        related_name="+",
+    )
+    counted = models.BooleanField(db_default=True, help_text="Its reporter is active.")
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
@@ -132,6 +165,7 @@ class Report(models.Model):
         ]
         indexes = [
             models.Index(fields=["case", "id"], name="report_by_case"),
+            models.Index(fields=["case", "id"], condition=Q(counted=True), name="report_counted"),
             models.Index(fields=["reporter", "id"], name="report_by_reporter"),
         ]
 

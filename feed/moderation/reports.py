@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery, prefetch_related_objects
+from django.db.models.functions import Coalesce
 
 from engagement import visibility
 from engagement.storage import batches, sql
 from engagement.visibility import PostUnavailable
 from feed.accounts import accounts
-from feed.moderation.models import MAX_REASON, POST_IS_READABLE, Case, Decision, Report
+from feed.models import Post
+from feed.moderation.models import MAX_REASON, POST_IS_READABLE, Case, Decision, Report, Snapshot
 
 # The different reasons that one reader can give in one case, and how many of a case's are quoted.
 MAX_REASONS = 5
@@ -44,33 +46,56 @@ def file(*, reporter_id: int, post_id: int, reason: str) -> None:
     if len(given) >= MAX_REASONS:
         problem = f"You have given {MAX_REASONS} reasons already. A moderator will read them."
         raise ValidationError({"reason": problem})
-    Report.objects.create(case_id=case_id, reporter_id=reporter_id, reason=reason)
+    snapshot = _snapshot(Post.objects.prefetch_related("images").get(pk=post_id))
+    Report.objects.create(
+        case_id=case_id, reporter_id=reporter_id, reason=reason, snapshot=snapshot
+    )
     if not given:
         Case.objects.filter(pk=case_id).update(report_count=F("report_count") + 1)
 
 
+def _snapshot(post: Post) -> Snapshot:
+    last = Snapshot.objects.filter(post=post).last()
+    if last and last.matches(post):
+        return last
+    return Snapshot.objects.create(post=post, **Snapshot.content(post))
+
+
 def queue() -> QuerySet[Case]:
-    """The open cases whose post readers can see. Undoing a suspension brings a case back."""
-    return Case.objects.filter(POST_IS_READABLE, closed_by=None)
+    """The open cases that have an active reporter, and whose post readers can see."""
+    return Case.objects.filter(POST_IS_READABLE, closed_by=None, report_count__gt=0)
 
 
 # `batches.under` explains the ANY.
-LATEST = """
+AT_ONE_END = """
 SELECT report.* FROM unnest(%(cases)s::bigint[]) wanted (id), LATERAL (
-    SELECT * FROM moderation_report WHERE case_id = ANY(ARRAY[wanted.id])
-    ORDER BY case_id DESC, id DESC LIMIT %(each)s
+    SELECT * FROM moderation_report WHERE case_id = ANY(ARRAY[wanted.id]) AND counted
+    ORDER BY case_id {0}, id {0} LIMIT %(each)s
 ) report
 """
 
 
 @batches.by_index()
-def latest(case_ids: Sequence[int]) -> dict[int, list[Report]]:
-    """The newest few reports of each case, with their reporters."""
-    rows = Report.objects.raw(LATEST, {"cases": sql.array(case_ids), "each": MAX_REASONS})
-    found: dict[int, list[Report]] = {case_id: [] for case_id in case_ids}
-    for report in rows.prefetch_related("reporter"):
-        found[report.case_id].append(report)
-    return found
+def add_evidence(cases: Sequence[Case]) -> None:
+    """Give each case `latest`, its newest few reports that count, and `snapshots`.
+
+    Those are the texts that its first and its latest reporters saw, where the post differs now.
+    """
+    ids = sql.array(case.pk for case in cases)
+    first, latest = (
+        list(Report.objects.raw(AT_ONE_END.format(order), {"cases": ids, "each": each}))
+        for order, each in (("ASC", 1), ("DESC", MAX_REASONS))
+    )
+    prefetch_related_objects(latest, "reporter")
+    prefetch_related_objects(first + latest, "snapshot")
+    prefetch_related_objects(list(cases), "post__images")
+    for case in cases:
+        seen = {each.snapshot for each in first + latest if each.case_id == case.pk}
+        outdated = [each for each in seen if each and not each.matches(case.post)]
+        vars(case).update(
+            latest=[report for report in latest if report.case_id == case.pk],
+            snapshots=sorted(outdated, key=lambda snapshot: snapshot.pk),
+        )
 
 
 # `batches.under` explains the ANY.
@@ -94,7 +119,7 @@ def id_ranges(post_ids: Sequence[int]) -> dict[int, tuple[int, int]]:
 REPORTERS = """
 SELECT DISTINCT reporter_id, post_id
 FROM unnest(%(posts)s::bigint[], %(last_seen)s::bigint[]) seen (post_id, last_id), LATERAL (
-    SELECT reporter_id FROM moderation_report WHERE id <= last_id AND case_id = (
+    SELECT reporter_id FROM moderation_report WHERE counted AND id <= last_id AND case_id = (
         SELECT id FROM moderation_case WHERE post_id = seen.post_id AND closed_by_id IS NULL
     ) OFFSET 0
 ) report
@@ -102,7 +127,7 @@ FROM unnest(%(posts)s::bigint[], %(last_seen)s::bigint[]) seen (post_id, last_id
 
 
 def reporters(last_seen: Mapping[int, int]) -> list[tuple[int, int]]:
-    """(account, post) for each reader whose report `close` would close."""
+    """(account, post) for each active reader whose report `close` would close."""
     parameters = {"posts": sql.array(last_seen), "last_seen": sql.array(last_seen.values())}
     return sql.rows(REPORTERS, parameters)
 
@@ -116,16 +141,60 @@ def close(last_seen: Mapping[int, int], decision: Decision) -> None:
     Case.objects.filter(pk__in=[cases[post_id] for post_id in closing]).update(closed_by=decision)
     for post_id in closing:
         if ranges[post_id][1] > last_seen[post_id]:
-            _reopen(post_id, cases[post_id], after=last_seen[post_id])
+            _keep_open(post_id, cases[post_id], after=last_seen[post_id])
 
 
-def _reopen(post_id: int, case_id: int, *, after: int) -> None:
+def _keep_open(post_id: int, case_id: int, *, after: int) -> None:
     later = Report.objects.filter(case_id=case_id, pk__gt=after)
     case = Case.objects.create(post_id=post_id, opened_at=later.earliest("pk").created_at)
     later.update(case=case)
-    for pk in (case_id, case.pk):
-        readers = Report.objects.filter(case_id=pk).values("reporter_id").distinct().count()
-        Case.objects.filter(pk=pk).update(report_count=readers)
+    _recount([case_id, case.pk])
+
+
+def closed(post_ids: Sequence[int], *, by: Decision | None = None) -> dict[int, int]:
+    """For each post that has one, its latest closed case, or the one that this decision closed."""
+    cases = Case.objects.filter(post_id__in=post_ids, closed_by__isnull=False)
+    if by:
+        cases = cases.filter(closed_by=by)
+    return dict(cases.order_by("closed_by").values_list("post_id", "pk"))
+
+
+# The upsert makes or locks the post's open case, as a new report does.
+REOPEN = """
+WITH closed AS (
+    SELECT * FROM moderation_case WHERE id = ANY(%(cases)s::bigint[])
+), opened AS (
+    INSERT INTO moderation_case AS open (post_id, opened_at) SELECT post_id, opened_at FROM closed
+    ON CONFLICT (post_id) WHERE closed_by_id IS NULL
+    DO UPDATE SET opened_at = least(open.opened_at, excluded.opened_at)
+    RETURNING id, post_id
+)
+SELECT closed.id, opened.id FROM closed JOIN opened USING (post_id)
+"""
+# A reason that its reader has given again since is left behind.
+MOVE = """
+UPDATE moderation_report report SET case_id = open_id
+FROM unnest(%(closed)s::bigint[], %(open)s::bigint[]) moves (closed_id, open_id)
+WHERE case_id = closed_id AND (
+    SELECT id FROM moderation_report
+    WHERE (reporter_id, case_id, reason) = (report.reporter_id, open_id, report.reason)
+) IS NULL
+"""
+
+
+def reopen(post_ids: Sequence[int], *, by: Decision | None = None) -> None:
+    """Put the reports of the posts' `closed` cases back in the queue, beside any newer ones."""
+    list(Case.objects.filter(post_id__in=post_ids).select_for_update().order_by("pk").values("pk"))
+    moves = dict(sql.rows(REOPEN, {"cases": sql.array(closed(post_ids, by=by).values())}))
+    sql.rows(MOVE, {"closed": sql.array(moves), "open": sql.array(moves.values())})
+    Case.objects.filter(pk__in=list(moves)).delete()
+    _recount(list(moves.values()))
+
+
+def _recount(case_ids: Sequence[int]) -> None:
+    counted = Report.objects.filter(case=OuterRef("pk"), counted=True).values("case")
+    readers = counted.annotate(readers=Count("reporter", distinct=True)).values("readers")
+    Case.objects.filter(pk__in=case_ids).update(report_count=Coalesce(Subquery(readers), 0))
 
 
 def clean_reason(reason: str) -> str:

@@ -28,6 +28,8 @@ class ListAdmin(access.ForModerators, admin.ModelAdmin):
 
     heading = ""
     introduction = ""
+    # Links to other lists: each one's text, and the name of its view.
+    related: Sequence[tuple[str, str]] = ()
     when_empty = "Nothing here."
     # Each bulk action: its kind, its label, and the column that holds the ids to act on.
     bulk: Sequence[tuple[Kind, str, str]] = ()

@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.shortcuts import get_object_or_404
 
 from feed import conflicts
+from feed.accounts import superusers
 from feed.models import Post, User
 from feed.moderation import fields
 from feed.posts import posts
@@ -104,6 +105,17 @@ class PostForm(EditForm):
 
 class AccountForm(EditForm):
     text_fields = ("display_name", "bio", "email")
+
+    def __init__(self, data: Any = None, *args: Any, **kwargs: Any) -> None:
+        if data is not None:
+            superusers.hold()
+        super().__init__(data, *args, **kwargs)
+
+    def clean(self) -> dict[str, Any]:
+        cleaned = super().clean()
+        if not all(self.changes.get(right, True) for right in ("is_staff", "is_superuser")):
+            superusers.check_one_remains(without=[self.instance.pk])
+        return cleaned
 
     def clean_email(self) -> str:
         return User.objects.normalize_email(self.cleaned_data["email"])

@@ -87,6 +87,7 @@ class PostAdmin(SubjectAdmin):
         Kind.BAR,
         Kind.UNBAR,
         Kind.DISMISS,
+        Kind.REOPEN,
         Kind.CLEAR,
     ]
     deletion = Kind.DELETE_POST
@@ -109,7 +110,10 @@ class PostAdmin(SubjectAdmin):
     def evidence(self, request: HttpRequest, subject: Post) -> dict[str, Any]:
         pk, here = subject.pk, request.path
         readable = roles.readable_cases(access.user(request))
-        case = Case.objects.filter(readable, post=subject, closed_by=None).first()
+        cases = Case.objects.filter(readable, post=subject)
+        open_cases = list(cases.filter(closed_by=None))
+        reports.add_evidence(open_cases)
+        closed = cases.exclude(closed_by=None).order_by("-closed_by").prefetch_related("closed_by")
         parked = batches.under(ParkedLike.objects.all(), "post_id", pk)
         suspend = decisions.targets(
             ACTIONS[Kind.SUSPEND], access.user(request), [subject.author_id]
@@ -126,8 +130,8 @@ class PostAdmin(SubjectAdmin):
             "root": Post.objects.filter(pk=root_id, deleted_at=None).first(),
             "after_removal": formatting.url("feed_post_changelist") if only_an_image else here,
             "readable": sql.rows(IS_READABLE, {"post": pk})[0][0],
-            "case": case,
-            "reports": reports.latest([case.pk])[case.pk] if case else [],
+            "open_cases": open_cases,
+            "closed_cases": closed[:10],
             "burst": bursts.listed().filter(post=subject).first(),
             "counts": recounts.compare(pk),
             "rows_counted": recounts.ROWS_IN_A_REQUEST,

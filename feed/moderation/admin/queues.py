@@ -8,6 +8,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery, prefetch_related_o
 from django.db.models.lookups import IsNull
 from django.http import HttpRequest
 from django.template.loader import render_to_string
+from django.utils.html import format_html
 
 from feed.models import Post, User
 from feed.moderation import (
@@ -70,6 +71,7 @@ class QueueAdmin(ListAdmin):
 @admin.register(Case)
 class CaseAdmin(QueueAdmin):
     introduction = "The most reported come first. Open a post to see its likers, chart and author."
+    related = [("All reports, open and closed", "moderation_report_changelist")]
     when_empty = "No reports are waiting."
     list_display = ["summary", "latest", "decide"]
     list_filter = [Level]
@@ -91,14 +93,11 @@ class CaseAdmin(QueueAdmin):
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
         super().decorate(request, rows)
-        latest = reports.latest([case.pk for case in rows])
-        for case in rows:
-            case.latest = latest[case.pk]
+        reports.add_evidence(rows)
 
     @admin.display(description="Reports")
-    def latest(self, case: Any) -> str:
-        context = {"case": case, "reports": case.latest}
-        return render_to_string("admin/moderation/parts/reports.html", context)
+    def latest(self, case: Case) -> str:
+        return render_to_string("admin/moderation/parts/reports.html", {"case": case})
 
 
 @admin.register(Report)
@@ -115,7 +114,9 @@ class ReportAdmin(ListAdmin):
         return Report.objects.filter(roles.readable_reports(access.user(request)))
 
     def decorate(self, request: HttpRequest, rows: list[Report]) -> None:
-        prefetch_related_objects(rows, "reporter", "case__post__images", "case__closed_by")
+        prefetch_related_objects(
+            rows, "reporter", "snapshot", "case__post__images", "case__closed_by"
+        )
 
     @admin.display(description="Reason")
     def why(self, report: Report) -> str:
@@ -123,7 +124,11 @@ class ReportAdmin(ListAdmin):
 
     @admin.display(description="Post")
     def about(self, report: Report) -> str:
-        return formatting.post(report.case.post)
+        post, snapshot = report.case.post, report.snapshot
+        if not snapshot or snapshot.matches(post) or post.deleted_at:
+            return formatting.post(post)
+        earlier = render_to_string("admin/moderation/parts/snapshot.html", {"snapshot": snapshot})
+        return format_html("{}{}", formatting.post(post), earlier)
 
     def by(self, report: Report) -> str:
         return formatting.account(report.reporter)
@@ -136,7 +141,10 @@ class ReportAdmin(ListAdmin):
         return formatting.ago(report.created_at)
 
     def outcome(self, report: Report) -> str:
-        return str(report.case.closed_by or "Open")
+        if decision := report.case.closed_by:
+            logged = formatting.url("moderation_entry_changelist", decision=decision.pk)
+            return formatting.link(logged, decision)
+        return "Open" if report.counted else "Not counted"
 
 
 @admin.register(Burst)

@@ -1,6 +1,12 @@
-"""`feed.moderation.formatting`, for the admin's templates."""
+"""`feed.moderation.formatting` and a few more helpers, for the admin's templates."""
+
+from typing import Any
 
 from django import template
+from django.contrib.admin.templatetags import admin_list
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.text import capfirst
 
 from feed.images import addresses
 from feed.models import Post
@@ -29,3 +35,23 @@ for function in (
 @register.filter("links")
 def links_of(post: Post) -> list[links.Link]:
     return links.behind_text(post.html or "") if post.format == Post.Format.MARKDOWN else []
+
+
+@register.inclusion_tag("admin/moderation/parts/rows.html")
+def labelled_rows(changelist: Any) -> dict[str, Any]:
+    """Django's table of results. Each cell also has its column's name, which a phone shows."""
+    headers = list(admin_list.result_headers(changelist))
+    rows = [
+        [_labelled(cell, header["text"]) for cell, header in zip(cells, headers, strict=True)]
+        for cells in admin_list.results(changelist)
+    ]
+    return {"headers": headers, "rows": rows}
+
+
+def _labelled(cell: str, label: Any) -> str:
+    if "action-checkbox" in cell.partition(">")[0]:
+        return cell
+    tag, _, rest = cell.partition(" ")
+    return SafeString(
+        format_html('{} data-label="{}" ', SafeString(tag), capfirst(label)) + SafeString(rest)
+    )

@@ -120,3 +120,30 @@ def test_a_suspended_accounts_profile_and_email_can_be_edited(top_desk):
 
     account.refresh_from_db()
     assert (account.display_name, account.bio, account.email) == ("Kept", "", "new@example.com")
+
+
+def test_a_cleared_name_and_bio_are_in_the_log_until_the_account_is_deleted(top_desk, desk):
+    account = factories.user(display_name="Rude name", bio="Rude bio", email="old@example.com")
+    url = f"/admin/feed/user/{account.pk}/change/"
+    edit = {"display_name": "", "bio": "", "email": "", "reason": "Abuse"}
+    top_desk.post(url, Form(top_desk.get(url)).values | edit)
+
+    for page in (url, "/admin/moderation/entry/"):
+        text = desk.get(page).text
+        assert [old in text for old in ("Rude name", "Rude bio", "old@")] == [True, True, False]
+    deletion.delete_account(user_id=account.pk)
+    assert Entry.objects.get().replaced is None
+
+
+def test_line_breaks_count_once_towards_a_limit(desk):
+    bio, body = ("123456789\n" * 50)[:-1], ("123456789\n" * 3000)[:-1]
+    post = factories.post(factories.user(bio=bio), body=body)
+    for path, edit in {
+        f"user/{post.author_id}": {"display_name": "New", "bio": bio.replace("\n", "\r\n")},
+        f"post/{post.pk}": {"title": "New", "body": body.replace("\n", "\r\n")},
+    }.items():
+        url = f"/admin/feed/{path}/change/"
+        desk.post(url, Form(desk.get(url)).values | edit | {"reason": "Tidying"})
+
+    stored = Post.objects.values_list("title", "body", "author__display_name", "author__bio")
+    assert stored.get() == ("New", body, "New", bio)

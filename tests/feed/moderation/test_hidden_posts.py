@@ -126,7 +126,10 @@ def test_a_hidden_post_appears_on_no_public_route(post, readers):
     }
 
     staff.decide(readers["moderator"], "hide", post)
+    author = {"author": readers.pop("author")}
     assert sightings(post, readers) == set()
+    # Its author is told which post was hidden.
+    assert sightings(post, author) == {"/notifications/", "/api/v1/notifications/"}
 
 
 @pytest.mark.parametrize("kind", ["hide", "suspend", "delete-post"])

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from engagement.models import Like
 from feed.models import User
-from feed.moderation import bursts, decisions, reports
+from feed.moderation import bursts, decisions, lookup, reports
 from feed.moderation.admin import lists
 from tests import factories
 from tests.feed.moderation.staff import Form, decide, listed
@@ -94,7 +94,10 @@ def test_posts_are_found_by_words_link_number_and_author_even_when_hidden(desk):
     for term, found in {
         "cheap WATCHES": [hidden, shown],
         "@Ada": [hidden, shown],
-        f"https://example.com/posts/{hidden.pk}/?from=mail": [hidden],
+        f"https://testserver/posts/{hidden.pk}/?from=mail": [hidden],
+        f"localhost:8000/posts/{hidden.pk}": [hidden],
+        f"/admin/feed/post/{hidden.pk}/change/": [hidden],
+        "http://[": [],
         f" #{shown.pk} ": [shown],
         "@nobody": [],
         "%": [],
@@ -104,6 +107,42 @@ def test_posts_are_found_by_words_link_number_and_author_even_when_hidden(desk):
     assert listed(desk.get(POSTS, {"state": "hidden"})) == [hidden]
 
 
+@pytest.mark.parametrize("latest", [1, lookup.HIDDEN_SEARCHED])
+def test_posts_out_of_sight_are_matched_by_words_as_visible_ones_are(desk, monkeypatch, latest):
+    monkeypatch.setattr(lookup, "HIDDEN_SEARCHED", latest)
+    hidden = factories.post(title="Weekend hiking notes")
+    suspended = factories.post(title="Notes", body="On weekends")
+    decide(desk, "hide", hidden, factories.post(title="Weekend"))
+    decide(desk, "suspend", suspended.author)
+
+    for term, found in {
+        "Weekend notes": [suspended, hidden],
+        "hike note": [hidden],
+        '"hiking notes"': [hidden],
+        '"weekend notes"': [],
+    }.items():
+        assert listed(desk.get(POSTS, {"q": term})) == found, term
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "https://spam.example/posts/{post.pk}",
+        "spam.example/post/{post.pk}/",
+        "https://testserver.spam.example/posts/{post.pk}?ref=1",
+        "https://spam.example/?next=https://testserver/posts/{post.pk}",
+        "https://spam.example/users/{post.author.username}",
+    ],
+)
+def test_another_sites_link_is_searched_for_as_text(desk, post, link):
+    link = link.format(post=post)
+    shown, hidden = (factories.post(body=f"Go to {link} now") for _ in range(2))
+    decide(desk, "hide", hidden)
+
+    assert listed(desk.get(POSTS, {"q": link})) == [hidden, shown]
+    assert listed(desk.get(ACCOUNTS, {"q": link})) == []
+
+
 def test_accounts_are_found_by_the_start_of_a_name_a_link_or_a_number(desk):
     ada, adam, under = map(factories.user, ["Ada", "adam", "a_x"])
 
@@ -111,7 +150,7 @@ def test_accounts_are_found_by_the_start_of_a_name_a_link_or_a_number(desk):
         "AD": [adam, ada],
         "@ADA": [ada],
         "a_": [under],
-        "https://example.com/users/adam/": [adam],
+        "https://testserver/users/adam/": [adam],
         str(ada.pk): [ada],
         "\\": [],
     }.items():
