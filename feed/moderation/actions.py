@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.lookups import IsNull
 
+from engagement import replies
 from feed import deletion
 from feed.accounts import tokens
 from feed.images.models import Image
@@ -83,6 +85,11 @@ def _set(post_ids: Ids, **fields: Any) -> None:
     Post.objects.filter(pk__in=post_ids).update(**fields)
 
 
+def _set_hidden(post_ids: Ids, hidden_at: datetime | None) -> None:
+    _set(post_ids, hidden_at=hidden_at)
+    replies.publish_on_commit(post_ids)
+
+
 def revoke_tokens(token_ids: Ids) -> None:
     for pk, user_id in ApiToken.objects.filter(pk__in=token_ids).values_list("pk", "user_id"):
         tokens.revoke(user_id=user_id, token_id=pk)
@@ -100,7 +107,7 @@ _ALL = [
         notice="A moderator hid your post.",
         reporters_notice="A moderator hid a post that you reported.",
         applies_to=Q(hidden_at=None),
-        change=lambda ids, decision: _set(ids, hidden_at=decision.created_at),
+        change=lambda ids, decision: _set_hidden(ids, decision.created_at),
         closes=REPORTS,
         undone_by=Kind.RESTORE,
     ),
@@ -114,7 +121,7 @@ _ALL = [
         " suspended.",
         notice="A moderator restored your post.",
         applies_to=Q(hidden_at__isnull=False),
-        change=lambda ids, _: _set(ids, hidden_at=None),
+        change=lambda ids, _: _set_hidden(ids, None),
         undone_by=Kind.HIDE,
         reranks=True,
     ),
@@ -225,8 +232,8 @@ _ALL = [
         question="Reconcile {}",
         done="Reconciled {}.",
         begun="Reconciling {} in the background. Reload in a few seconds for the result.",
-        effect="Likes and views are recounted from their rows, and a stored total or Redis count"
-        " that disagrees is repaired. Readers are not held up.",
+        effect="Likes, views and replies are recounted from their rows, and any total or Redis"
+        " count that disagrees is repaired. Readers are not held up.",
         applies_to=Q(),
         change=lambda ids, _: recounts.ask(ids),
         follow_up=recounts.run_if_small,

@@ -1,7 +1,7 @@
 """Small pieces of admin HTML. Each escapes the text that it is given."""
 
-from collections.abc import Iterable
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.urls import reverse
@@ -26,7 +26,20 @@ def link(href: str, text: object) -> SafeString:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    plural = "replies" if noun == "reply" else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def wrong_hour(hour: Mapping[str, Any]) -> str:
+    """One of `drift.wrong_hours`, in words."""
+    nouns = {"likes": "like", "views": "view", "signed_in_views": "signed-in view"}
+    faults = [
+        f"{counted(abs(hour[name]), noun)} too {'few' if hour[name] > 0 else 'many'}"
+        for name, noun in nouns.items()
+        if hour[name]
+    ]
+    start = datetime.fromisoformat(hour["hour"]).astimezone(UTC)
+    return f"The hour from {start:%Y-%m-%d %H:%M} UTC: {', '.join(faults)}"
 
 
 def at_most(number: int, most: int) -> str:

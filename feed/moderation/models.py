@@ -232,6 +232,7 @@ class Recount(models.Model):
     counted_at = models.DateTimeField(null=True)
     likes = models.BigIntegerField(null=True)
     views = models.BigIntegerField(null=True)
+    replies = models.BigIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["post"], name="one_recount_each")]

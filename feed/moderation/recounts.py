@@ -1,32 +1,34 @@
 """A post's counts in each place, and reconciling it: at once if it is small, else in the worker."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils import timezone
 
 from engagement import counts
 from engagement.models import ReconcileRun
-from engagement.reconcile import runs
+from engagement.reconcile import drift, runs
 from engagement.storage import batches, sql
 from feed.moderation.models import Recount
 
-# The most likes, and the most views, that a request counts itself.
+# The most likes, the most views and the most replies that a request counts itself.
 ROWS_IN_A_REQUEST = 20_000
 POSTS_AT_ONCE = 200
 
 
-class Pair(NamedTuple):
+class Numbers(NamedTuple):
     likes: int | None
     views: int | None
+    replies: int | None
 
 
 class Comparison(NamedTuple):
-    rows: Pair  # None where there are too many to count here. Views include the carried ones.
+    rows: Numbers  # None where there are too many to count here. Views include the carried ones.
     carried: int
-    live: Pair  # From the same snapshot as the rows, so any difference is drift.
+    live: Numbers  # From the same snapshot as the rows, so any difference is drift.
     stored: counts.Counts
     redis: counts.Counts | None
+    wrong_hours: list[dict[str, Any]]  # Looked for only where the rows were counted.
 
     @property
     def drifted(self) -> bool:
@@ -43,11 +45,24 @@ SELECT count(*) FROM (
     ORDER BY post_id LIMIT %(most)s + 1
 ) counted
 """
+# NULL if there are too many to walk. The walk passes through those that are out of sight.
+REPLIES = """
+WITH RECURSIVE beneath (id) AS (
+    SELECT post_id FROM feed_reply WHERE parent_id = ANY(%(posts)s::bigint[])
+    UNION ALL
+    SELECT post_id
+    FROM beneath, LATERAL (SELECT post_id FROM feed_reply WHERE parent_id = id OFFSET 0) child
+)
+SELECT CASE WHEN count(*) <= %(most)s THEN
+    count(*) FILTER (WHERE (SELECT visible FROM feed_post WHERE id = walked.id))
+END
+FROM (TABLE beneath LIMIT %(most)s + 1) walked
+"""
 COMPARE = f"""
-SELECT ({ROWS.format(kind="like")}), ({ROWS.format(kind="view")}),
+SELECT ({ROWS.format(kind="like")}), ({ROWS.format(kind="view")}), ({REPLIES}),
        (SELECT coalesce(sum(views), 0)::bigint FROM engagement_carriedviews
         WHERE post_id = ANY(%(posts)s::bigint[])),
-       sum(likes)::bigint, sum(views)::bigint
+       sum(likes)::bigint, sum(views)::bigint, sum(replies)::bigint
 FROM engagement_live(%(posts)s::bigint[])
 """
 
@@ -56,7 +71,9 @@ def compare(post_id: int) -> Comparison:
     """The post's counts in its rows, the ledger, the stored total and Redis. Writes nothing."""
     rows, carried, live = _rows_and_live([post_id])
     stored, cached = counts.stored([post_id]), counts.cached([post_id])
-    return Comparison(rows, carried, live, stored[post_id], cached.get(post_id))
+    with batches.by_index():
+        hours = [] if None in (rows.likes, rows.views) else drift.wrong_hours(post_id)
+    return Comparison(rows, carried, live, stored[post_id], cached.get(post_id), hours)
 
 
 def ask(post_ids: Sequence[int]) -> None:
@@ -81,14 +98,15 @@ def catch_up() -> None:
 
 
 @batches.by_index()
-def _rows_and_live(post_ids: Sequence[int]) -> tuple[Pair, int, Pair]:
+def _rows_and_live(post_ids: Sequence[int]) -> tuple[Numbers, int, Numbers]:
     parameters = {"posts": sql.array(post_ids), "most": ROWS_IN_A_REQUEST}
-    [(likes, views, carried, *live)] = sql.rows(COMPARE, parameters)
-    rows = Pair(
+    [(likes, views, replies, carried, *live)] = sql.rows(COMPARE, parameters)
+    rows = Numbers(
         likes if likes <= ROWS_IN_A_REQUEST else None,
         views + carried if views <= ROWS_IN_A_REQUEST else None,
+        replies,
     )
-    return rows, carried, Pair(*live)
+    return rows, carried, Numbers(*live)
 
 
 def _run(recounts: list[Recount]) -> None:
@@ -98,6 +116,7 @@ def _run(recounts: list[Recount]) -> None:
     runs.run(trigger=ReconcileRun.Trigger.ADMIN, post_ids=post_ids)
     true = counts.live(post_ids)
     for recount in recounts:
-        recount.likes, recount.views = true[recount.post_id].likes, true[recount.post_id].views
+        found = true[recount.post_id]
+        recount.likes, recount.views, recount.replies = found.likes, found.views, found.replies
         recount.pending, recount.counted_at = False, timezone.now()
-    Recount.objects.bulk_update(recounts, ["pending", "counted_at", "likes", "views"])
+    Recount.objects.bulk_update(recounts, ["pending", "counted_at", "likes", "views", "replies"])

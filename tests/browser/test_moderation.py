@@ -12,13 +12,13 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from engagement import counts
-from engagement.models import Like
+from engagement.models import HourlyTotal, Like
 from feed.accounts import tokens
 from feed.models import ApiToken, Post, User
 from feed.moderation import reports, tasks
 from feed.posts import posts
 from ranking.trending import trending
-from tests import factories
+from tests import factories, pictures
 from tests.feed.moderation import staff
 
 # To preload, axe copies stylesheets into the page, which the policy rightly blocks.
@@ -134,14 +134,85 @@ def test_an_edit_survives_an_expired_sign_in_and_the_authors_own_edit(visit, tra
     assert Post.objects.get().body == "A longer body\nby the author"
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+# Ordinary words that wrap in the middle, and controls that must be scrolled sideways to be seen.
+HARD_TO_USE = r"""() => {
+    const faults = [], range = new Range();
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+        for (const word of texts.currentNode.data.matchAll(/(?<!\S)[A-Za-z]{2,12}(?!\S)/g)) {
+            range.setStart(texts.currentNode, word.index);
+            range.setEnd(texts.currentNode, word.index + word[0].length);
+            if (range.getClientRects().length > 1) faults.push(`"${word[0]}" is broken`);
+        }
+    }
+    for (const control of document.querySelectorAll("a, button, input, select, textarea")) {
+        if (control.getBoundingClientRect().right > innerWidth) {
+            faults.push(`"${control.innerText || control.name}" is off the screen`);
+        }
+    }
+    return faults;
+}"""
+
+
+@pytest.fixture
+def reply(boosted):
+    """A reported reply with images and a disguised link, which its author has edited since."""
+    author = factories.user("ottoline", display_name="Ottoline", bio="Clocks and watches.")
+    pictures.avatar(author)
+    reply = posts.create(
+        author_id=author.pk,
+        reply_to=boosted.pk,
+        format="markdown",
+        body="Only a complete fool would believe this advertisement.",
+        images=[{"id": pictures.stored(author).pk, "alt": alt} for alt in ("A wristwatch", "")],
+    )
+    reports.file(reporter_id=factories.user().pk, post_id=reply.pk, reason="Insulting a member")
+    body = f"Please check with [your bank](https://bank.example/{'x' * 90}) before paying."
+    posts.edit(user_id=author.pk, post_id=reply.pk, body=body)
+    return reply
+
+
+def test_on_a_phone_a_reply_is_hidden_with_a_message_and_that_is_undone(visit, reply):
+    page = visit(
+        "/admin/moderation/case/", user=staff.moderator(), viewport={"width": 390, "height": 800}
+    )
+    expect(page.get_by_text("Only a complete fool")).to_be_visible()
+    page.get_by_role("link", name="Hide").click()
+    page.get_by_label("Reason").fill("An insult, edited away")
+    page.get_by_label("Message").fill("Please keep it friendly.")
+    page.get_by_role("button", name="Hide").click()
+    expect(page.get_by_role("link", name="Undo")).to_be_in_viewport()
+
+    author = visit("/notifications/", user=reply.author)
+    expect(author.get_by_text("Please keep it friendly.")).to_be_visible()
+    expect(author.get_by_text("An insult")).to_have_count(0)
+
+    page.goto(f"/admin/feed/post/{reply.pk}/change/")
+    expect(page.locator(".images img").first).to_have_js_property("naturalWidth", 64)
+    page.get_by_role("link", name="Log", exact=True).click()
+    page.get_by_role("link", name="Undo").click()
+    page.get_by_label("Reason").fill("They apologised")
+    page.get_by_role("button", name="Restore").click()
+    page.get_by_role("link", name="Reports", exact=True).click()
+    expect(page.get_by_text("Insulting a member")).to_be_visible()
+
+
+SCREENS = [("light", 1280), ("dark", 390)]
+if os.environ.get("TALLYFEED_TEST_SCREENSHOTS"):
+    SCREENS += [("dark", 1280), ("light", 390)]
+
+
+@pytest.mark.parametrize(("scheme", "width"), SCREENS)
 def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
-    visit, boosted, scheme, width
+    visit, boosted, reply, scheme, width
 ):
-    reports.file(reporter_id=factories.user().pk, post_id=boosted.pk, reason="Spam")
-    superuser = factories.user(is_staff=True, is_superuser=True)
+    superuser = factories.user("administrator", is_staff=True, is_superuser=True)
     tokens.issue(user_id=superuser.pk, service=True)
-    staff.decide(staff.signed_in(superuser), "bar", boosted)
+    desk = staff.signed_in(superuser)
+    for kind in ("bar", "dismiss", "reconcile", "lock"):
+        reports.file(reporter_id=factories.user().pk, post_id=boosted.pk, reason="Spam")
+        HourlyTotal.objects.filter(post_id=boosted.pk, views__gt=0).update(views=40)
+        staff.decide(desk, kind, boosted, message="Cooling things down until tomorrow.")
     page = visit(user=superuser, color_scheme=scheme, viewport={"width": width, "height": 800})
     own = {
         "overview": "",
@@ -152,9 +223,14 @@ def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
         "log": "moderation/entry/",
         "posts": "feed/post/",
         "post": f"feed/post/{boosted.pk}/change/",
+        "reply": f"feed/post/{reply.pk}/change/",
+        "hide": f"decide/hide/?ids={reply.pk}",
+        "unlock": f"decide/unlock/?ids={reply.pk}",
+        "image": f"decide/remove-image/?ids={reply.images.first().pk}",
+        "avatar": f"decide/remove-avatar/?ids={reply.author_id}",
         "delete": f"feed/post/{boosted.pk}/delete/",
         "accounts": "feed/user/?q=watch",
-        "account": f"feed/user/{boosted.author_id}/change/",
+        "account": f"feed/user/{reply.author_id}/change/",
         "tokens": "feed/apitoken/",
         "revoke": f"decide/revoke-token/?ids={ApiToken.objects.get().pk}",
         "dismiss": f"decide/dismiss/?ids={boosted.pk}",
@@ -164,7 +240,9 @@ def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
     faults = []
     for name, path in own.items():
         assert page.goto(f"/admin/{path}").ok
-        picture(page, f"{scheme}-{name}")
+        page.locator("details.panel").evaluate_all("all => all.forEach(each => each.open = true)")
+        picture(page, f"{scheme}-{width}-{name}")
+        faults += [f"{name}: {fault}" for fault in page.evaluate(HARD_TO_USE)]
         if page.evaluate("document.documentElement.scrollWidth") > width:
             faults.append(f"{name} is too wide")
         faults += [
@@ -172,8 +250,11 @@ def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
             for violation in Axe().run(page, options=AXE_OPTIONS).response["violations"]
             if violation["impact"] in ("serious", "critical")
         ]
-    assert not faults, "\n".join(faults)
 
-    for path in ("auth/group/add/", "django_celery_beat/periodictask/add/", "feed/user/add/"):
-        assert page.goto(f"/admin/{path}").ok
-        picture(page, f"{scheme}-add-{path.split('/')[1]}")
+    for path in ("auth/group/", "django_celery_beat/periodictask/", "feed/user/"):
+        for address in (path, f"{path}add/"):
+            assert page.goto(f"/admin/{address}").ok
+            picture(page, f"{scheme}-{width}-other-{address.replace('/', '-')}")
+            if page.evaluate("document.documentElement.scrollWidth") > width:
+                faults.append(f"{address} is too wide")
+    assert not faults, "\n".join(faults)

@@ -57,7 +57,7 @@ class PostAdmin(SubjectAdmin):
     change_form_template = "admin/moderation/post.html"
     form = PostForm
     fields = ["title", "body", "reason", "message", "version"]
-    list_display = ["post", "by", "posted", "like_count", "view_count"]
+    list_display = ["post", "by", "posted", "like_count", "view_count", "reply_count"]
     list_filter = [
         scope("By", "author", "author_id", User),
         scope("Direct replies to", "parent", "parent_id", Post),
@@ -161,3 +161,8 @@ class PostAdmin(SubjectAdmin):
     @admin.display(description="Views")
     def view_count(self, post: Any) -> str:
         return f"{post.numbers.views:,}"
+
+    @admin.display(description="Replies")
+    def reply_count(self, post: Any) -> str:
+        direct = formatting.url("feed_post_changelist", parent=post.pk)
+        return formatting.link(direct, f"{post.numbers.replies:,}")

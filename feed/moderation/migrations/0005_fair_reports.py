@@ -64,6 +64,7 @@ class Migration(migrations.Migration):
             "replaced",
             models.JSONField(null=True, help_text="By field, what an edit replaced."),
         ),
+        migrations.AddField("recount", "replies", models.BigIntegerField(null=True)),
         migrations.RunSQL(
             [(HERE / "active_reporters.sql").read_text()],
             [

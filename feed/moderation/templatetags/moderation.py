@@ -28,6 +28,7 @@ for function in (
     formatting.moment,
     formatting.post,
     formatting.post_state,
+    formatting.wrong_hour,
 ):
     register.filter(function.__name__, function)
 

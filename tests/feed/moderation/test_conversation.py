@@ -3,6 +3,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
+from engagement import counts
 from feed.images.models import Image
 from feed.models import Post, User
 from feed.moderation import reports
@@ -61,15 +62,16 @@ def test_a_bulk_lock_takes_each_thread_once(desk):
 def test_a_posts_page_and_the_queue_show_its_parent_images_format_and_links(desk):
     parent = factories.post(title="The question")
     post = with_images("A <red> door", "", parent_id=parent.pk, format="markdown")
-    html = (
-        '<a href="https://evil.example/?a=1&amp;b">your <em>bank</em></a> <a href="/tags/a/">#a</a>'
-    )
-    Post.objects.filter(pk=post.pk).update(html=html)
+    body = f"[your *bank*](https://evil.example/?a=1&b) #tag @{post.author} https://plain.example/"
+    posts.rewrite(post_id=post.pk, body=body)
+    reply(post)
+    counts.refresh()
     report(post)
 
     for page in (page_of(desk, post), desk.get(QUEUE)):
         for shown in ("In reply to", "The question", "A &lt;red&gt; door", "No alt", "Markdown"):
             assert shown in page.text
+        assert ">1 reply<" in page.text
         assert page.text.count("leads to") == 1
         assert (
             'your bank</bdi>” leads to <code dir="ltr">https://evil.example/?a=1&amp;b<'

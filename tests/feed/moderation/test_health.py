@@ -1,11 +1,11 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.utils import timezone
 
 from engagement import counts
 from engagement import tasks as counting
-from engagement.models import CarriedViews, Heartbeat, Total
+from engagement.models import CarriedViews, Heartbeat, HourlyTotal, Total
 from feed.moderation import recounts, tasks
 from ranking.trending import trending
 from tests import factories
@@ -28,7 +28,7 @@ def drifted(post):
 def test_a_posts_page_shows_drift_and_reconcile_repairs_it(desk, drifted):
     page = page_of(desk, drifted)
     found = page.context["counts"]
-    assert (found.rows, found.stored[:2], found.redis[:2]) == ((10, 104), (999, 104), (10, 104))
+    assert (found.rows, found.stored[:2], found.redis[:2]) == ((10, 104, 0), (999, 104), (10, 104))
     assert "disagrees with the rows" in page.text
 
     decide(desk, "reconcile", drifted)
@@ -40,12 +40,57 @@ def test_a_posts_page_shows_drift_and_reconcile_repairs_it(desk, drifted):
     assert "999 → 10" in desk.get(HEALTH).text
 
 
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        ({"likes": 9}, "2 likes too many"),
+        ({"likes": 6, "views": 0}, "1 like too few, 3 views too few"),
+        ({"signed_in_views": 1}, "1 signed-in view too many"),
+    ],
+)
+def test_a_damaged_hourly_total_is_flagged_and_its_repair_says_how(desk, post, damage, words):
+    at = datetime(2024, 5, 6, 7, 8, tzinfo=UTC)
+    factories.likes(post, 7, created_at=at)
+    factories.views(post, 3, at=at)
+    assert "hourly totals disagree" not in page_of(desk, post).text
+    counts.refresh()
+    HourlyTotal.objects.update(**damage)
+    fault = f"The hour from 2024-05-06 07:00 UTC: {words}<"
+
+    page = page_of(desk, post).text
+    assert "hourly totals disagree" in page
+    assert fault in page
+
+    decide(desk, "reconcile", post)
+    for page in (page_of(desk, post).text, desk.get(HEALTH).text):
+        assert "hourly totals disagree" not in page
+        assert fault in page
+
+
+def test_replies_are_compared_and_repaired_too(desk, post, monkeypatch):
+    hidden = factories.post(parent_id=post.pk)
+    factories.posts(2, parent_id=hidden.pk)
+    decide(desk, "hide", hidden)
+    counts.refresh()
+    Total.objects.filter(post_id=post.pk).update(replies=5)
+
+    found = page_of(desk, post).context["counts"]
+    assert (found.rows.replies, found.live.replies, found.drifted) == (2, 5, True)
+    decide(desk, "reconcile", post)
+    page = page_of(desk, post).text
+    assert "Replies: 5 → 2" in page
+    assert ">2 replies<" in page
+
+    monkeypatch.setattr(recounts, "ROWS_IN_A_REQUEST", 2)
+    assert recounts.compare(post.pk).rows.replies is None
+
+
 def test_a_large_post_is_reconciled_by_the_worker(desk, drifted, monkeypatch):
     monkeypatch.setattr(recounts, "ROWS_IN_A_REQUEST", 5)
 
     decide(desk, "reconcile", drifted)
     page = page_of(desk, drifted)
-    assert page.context["counts"].rows == (None, 104)
+    assert page.context["counts"].rows == (None, 104, 0)
     assert "A reconcile is under way" in page.text
 
     tasks.catch_up()
