@@ -7,14 +7,17 @@ from engagement import visibility
 
 
 def audible(actor_id: str) -> str:
-    """The account is active, and is neither the recipient nor muted or blocked by them."""
+    """The account is active, and is neither the recipient nor muted or blocked by them.
+
+    Postgres would take `IS NULL` to be rare, and so a LIMIT on these rows for a costly query.
+    """
     return f"""(
         {actor_id} <> line.recipient_id
         AND (SELECT is_active FROM feed_user WHERE id = {actor_id}) IS TRUE
-        AND (
+        AND NOT coalesce((
             SELECT true FROM feed_mute
             WHERE user_id = line.recipient_id AND target_id = {actor_id} LIMIT 1
-        ) IS NULL
+        ), false)
     )"""
 
 
@@ -22,10 +25,17 @@ def _readable(post_id: str) -> str:
     return f"{visibility.by_id(visibility.READABLE, post_id)} IS TRUE"
 
 
+def _likes(user_id: str, post_id: str) -> str:
+    """With `=`, where most accounts have few likes, Postgres may read all of this account's."""
+    return f"""(
+        SELECT true FROM engagement_like
+        WHERE user_id = ANY(ARRAY[{user_id}]) AND post_id BETWEEN {post_id} AND {post_id}
+        ORDER BY user_id, post_id LIMIT 1
+    )"""
+
+
 STANDS = f"""({audible("event.actor_id")} AND CASE line.kind
-    WHEN 'like' THEN (
-        SELECT true FROM engagement_like WHERE user_id = event.actor_id AND post_id = event.post_id
-    )
+    WHEN 'like' THEN {_likes("event.actor_id", "event.post_id")}
     WHEN 'follow' THEN (
         SELECT true FROM feed_follow
         WHERE follower_id = event.actor_id AND followed_id = line.recipient_id
@@ -37,12 +47,9 @@ END IS TRUE)"""
 IN_SIGHT = f"(line.kind IN ('follow', 'moderation') OR {_readable('line.post_id')})"
 
 # The post's live count, less the likes of the recipient and of those whom they mute.
-LIKE_COUNT = """(
+LIKE_COUNT = f"""(
     (SELECT likes FROM engagement_live(ARRAY[line.post_id])) - (
-        SELECT count((
-            SELECT true FROM engagement_like WHERE user_id = unheard.id AND post_id = line.post_id
-        ))
-        FROM (
+        SELECT count(*) FILTER (WHERE {_likes("unheard.id", "line.post_id")}) FROM (
             SELECT target_id FROM feed_mute WHERE user_id = line.recipient_id
             UNION SELECT line.recipient_id
         ) unheard (id)

@@ -10,7 +10,8 @@ from typing import Any
 
 from engagement.storage import batches, sql
 from feed.notifications import like_ranges
-from feed.notifications.conditions import IN_SIGHT, LIKE_COUNT, LOCK_ORDER, STANDS, newest_events
+from feed.notifications.conditions import IN_SIGHT, LIKE_COUNT, LOCK_ORDER, STANDS
+from feed.notifications.models import Recheck
 
 KEEP = timedelta(days=90)
 
@@ -145,25 +146,35 @@ WITH {_take("notifications_recheck", "of IN ('actor', 'post')")}, flipped AS (
 """
 # Nothing says which like was taken back, and looking would cost as much as the post is popular.
 # The number comes from the post's own count, so only the events that a reader would have to step
-# over are dropped: those after the newest one that stands.
+# over are dropped: those after the newest one that stands, a batch at a time.
 RECHECK_LIKES = f"""
 WITH {_take("notifications_recheck", "of IN ('likes', 'mutes')")}, lines AS MATERIALIZED (
-    SELECT id, count, CASE WHEN {IN_SIGHT} THEN greatest({LIKE_COUNT}, 0) ELSE 0 END AS likes,
-           coalesce((SELECT id FROM ({newest_events(1)}) event), 0) AS newest_id
-    FROM notifications_notification line WHERE id = ANY(ARRAY(
+    SELECT id, post_id, count, coalesce(kept_id, 0) AS kept_id, unfinished,
+           CASE WHEN {IN_SIGHT} THEN greatest({LIKE_COUNT}, 0) ELSE 0 END AS likes
+    FROM notifications_notification line LEFT JOIN LATERAL (
+        SELECT id, nth > %(rows)s FROM (
+            SELECT *, row_number() OVER (ORDER BY notification_id DESC, id DESC) AS nth
+            FROM notifications_event WHERE notification_id = ANY(ARRAY[line.id]) AND counted
+            ORDER BY notification_id DESC, id DESC
+        ) event WHERE nth > %(rows)s OR {STANDS} LIMIT 1
+    ) newest (kept_id, unfinished) ON true
+    WHERE id = ANY(ARRAY(
         SELECT id FROM notifications_notification WHERE kind = 'like' AND post_id = {_keys("likes")}
         UNION
-        SELECT id FROM notifications_notification
-        WHERE kind = 'like' AND recipient_id = {_keys("mutes")}
+        SELECT unnest(ARRAY(
+            SELECT id FROM notifications_notification WHERE kind = 'like' AND recipient_id = key
+        )) FROM (SELECT DISTINCT key FROM taken WHERE of = 'mutes') recipients
     ))
 ), dropped AS (
     UPDATE notifications_event SET counted = false WHERE id = ANY(ARRAY(
         SELECT unnest(ARRAY(
             SELECT id FROM notifications_event
-            WHERE notification_id = ANY(ARRAY[lines.id]) AND counted AND id > newest_id
+            WHERE notification_id = ANY(ARRAY[lines.id]) AND counted AND id > kept_id
             ORDER BY notification_id, id
         )) FROM lines
     ))
+), requeued AS (
+    INSERT INTO notifications_recheck (of, key) SELECT 'likes', post_id FROM lines WHERE unfinished
 ), changes AS (
     SELECT id, likes FROM lines WHERE likes <> count
 ), {_set_counts("changes.likes")}
@@ -175,7 +186,7 @@ def _recheck_events() -> bool:
 
 
 def _recheck_likes() -> bool:
-    return _run(RECHECK_LIKES)
+    return _run(RECHECK_LIKES) or Recheck.objects.filter(of=Recheck.Of.LIKES).exists()
 
 
 # The oldest events have the lowest ids, so their age needs no index.
