@@ -8,15 +8,19 @@ import functools
 import hashlib
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core import signing
-from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponseBase
+from django.core.exceptions import BadRequest, PermissionDenied, SuspiciousOperation
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http.multipartparser import MultiPartParserError
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.views.decorators.csrf import csrf_exempt
 
 from engagement.likes import AccountInactive
@@ -70,13 +74,14 @@ def form_page(form: type[forms.Form]) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @functools.wraps(view)
         def kept(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-            sent = request.method == "POST"
+            # Before the body is read: if the database is away, `give_back` must still be able to.
+            signed_in, sent = request.user.is_authenticated, request.method == "POST"
             source = request.POST if sent else restored(request)
             typed = {name: source[name] for name in fields if name in source}
             try:
-                if sent and not (request.user.is_authenticated and csrf.has_token(request)):
-                    return _put_aside(request, typed)
-                if not request.user.is_authenticated:
+                if sent and not (signed_in and csrf.has_token(request)):
+                    return _put_aside(request, form, typed)
+                if not signed_in:
                     return redirect_to_login(request.get_full_path())
                 if sent:
                     _discard(request)
@@ -90,21 +95,55 @@ def form_page(form: type[forms.Form]) -> Callable[[View], View]:
                 context = {"reason": reason or str(error), "texts": texts}
                 return render(request, "unsaved.html", context, status=status)
 
+        kept.give_back = functools.partial(_give_back, form, fields)  # type: ignore[attr-defined]
         return csrf_exempt(decorators.form_page(kept))
 
     return decorate
 
 
 def labelled(fields: Mapping[str, forms.Field], values: Mapping[str, str]) -> list[tuple[str, str]]:
-    """The label and the text of each visible field that has any."""
+    """The label and the text of each text field that has any."""
     return [
         (str(field.label or name.capitalize()).removesuffix(" (optional)"), values[name])
         for name, field in fields.items()
-        if values.get(name) and not field.widget.is_hidden
+        if values.get(name) and isinstance(field, forms.CharField) and not field.widget.is_hidden
     ]
 
 
-def _put_aside(request: HttpRequest, typed: dict[str, str]) -> HttpResponseBase:
+def _give_back(
+    form: type[forms.Form],
+    fields: Mapping[str, forms.Field],
+    request: HttpRequest,
+    status: int,
+    reason: str,
+) -> HttpResponse | None:
+    """For `feed.http.errors`, when the site cannot take a form just now. It needs no database."""
+    if request.method != "POST" or csrf.is_cross_site(request):
+        return None
+    with suppress(AttributeError):  # The body has been read already.
+        request.upload_handlers = []
+    try:
+        sent = request.POST.dict()
+    except (SuspiciousOperation, BadRequest, MultiPartParserError, OSError):
+        return None
+    names = [*fields, "csrfmiddlewaretoken", "form_key", "preview", "again"]
+    again = {name: sent[name] for name in names if name in sent}
+    if not any(again.get(name) for name in fields):
+        return None
+    context = {
+        "site_name": settings.SITE_NAME,
+        "reason": reason,
+        "texts": labelled(fields, sent),
+        # A password is never written into a page, so its form cannot be sent again from there.
+        "again": again if len(fields) == len(form.base_fields) else None,
+        "takes_files": hasattr(form, "keep_files"),
+    }
+    return HttpResponse(render_to_string("unsaved.html", context), status=status)
+
+
+def _put_aside(
+    request: HttpRequest, form: type[forms.Form], typed: dict[str, str]
+) -> HttpResponseBase:
     """Store a draft, and send the reader back to the form, by way of signing in if need be."""
     if csrf.is_cross_site(request):
         return errors.csrf_failure(request)
@@ -114,6 +153,8 @@ def _put_aside(request: HttpRequest, typed: dict[str, str]) -> HttpResponseBase:
     except signing.BadSignature:
         return errors.csrf_failure(request) if signed_in else redirect_to_login(request.path)
     ratelimits.spend(request, "write", account=owner)
+    if signed_in and hasattr(form, "keep_files"):
+        typed |= form.keep_files(request)
     address = f"{request.path}?draft={name}"
     draft = {
         "owner": request.user.pk or owner,
