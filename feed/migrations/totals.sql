@@ -47,11 +47,13 @@ CREATE FUNCTION feed_total_follows() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     sign int := TG_ARGV[0];
 BEGIN
+    PERFORM FROM feed_user WHERE id = ANY(ARRAY(SELECT follower_id FROM changed))
+    ORDER BY id FOR KEY SHARE;
     INSERT INTO feed_accountchange (user_id, followers, following)
     SELECT follower_id, 0, sign * count(*) FROM changed GROUP BY 1
     UNION ALL
     SELECT followed_id, sign * count(*), 0 FROM changed
-    WHERE (SELECT is_active FROM feed_user WHERE id = follower_id FOR KEY SHARE) GROUP BY 1;
+    WHERE (SELECT is_active FROM feed_user WHERE id = follower_id) GROUP BY 1;
     RETURN NULL;
 END $$;
 

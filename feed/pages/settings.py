@@ -119,10 +119,14 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
 def delete_account(request: HttpRequest, user: User) -> HttpResponse:
     form = forms.ConfirmedForm(user, decorators.submitted(request))
     if form.is_valid():
-        deletion.delete_account(user_id=user.pk)
-        auth.logout(request)
-        messages.success(request, "Your account is deleted.")
-        return redirect("latest")
+        try:
+            deletion.delete_account(user_id=user.pk)
+        except ValidationError as refusal:
+            form.add_error(None, refusal)
+        else:
+            auth.logout(request)
+            messages.success(request, "Your account is deleted.")
+            return redirect("latest")
     return _show(request, "delete_account", form)
 
 
