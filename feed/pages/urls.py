@@ -7,6 +7,7 @@ from django.views.generic import TemplateView
 from feed.pages import (
     atom,
     auth,
+    compose,
     decorators,
     images,
     lists,
@@ -37,9 +38,8 @@ urlpatterns = [
     *people.urlpatterns,
     path("tags/<str:tag>/", lists.tagged, name="tag"),
     path("liked/", lists.liked, name="liked"),
-    path("posts/new/", posts.create, name="write"),
+    *compose.urlpatterns,
     path("posts/<id:post_id>/like/", posts.like, name="like"),
-    path("posts/<id:post_id>/edit/", posts.edit, name="edit_post"),
     path("posts/<id:post_id>/delete/", posts.delete, name="delete_post"),
     path("posts/<id:post_id>/report/", posts.report, name="report_post"),
     path("posts/<id:post_id>/stats/", posts.stats, name="post_stats"),
