@@ -2,17 +2,39 @@
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.db.models.functions import Now
 from playwright.sync_api import expect
 
 from engagement import counts, likes
 from feed.accounts import follows, tokens
+from feed.models import Post
+from feed.posts import posts
 from ranking.trending import trending
-from tests import factories
+from tests import factories, pictures
 
 MARKUP = "\"'></title></textarea><img src=x onerror=alert(1)><script>alert(1)</script>{0}"
 LINKS = 'javascript:alert(1) [a](javascript:alert(1)) https://example.com/"onclick="alert(1)'
 
-GUEST_PATHS = ["/", "/login/", "/signup/", "/reset/", "/how-we-count/", "/nothing/"]
+INJECTED = (
+    "img:not([src^='/images/']), script:not([src]), [onclick], [onerror], [style],"
+    " [href^='javascript' i]"
+)
+MARKDOWN = (
+    f"# Hops\n\n*One* `two` #hops @{'w' * 40} {MARKUP} {LINKS}\n\n{'> ' * 12}Deep\n\n"
+    f"1. First\n   - Inner\n\n---\n\n```\n{'W' * 200}\n```"
+)
+
+GUEST_PATHS = [
+    "/",
+    "/posts/{other}/",
+    "/tags/hops/",
+    "/tags/unused/",
+    "/login/",
+    "/signup/",
+    "/reset/",
+    "/how-we-count/",
+    "/nothing/",
+]
 MEMBER_PATHS = [
     "/following/",
     "/following/people/",
@@ -22,12 +44,17 @@ MEMBER_PATHS = [
     "/users/other/",
     "/posts/new/",
     "/posts/{own}/",
+    "/posts/{other}/",
+    "/posts/{reply}/",
     "/posts/{own}/edit/",
     "/posts/{own}/delete/",
     "/posts/{own}/stats/",
     "/posts/{own}/likes/",
     "/posts/{other}/report/",
+    "/notifications/",
     "/settings/",
+    "/settings/picture/",
+    "/settings/notifications/",
     "/settings/email/",
     "/settings/password/",
     "/settings/tokens/",
@@ -43,6 +70,17 @@ def site(transactional_db):
     )
     body = f"{MARKUP}\n\n{LINKS}\n\n{'W' * 200}\n\nبيت جميل"
     own, theirs = (factories.post(author, title=MARKUP, body=body) for author in (me, other))
+    thread = [theirs]
+    for author in (other, me) * 3:
+        thread.append(
+            posts.create(
+                author_id=author.pk, body=MARKDOWN, format="markdown", reply_to=thread[-1].pk
+            )
+        )
+    Post.objects.filter(pk=thread[2].pk).update(hidden_at=Now())
+    pictures.avatar(other)
+    for post, alt in ((theirs, MARKUP), (theirs, ""), (thread[-1], MARKUP)):
+        pictures.stored(post.author, post=post, size=(900, 300), alt=alt)
     follows.add(follower_id=me.pk, followed_id=other.pk)
     likes.add(user_id=me.pk, post_id=theirs.pk)
     likes.add(user_id=other.pk, post_id=own.pk)
@@ -50,7 +88,7 @@ def site(transactional_db):
     tokens.issue(user_id=me.pk, name=MARKUP)
     counts.refresh()
     trending.recompute()
-    return me, {"own": own.pk, "other": theirs.pk, "markup": MARKUP}
+    return me, {"own": own.pk, "other": theirs.pk, "reply": thread[-2].pk, "markup": MARKUP}
 
 
 def serious_violations(page, **options):
@@ -71,17 +109,21 @@ def test_pages_are_accessible_and_keep_text_as_text(visit, site, signed_in):
         policy = response.headers["content-security-policy"]
         assert "default-src 'self'" in policy
         assert "unsafe" not in policy
-        injected = "img, script:not([src]), [onclick], [onerror], [style], [href^='javascript' i]"
-        assert page.locator(injected).count() == 0, path
+        assert page.locator(INJECTED).count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
         assert not serious_violations(page), path
 
 
 def test_the_dark_colours_have_enough_contrast(visit, site):
-    me, _ = site
+    me, names = site
     page = visit(user=me, color_scheme="dark")
-    for path in ("/", "/trending/", "/settings/delete/"):
-        page.goto(path)
+    for path in (
+        "/trending/",
+        "/posts/{other}/#post-{reply}",
+        "/notifications/",
+        "/settings/delete/",
+    ):
+        page.goto(path.format(**names))
         assert not serious_violations(page, runOnly=["color-contrast"]), path
 
 

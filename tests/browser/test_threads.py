@@ -10,6 +10,7 @@ from engagement import counts
 from feed.models import Post
 from tests import factories, pictures
 from tests.browser.steps import Held, card, heart, set_hidden
+from tests.browser.test_every_page import serious_violations
 
 PHONE = {"width": 375, "height": 700}
 
@@ -98,6 +99,7 @@ def test_images_open_at_full_size_and_give_the_focus_back(visit, post):
     dialog = page.get_by_role("dialog")
     expect(dialog.locator("figcaption")).to_have_text("<b>Barley</b>")
     assert dialog.locator("img").get_attribute("src").endswith(f"/images/{second.key}.webp")
+    assert not serious_violations(page)
     page.keyboard.press("Escape")
     expect(dialog).to_have_count(0)
     expect(page.get_by_role("link", name="Hops")).to_be_focused()

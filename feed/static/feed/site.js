@@ -30,7 +30,7 @@ addEventListener("pageshow", (event) => {
 
 // The API
 
-/** The answer's JSON. A refusal throws an error that has its `status`. */
+/** The answer's JSON. A refusal throws an error that has its `status` and `reason`. */
 async function call(method, path, data) {
   const response = await fetch(API + path, {
     method,
@@ -40,8 +40,9 @@ async function call(method, path, data) {
     keepalive: method !== "GET", // A write outlives the page.
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  if (!response.ok) throw Object.assign(new Error(response.statusText), { status: response.status });
-  return response.json();
+  if (response.ok) return response.json();
+  const reason = (await response.json().catch(() => null))?.error?.message;
+  throw Object.assign(new Error(response.statusText), { status: response.status, reason });
 }
 
 // Words and numbers
@@ -73,10 +74,10 @@ function toast(message) {
 
 const LIKE_FAILURES = {
   401: "You are signed out, so that was not saved. Sign in and try again.",
-  403: "That was not saved. Reload the page and try again.",
   404: "That post is no longer available.",
   429: "That was too fast, and was not saved. Try again in a minute.",
 };
+const LIKE_REFUSED = "That was not saved. Reload the page and try again.";
 const LIKE_UNKNOWN = "No answer came, so that may not be saved. Check your connection.";
 
 /** Whether the server turned the request down. After any other failure it may have been done. */
@@ -124,7 +125,7 @@ class Card {
       const state = this.liked ? "Liked" : "Like removed";
       setText(document.getElementById("spoken"), `${state}. ${counted(this.likes, "like")}.`);
     } catch (error) {
-      if (this.unconfirmed === null) toast(LIKE_FAILURES[error.status] ?? LIKE_FAILURES[403]);
+      if (this.unconfirmed === null) toast(LIKE_FAILURES[error.status] ?? error.reason ?? LIKE_REFUSED);
       else {
         this.unconfirmed = this.wanted;
         toast(LIKE_UNKNOWN);
