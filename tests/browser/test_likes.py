@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from engagement import counts, likes
 from engagement.models import CarriedViews, Like
-from feed.models import Post
+from feed.models import Mute, Post
 from feed.posts import text
 from tests import factories
 from tests.browser.steps import Held, card, expect_likes, heart, set_hidden, sign_in
@@ -181,6 +181,14 @@ def test_a_failed_like_goes_back_with_a_message(visit, user, post, fault, messag
         Post.objects.update(deleted_at=post.created_at)
     heart(page, post).click()
     expect(page.get_by_role("alert")).to_contain_text(message)
+    expect_likes(page, post, 0, liked=False)
+
+
+def test_a_like_that_a_block_refuses_says_why(visit, user, post):
+    Mute.objects.create(user=post.author, target=user, kind="block")
+    page = visit("/", user=user)
+    heart(page, post).click()
+    expect(page.get_by_role("alert")).to_contain_text("cannot like")
     expect_likes(page, post, 0, liked=False)
 
 

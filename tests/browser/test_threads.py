@@ -37,6 +37,18 @@ def test_a_deep_thread_fits_a_phone_and_needs_no_javascript(visit, user, post):
     page.wait_for_url(f"**{post.get_absolute_url()}")
 
 
+def test_the_reply_count_keeps_itself_current_and_offers_what_is_new(visit, post):
+    page = visit(post.get_absolute_url())
+    reply = factories.post(parent_id=post.pk)
+    poll(page)
+    expect(card(page, post).locator(".replies")).to_have_text("1 reply")
+    factories.post(parent_id=reply.pk)
+    poll(page)
+    page.get_by_role("button", name="Show 2 new replies").click()
+    expect(card(page, reply)).to_be_visible()
+    expect(card(page, post).locator(".replies")).to_have_text("2 replies")
+
+
 def test_a_post_that_goes_while_on_screen_says_so_until_it_is_back(visit, post):
     page = visit("/")
     Post.objects.update(hidden_at=Now())
