@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from feed.models import Mute
-from feed.pages import decorators
+from feed.pages import compose, decorators
 from feed.posts import cards, lists, threads
 from feed.posts.cards import Card
 
@@ -36,6 +36,7 @@ def post(request: HttpRequest, post_id: int) -> HttpResponse:
     context = {
         "card": card,
         "place": place,
+        "form": compose.ReplyForm(request) if reader_id and not place.refusal else None,
         "above": _above(card, place, reader_id),
         "rows": list(rows(post_id, page)),
         # On a reply's page, a block may be by that reply's author alone.

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from engagement import counts, likes
 from feed.accounts import follows, tokens
-from feed.models import Post
+from feed.models import Mute, Post
 from feed.posts import posts
 from ranking.trending import trending
 from tests import factories, pictures
@@ -42,10 +42,13 @@ MEMBER_PATHS = [
     "/trending/",
     "/search/?q={markup}",
     "/users/other/",
+    "/users/other/replies/",
+    "/followers/",
     "/posts/new/",
     "/posts/{own}/",
     "/posts/{other}/",
     "/posts/{reply}/",
+    "/posts/{reply}/reply/",
     "/posts/{own}/edit/",
     "/posts/{own}/delete/",
     "/posts/{own}/stats/",
@@ -54,6 +57,7 @@ MEMBER_PATHS = [
     "/notifications/",
     "/settings/",
     "/settings/picture/",
+    "/settings/muted/",
     "/settings/notifications/",
     "/settings/email/",
     "/settings/password/",
@@ -85,6 +89,8 @@ def site(transactional_db):
     likes.add(user_id=me.pk, post_id=theirs.pk)
     likes.add(user_id=other.pk, post_id=own.pk)
     factories.likes(own, 3)
+    Mute.objects.create(user=me, target=factories.user(display_name=MARKUP), kind="block")
+    follows.add(follower_id=other.pk, followed_id=me.pk)
     tokens.issue(user_id=me.pk, name=MARKUP)
     counts.refresh()
     trending.recompute()

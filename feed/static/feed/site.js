@@ -341,17 +341,15 @@ showAges();
 
 // Forms
 
-for (const field of document.querySelectorAll("[data-limit]")) {
+document.addEventListener("input", ({ target: field }) => {
+  if (!field.dataset.limit) return;
   const limit = Number(field.dataset.limit);
-  const note = field.parentNode.appendChild(document.createElement("p"));
-  field.addEventListener("input", () => {
-    const left = limit - [...field.value].length;
-    note.className = left < 0 ? "hint over" : "hint";
-    const amount = counted(Math.abs(left), "character");
-    setText(note, left > limit / 10 ? "" : `${amount} ${left < 0 ? "too many" : "left"}`);
-  });
-  note.className = "hint";
-}
+  const left = limit - [...field.value].length;
+  const note = field.parentNode.querySelector(".left") ?? field.parentNode.appendChild(document.createElement("p"));
+  note.className = left < 0 ? "left hint over" : "left hint";
+  const amount = counted(Math.abs(left), "character");
+  setText(note, left > limit / 10 ? "" : `${amount} ${left < 0 ? "too many" : "left"}`);
+});
 
 // The server saves a form once however often it is sent, but shows a new token only to the first.
 for (const button of document.querySelectorAll("main form[method=post] button")) {
