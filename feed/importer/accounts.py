@@ -34,7 +34,7 @@ SELECT checked.*, CASE
     ELSE {OTHER_NAME.format(attempt=0)} END AS name
 FROM (
     SELECT line, id, origin, origin_id, repeated, username, valid_name, display_name, email, bio,
-           bad_email, created_at, coalesce(detail, id) AS detail,
+           bad_email, bad_name, created_at, coalesce(detail, id) AS detail,
            restricted_at AS suspended_at, withheld IS NOT NULL AS withheld,
            coalesce(problem, CASE WHEN contradicts THEN 'an earlier, different row has this id' END)
                AS problem,

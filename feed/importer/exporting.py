@@ -4,6 +4,8 @@ An `id` in these files is the row's id on this site, so sources that reuse ids s
 imported row also has its `source` and `external_id`, and the next site knows it by those.
 """
 
+import os
+import shutil
 from pathlib import Path
 
 import orjson
@@ -11,13 +13,14 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from engagement.storage import sql
-from feed.importer import layout, output, pairs, staging, views
+from feed.images import files
+from feed.importer import identities, layout, output, pairs, staging, views
 from feed.importer.errors import Refusal
 from feed.importer.folders import Manifest
 from feed.importer.formulas import escape
 from feed.importer.models import Identity
 from feed.importer.plans import Progress
-from feed.models import Source
+from feed.models import Mute, Source
 
 # Deleted rows stay until they are purged. They, and rows that refer to them, are not exported.
 KEPT = "NOT EXISTS (SELECT FROM feed_{} gone WHERE gone.id = {} AND gone.deleted_at IS NOT NULL)"
@@ -38,6 +41,39 @@ WHERE kind = '{kind}'
 ORDER BY 1, 2
 """
 
+MUTES = f"""
+SELECT user_id AS "user", target_id AS target FROM feed_mute
+WHERE kind = '{{kind}}' AND {KEPT.format("user", "user_id")} AND {KEPT.format("user", "target_id")}
+ORDER BY 1, 2
+"""
+# The posts that are gone, and have a reply beneath them that is not.
+GAPS = f"""
+WITH RECURSIVE kept AS NOT MATERIALIZED (
+    SELECT id, parent_id FROM feed_post
+    WHERE deleted_at IS NULL AND {KEPT.format("user", "author_id")}
+), gaps (post_id) AS (
+    SELECT parent_id FROM kept reply
+    WHERE parent_id IS NOT NULL AND NOT EXISTS (SELECT FROM kept WHERE id = reply.parent_id)
+    UNION
+    SELECT parent_id FROM gaps, LATERAL (
+        SELECT parent_id FROM feed_reply WHERE post_id = gaps.post_id OFFSET 0
+    ) gap WHERE (SELECT true FROM kept WHERE id = gap.parent_id) IS NULL
+)
+SELECT post_id AS id, parent_id::text AS reply_to, created_at, source_id AS source, external_id
+FROM gaps LEFT JOIN feed_reply USING (post_id) LEFT JOIN {identities.PLACES} here USING (post_id)
+ORDER BY 1
+"""
+
+FILE = f"'{layout.IMAGES}/' || key || '.webp' AS file, stem"
+IMAGES = f"""
+SELECT post_id AS post, alt, {FILE} FROM images_image
+WHERE post_id IS NOT NULL AND {POST_KEPT} ORDER BY post_id, position
+"""
+AVATARS = f"""
+SELECT owner_id AS "user", {FILE} FROM images_image JOIN feed_user ON avatar = key
+WHERE deleted_at IS NULL ORDER BY 1
+"""
+
 # Each gives at least the columns that `layout` names for its file.
 QUERIES = {
     "users": """
@@ -46,7 +82,8 @@ QUERIES = {
     """,
     "posts": f"""
         SELECT post.*, author_id AS author, source_id AS source, views,
-               hidden_at IS NOT NULL AS hidden
+               hidden_at IS NOT NULL AS hidden, parent_id::text AS reply_to,
+               locked_at IS NOT NULL AS locked
         FROM feed_post post LEFT JOIN engagement_carriedviews ON post_id = post.id
         WHERE deleted_at IS NULL AND {KEPT.format("user", "author_id")} ORDER BY post.id
     """,
@@ -71,6 +108,17 @@ QUERIES = {
         SELECT follower_id AS follower, followed_id AS followed FROM feed_follow
         WHERE {KEPT.format("user", "follower_id")} AND {KEPT.format("user", "followed_id")}
         ORDER BY 1, 2
+    """,
+    **{f"{kind}s": MUTES.format(kind=kind) for kind in Mute.Kind.values},
+    "images": IMAGES,
+    "avatars": AVATARS,
+    "gaps": GAPS,
+    "takedowns": """
+        SELECT user_id AS "user", CASE kind WHEN 'image' THEN target_id END AS post
+        FROM importer_retraction JOIN feed_user ON id = user_id
+        WHERE deleted_at IS NULL AND (kind = 'avatar' OR kind = 'image' AND target_id IN (
+            SELECT id FROM feed_post WHERE deleted_at IS NULL
+        )) ORDER BY 1, 2
     """,
     "deleted": """
         SELECT kind, source_id AS source, external_id FROM (
@@ -108,6 +156,7 @@ def run(folder: Path, *, progress: Progress = lambda label, done, total: None) -
         except BaseException:
             for name in (layout.MANIFEST, *(f"{stem}.csv" for stem in QUERIES)):
                 (folder / name).unlink(missing_ok=True)
+            shutil.rmtree(folder / layout.IMAGES, ignore_errors=True)
             raise
     except OSError as error:
         raise Refusal(f"Cannot write to {folder}: {error.strerror}.") from None
@@ -120,6 +169,7 @@ def _write(folder: Path, progress: Progress) -> Manifest:
     with transaction.atomic():
         if own_transaction:
             sql.rows("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        sql.lock(files.LOCK)
         sources = list(Source.objects.order_by("name").values_list("name", flat=True))
         exported_at = timezone.now().isoformat()
         for stem, query in QUERIES.items():
@@ -134,10 +184,37 @@ def _write(folder: Path, progress: Progress) -> Manifest:
                 quoted=[column.name for column in columns if column.is_free_text],
             )
             progress("Exporting", len(rows), len(QUERIES))
-    manifest = Manifest(site, sources, rows, exported_at)
+        lost_images = _write_images(folder, rows["images"] + rows["avatars"], progress)
+    manifest = Manifest(site, sources, rows, exported_at, lost_images)
     with output.create(folder / layout.MANIFEST) as file:
         file.write(orjson.dumps(manifest._asdict(), option=orjson.OPT_INDENT_2) + b"\n")
     return manifest
+
+
+FILES = f"SELECT file, stem FROM ({IMAGES}) a UNION ALL SELECT file, stem FROM ({AVATARS}) b"
+
+
+def _write_images(folder: Path, total: int, progress: Progress) -> int:
+    """Returns how many of them the storage lacks."""
+    if total:
+        (folder / layout.IMAGES).mkdir(mode=0o700)
+    lost = 0
+    with connection.chunked_cursor() as cursor:
+        cursor.execute(FILES)
+        for done, (name, stem) in enumerate(cursor, 1):
+            try:
+                content = files.read(stem)
+            except FileNotFoundError:
+                lost += 1
+                continue
+            except OSError as error:
+                raise Refusal(f"Cannot read the site's images: {error}.") from None
+            with output.create(folder / name) as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            progress("Exporting images", done, total)
+    return lost
 
 
 def _cell(column: layout.Column) -> str:

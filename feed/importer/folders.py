@@ -21,9 +21,11 @@ class Manifest(NamedTuple):
     sources: list[str]
     rows: dict[str, int]
     exported_at: str
+    lost_images: int = 0  # Those whose files the site no longer had.
 
 
 class Folder(NamedTuple):
+    path: Path
     files: dict[str, Path]
     others: list[str]  # Tables with names that mean nothing here.
     source: str
@@ -46,14 +48,14 @@ def inspect(path: Path, source: str | None) -> Folder:
         if entry.suffix.lower() in tables.SUFFIXES and entry not in files.values()
     ]
     if not manifest:
-        return Folder(files, others, _source(path, source), None, from_this_site=False)
+        return Folder(path, files, others, _source(path, source), None, from_this_site=False)
     if Identity.objects.filter(name__in=manifest.sources).exists():
         raise Refusal(
             f"{path} was exported by a site that had imported this one, so it would duplicate "
             "this site's accounts and posts. Import it into an empty site."
         )
     own = Identity.objects.filter(name=manifest.site).exists()
-    return Folder(files, others, manifest.site, manifest, own)
+    return Folder(path, files, others, manifest.site, manifest, own)
 
 
 def _files(entries: list[Path], stems: list[str]) -> dict[str, Path]:

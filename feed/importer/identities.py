@@ -11,6 +11,14 @@ EXISTING = """(
     UNION ALL
     SELECT source_id, external_id, NULL, true, NULL, false FROM feed_tombstone WHERE kind = '{kind}'
 )"""
+# The id in its thread of every imported post, and of every gap.
+PLACES = """(
+    SELECT source_id, external_id, id AS post_id, true AS stored
+    FROM feed_post WHERE external_id IS NOT NULL
+    UNION ALL
+    SELECT source_id, external_id, post_id, false FROM importer_gap
+    WHERE NOT EXISTS (SELECT FROM feed_post WHERE id = post_id)
+)"""
 RESTRICTED_AT = {"user": "suspended_at", "post": "hidden_at"}
 
 

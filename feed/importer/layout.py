@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from feed.images.models import MAX_ALT
 from feed.importer import values
 from feed.importer.models import Status
 from feed.models import MAX_BIO, MAX_DISPLAY_NAME, MAX_EXTERNAL_ID, MAX_USERNAME
+
+MAX_PATH = 1_000
 
 
 class Column(NamedTuple):
@@ -45,6 +48,9 @@ ORIGIN = [
     Column("external_id", "text", values.key, exported=True),
 ]
 
+FILE = _text("file", values.limited(MAX_PATH))
+REPLY_TO = Column("reply_to", "text", values.key, alias="reply_to_id")
+
 FILES = {
     "users": [
         _key("id", alias="user_id"),
@@ -66,15 +72,28 @@ FILES = {
         _date("hidden_at"),
         _date("edited_at"),
         _flag("may_trend"),
+        REPLY_TO,
+        Column("format", "text", values.post_format),
+        _flag("locked"),
+        _date("locked_at"),
         *ORIGIN,
     ],
     "likes": [_key("user"), _key("post"), _date("created_at")],
     "views": [_key("post"), _key("viewer"), _date("created_at", required=True), _flag("signed_in")],
     "follows": [_key("follower"), _key("followed")],
+    "mutes": [_key("user"), _key("target")],
+    "blocks": [_key("user"), _key("target")],
+    "images": [
+        _key("post"),
+        FILE,
+        Column("alt", "text", values.limited(MAX_ALT), alias="alt_text"),
+    ],
+    "avatars": [_key("user"), FILE],
 }
 
 # Only exports have these. They keep later imports from bringing back what was removed.
 EXPORT_FILES = {
+    "gaps": [_key("id"), REPLY_TO, _date("created_at"), *ORIGIN],
     "deleted": [_text("kind", values.key), *ORIGIN],
     "restrictions": [
         _text("kind", values.key),
@@ -87,8 +106,12 @@ EXPORT_FILES = {
     "retired": [_text("name", values.limited(MAX_USERNAME))],
     "unlikes": [_key("user"), _key("post")],
     "unfollows": [_key("follower"), _key("followed")],
+    "unmutes": [_key("user"), _key("target")],
+    "unblocks": [_key("user"), _key("target")],
+    "takedowns": [_key("user"), _key("post", may_be_empty=True)],
 }
 # The files that may have status columns, which `statuses` reads, and the one that an export writes.
 STATUS_FLAGS = {"users": _flag("suspended"), "posts": _flag("hidden")}
 ALL_FILES = FILES | EXPORT_FILES
 MANIFEST = "export.json"
+IMAGES = "images"  # The folder of an export's image files.

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import DatabaseError, connection
+from django.db.models import Q
 
 from engagement import counts
 from engagement.storage import sql
@@ -23,24 +24,34 @@ from feed.importer import (
     identities,
     layout,
     pairs,
+    pictures,
     posts,
     reports,
     restrictions,
     staging,
+    threads,
     views,
 )
 from feed.importer.errors import Refusal
 from feed.importer.plans import Planner, Progress, RowCounts
 from feed.importer.reports import Report
+from feed.models import Mute, Post
+from feed.posts import unrendered
 
 LOCK = "hashtextextended('import', 0)"
+# The worker renders the other posts. Until then they look the same, since pages render them.
+HAS_MARKUP = (
+    Q(format=Post.Format.MARKDOWN) | Q(body__regex="[#\uff03@]") | Q(title__regex="[#\uff03]")
+)
 
 DEPENDENT_LOADERS: dict[str, Callable[[Planner], RowCounts]] = {
     "likes": pairs.load_likes,
     "views": views.load,
     "follows": pairs.load_follows,
-    "unlikes": functools.partial(pairs.load_retractions, kind="like"),
-    "unfollows": functools.partial(pairs.load_retractions, kind="follow"),
+    **{f"{kind}s": functools.partial(pairs.load_mutes, kind=kind) for kind in Mute.Kind.values},
+    **{f"un{kind}s": functools.partial(pairs.load_retractions, kind=kind) for kind in pairs.SIDES},
+    "takedowns": pictures.load_takedowns,
+    "gaps": threads.count_exported,
     "restrictions": restrictions.load_exported,
     "retired": accounts.load_retired,
 }
@@ -78,9 +89,13 @@ def run(
         planner = Planner(source=folder.source, dry_run=dry_run, progress=progress)
         with contextlib.closing(planner):
             planner.run("ANALYZE " + ", ".join(f"staged_{stem}" for stem in layout.ALL_FILES))
+            threads.prepare(planner)
             _follow_statuses(folder, stager, planner)
             _load(folder, planner, report)
         if not dry_run:
+            progress("Rendering posts", 0, 1)
+            unrendered.render(only=HAS_MARKUP)
+            progress("Rendering posts", 1, 1)
             counts.refresh()
             restrictions.rerank()
         reports.add_details(folder, report)
@@ -141,10 +156,15 @@ def _load(folder: folders.Folder, planner: Planner, report: Report) -> None:
         outcomes["deleted"] = identities.load_deleted(planner)
     outcomes["users"] = accounts.load(planner)
     identities.map_ids(planner, "user")
-    outcomes["posts"] = posts.load(planner)
+    pictures.check_textless(planner, folder.path)
+    outcomes["posts"] = posts.load(planner, exported=bool(folder.manifest))
     identities.map_ids(planner, "post")
     report.carried_views = posts.carry_views(planner)
     for stem, load in DEPENDENT_LOADERS.items():
         if stem in folder.files:
             outcomes[stem] = load(planner)
+    if "images" in folder.files:
+        outcomes["images"] = pictures.load_images(planner, folder.path)
+    if "avatars" in folder.files:
+        outcomes["avatars"] = pictures.load_avatars(planner, folder.path)
     report.files = {stem: outcomes[stem] for stem in folder.files}

@@ -20,8 +20,26 @@ class Identity(models.Model):
         return self.name
 
 
+class Gap(models.Model):
+    """The id that a source's post has in its thread, although the post is not stored.
+
+    Its replies have that id as their parent. If the post arrives after all, it takes the id.
+    """
+
+    pk = models.CompositePrimaryKey("source", "external_id")
+    source = models.ForeignKey(Source, models.DO_NOTHING, db_index=False, related_name="+")
+    external_id = models.CharField(max_length=MAX_EXTERNAL_ID)
+    post_id = models.BigIntegerField(unique=True)
+    unsettled = models.BooleanField(
+        db_default=False, help_text="It was filled or moved, and its thread is not corrected yet."
+    )
+
+    def __str__(self) -> str:
+        return f"Gap for post {self.external_id} of {self.source_id}"
+
+
 class Retraction(models.Model):
-    """A like or follow between imported rows that was removed here, so no import brings it back.
+    """Something of an imported account's that was removed here, so no import brings it back.
 
     A trigger writes it. A foreign key would make an unlike lock its account after its like, and
     deadlock with a suspension, which locks them the other way round.
@@ -30,10 +48,14 @@ class Retraction(models.Model):
     class Kind(models.TextChoices):
         LIKE = "like"
         FOLLOW = "follow"
+        MUTE = "mute"
+        BLOCK = "block"
+        AVATAR = "avatar"
+        IMAGE = "image"
 
     pk = models.CompositePrimaryKey("user_id", "target_id", "kind")
     user_id = models.BigIntegerField()
-    target_id = models.BigIntegerField(help_text="The liked post, or the followed account.")
+    target_id = models.BigIntegerField(help_text="The post, or the account, that it was of.")
     kind = models.CharField(choices=Kind)
 
     def __str__(self) -> str:

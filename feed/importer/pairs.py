@@ -1,9 +1,12 @@
-"""Importing likes and follows, and an export's record of those that were taken back."""
+"""Importing likes, follows, mutes and blocks, and an export's record of those taken back."""
 
 from collections.abc import Mapping
+from itertools import permutations
 from typing import Any
 
+from engagement import visibility
 from engagement.storage import sql
+from feed.accounts import mutes
 from feed.importer import plans
 from feed.importer.plans import Planner, RowCounts
 
@@ -13,7 +16,8 @@ SELECT line, user_id, target_id, created_at, parked, problem, detail,
             WHEN gone THEN 'its account or {target} was deleted here'
             WHEN repeated THEN 'repeated in the file'
             WHEN here.user_id IS NOT NULL THEN 'already here'
-            WHEN retracted.user_id IS NOT NULL THEN 'removed here' END AS skip
+            WHEN retracted.user_id IS NOT NULL THEN 'removed here'
+            WHEN '{name}' = 'follows' AND ({blocked}) THEN 'one blocks the other here' END AS skip
 FROM (
     SELECT line, one.id AS user_id, other.id AS target_id, {created_at} AS created_at,
            one.restricted AS parked, one.gone OR other.gone AS gone,
@@ -22,7 +26,7 @@ FROM (
            CASE WHEN problem IS NOT NULL THEN problem
                 WHEN one.key IS NULL THEN '{one} is not among the users'
                 WHEN other.key IS NULL THEN '{other} is not among the {target}s'
-                WHEN '{target}' = 'user' AND one.id = other.id THEN 'nobody can follow themselves'
+                WHEN '{target}' = 'user' AND one.id = other.id THEN 'nobody can {kind} themselves'
            END AS problem,
            CASE WHEN problem IS NOT NULL THEN detail
                 WHEN one.key IS NULL THEN staged."{one}"
@@ -39,28 +43,41 @@ PRESENT = {
     "like": "SELECT user_id, post_id FROM engagement_like"
     " UNION ALL SELECT user_id, post_id FROM engagement_parkedlike",
     "follow": "SELECT follower_id, followed_id FROM feed_follow",
+    "mute": "SELECT user_id, target_id FROM feed_mute WHERE kind = 'mute'",
+    "block": "SELECT user_id, target_id FROM feed_mute WHERE kind = 'block'",
 }
 SIDES = {
     "like": {"one": "user", "other": "post", "target": "post"},
     "follow": {"one": "follower", "other": "followed", "target": "user"},
+    "mute": {"one": "user", "other": "target", "target": "user"},
+    "block": {"one": "user", "other": "target", "target": "user"},
 }
+BLOCKED = " OR ".join(
+    visibility.blocks(*pair) for pair in permutations(["resolved.user_id", "resolved.target_id"])
+)
 
 
 def _plan(name: str, kind: str, created_at: str = "NULL") -> str:
     return PLAN.format(
-        name=name, kind=kind, created_at=created_at, present=PRESENT[kind], **SIDES[kind]
+        name=name,
+        kind=kind,
+        created_at=created_at,
+        present=PRESENT[kind],
+        blocked=BLOCKED,
+        **SIDES[kind],
     )
 
 
 # Likers are listed by id, so ids are drawn in order of time. The rows then go in sorted as
-# `likes.apply` sorts them, because two batches in different orders deadlock.
+# `likes.apply` sorts them, because two batches in different orders deadlock. They notify nobody.
 BATCH_OF_LIKES = """
 WITH batch AS (
-    SELECT nextval('engagement_like_id_seq') AS id, user_id, target_id AS post_id, created_at
+    SELECT nextval('engagement_like_id_seq') AS id, user_id, target_id AS post_id, created_at,
+           true AS quiet
     FROM plan_likes WHERE place BETWEEN %(first)s AND %(last)s ORDER BY place
 )"""
 WRITE_LIKES = f"""{BATCH_OF_LIKES}
-INSERT INTO engagement_like (id, user_id, post_id, created_at)
+INSERT INTO engagement_like (id, user_id, post_id, created_at, quiet)
 SELECT * FROM batch ORDER BY user_id, post_id
 """
 WRITE_LIKES_CHECKED = f"""{BATCH_OF_LIKES}, checked AS MATERIALIZED (
@@ -69,9 +86,9 @@ WRITE_LIKES_CHECKED = f"""{BATCH_OF_LIKES}, checked AS MATERIALIZED (
     ) AS active
     FROM batch WHERE (SELECT true FROM feed_post WHERE id = post_id FOR KEY SHARE)
 ), counted AS (
-    INSERT INTO engagement_like (id, user_id, post_id, created_at)
-    SELECT id, user_id, post_id, created_at FROM checked WHERE active ORDER BY user_id, post_id
-    ON CONFLICT DO NOTHING RETURNING true
+    INSERT INTO engagement_like (id, user_id, post_id, created_at, quiet)
+    SELECT id, user_id, post_id, created_at, quiet FROM checked WHERE active
+    ORDER BY user_id, post_id ON CONFLICT DO NOTHING RETURNING true
 ), parked AS (
     INSERT INTO engagement_parkedlike (like_id, user_id, post_id, created_at)
     SELECT id, user_id, post_id, created_at FROM checked WHERE NOT active
@@ -108,6 +125,42 @@ def load_follows(planner: Planner) -> RowCounts:
     planned = planner.plan("follows", _plan("follows", "follow"), order="user_id, target_id")
     write = plans.optimistic(plans.statement(WRITE_FOLLOWS), plans.statement(WRITE_FOLLOWS_CHECKED))
     return planner.execute("follows", planned, write, table="feed_follow")
+
+
+WITHIN_LIMIT = """
+SELECT line, user_id, target_id, detail, skip, coalesce(problem, CASE
+    WHEN skip IS NULL AND coalesce(held, 0) + row_number() OVER (
+        PARTITION BY user_id, coalesce(problem, skip) IS NULL ORDER BY line
+    ) > {limit} THEN 'an account can mute and block at most {limit:,}' END) AS problem
+FROM ({plan}) pairs
+LEFT JOIN (SELECT user_id, count(*) AS held FROM feed_mute GROUP BY 1) here USING (user_id)
+"""
+# A block ends the follows between the two accounts, as one that is made here does.
+WRITE_MUTES = """
+WITH batch AS MATERIALIZED (
+    SELECT user_id, target_id FROM plan_{kind}s WHERE place BETWEEN %(first)s AND %(last)s
+      AND (SELECT true FROM feed_user WHERE id = user_id FOR KEY SHARE)
+      AND (SELECT true FROM feed_user WHERE id = target_id FOR KEY SHARE)
+), unfollowed AS (
+    DELETE FROM feed_follow WHERE '{kind}' = 'block' AND (follower_id, followed_id) IN (
+        TABLE batch UNION ALL SELECT target_id, user_id FROM batch
+    )
+)
+INSERT INTO feed_mute (user_id, target_id, kind) SELECT *, '{kind}' FROM batch
+ON CONFLICT DO NOTHING
+"""
+
+
+def load_mutes(planner: Planner, kind: str) -> RowCounts:
+    name = f"{kind}s"
+    query = WITHIN_LIMIT.format(plan=_plan(name, kind), limit=mutes.MAX_MUTES)
+    planned = planner.plan(name, query, order="user_id, target_id")
+    write = plans.statement(WRITE_MUTES.format(kind=kind))
+    outcome = planner.execute(name, planned, write, table="feed_mute")
+    if outcome.created and not planner.dry_run:
+        # Every like probes this table with a prepared plan, however few rows it has.
+        sql.rows("ANALYZE (SKIP_LOCKED) feed_mute")
+    return outcome
 
 
 WRITE_RETRACTIONS = """

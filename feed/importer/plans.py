@@ -38,6 +38,11 @@ class RowCounts(NamedTuple):
     def read(self) -> int:
         return self.created + self.skipped.total() + self.rejected.total()
 
+    def with_created(self, created: int) -> "RowCounts":
+        """These counts of a plan, once so many of its new rows could be written."""
+        conflicts = Counter({"changed here during the import": self.created - created})
+        return RowCounts(created, self.skipped + conflicts, self.rejected)
+
 
 # The connection check ends a killed import's statement, which would keep the import lock.
 PLANNING = """
@@ -76,6 +81,11 @@ class Planner:
         """Make `plan_NAME`, in which the new rows have the places 1, 2, ... in this order."""
         self.progress(f"Checking {name}", 0, 1)
         self.materialize(f"plan_{name}", NUMBERED.format(query=query, order=order))
+        planned = self.count(name)
+        self.progress(f"Checking {name}", 1, 1)
+        return planned
+
+    def count(self, name: str) -> RowCounts:
         new, skipped, rejected = 0, Counter[str](), Counter[str]()
         for problem, skip, rows in self.run(COUNT_ROWS.format(name=name)):
             if problem:
@@ -84,7 +94,6 @@ class Planner:
                 skipped[skip] += rows
             else:
                 new = rows
-        self.progress(f"Checking {name}", 1, 1)
         return RowCounts(new, skipped, rejected)
 
     def execute(self, name: str, planned: RowCounts, write: Write, *, table: str) -> RowCounts:
@@ -95,13 +104,12 @@ class Planner:
         created = 0
         for first in range(1, planned.created + 1, BATCH):
             last = min(first + BATCH - 1, planned.created)
-            created += _commit_with_retries(write, self.parameters | {"first": first, "last": last})
+            created += commit(write, self.parameters | {"first": first, "last": last})
             self._fold_in_background(last - first + 1)
             self.progress(f"Writing {name}", last, planned.created)
         if created >= BATCH:
             sql.rows(f"ANALYZE (SKIP_LOCKED) {table}")
-        conflicts = Counter({"changed here during the import": planned.created - created})
-        return RowCounts(created, planned.skipped + conflicts, planned.rejected)
+        return planned.with_created(created)
 
     def close(self) -> None:
         self._fold_thread.shutdown()
@@ -140,7 +148,7 @@ def optimistic(unchecked: Write, checked: Write) -> Write:
     return write
 
 
-def _commit_with_retries(write: Write, parameters: Mapping[str, Any]) -> int:
+def commit(write: Write, parameters: Mapping[str, Any]) -> int:
     """Commit one batch. After a lock timeout or a deadlock, roll back and try again."""
     deadline = time.monotonic() + RETRY_SECONDS
     while time.monotonic() < deadline:

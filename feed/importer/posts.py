@@ -1,19 +1,25 @@
 """Importing posts, and the view totals that they carry."""
 
-from feed.importer import identities, plans
+from feed.importer import identities, plans, threads
 from feed.importer.plans import Planner, RowCounts
 
-CONTENT = "author, title, body, created_at, views"
-PLAN = f"""
+CONTENT = "author, title, body, created_at, views, reply_to, format"
+CHECKED = f"""
 SELECT line, staged.id, origin, origin_id, repeated, author.id AS author_id, title, body,
-       created_at, edited_at, views, coalesce(may_trend, true) AS may_trend,
+       created_at, edited_at, views, coalesce(may_trend, true) AS may_trend, rejected_id, reply_to,
+       format, CASE WHEN coalesce(locked, locked_at IS NOT NULL) THEN coalesce(locked_at, now())
+               END AS locked_at,
        restricted_at AS hidden_at, staged.withheld IS NOT NULL OR author.withheld AS withheld,
        CASE WHEN problem IS NOT NULL THEN problem
             WHEN contradicts THEN 'an earlier, different row has this id'
             WHEN staged.withheld IS NOT NULL THEN NULL
             WHEN author.key IS NULL AND staged.gone IS NULL THEN 'author is not among the users'
+            WHEN title = '' AND body = '' AND staged.gone IS NULL
+             AND staged.id NOT IN (SELECT post FROM plan_textless WHERE problem IS NULL)
+                THEN 'it has neither a title nor a body'
        END AS problem,
-       coalesce(detail, CASE WHEN contradicts THEN staged.id ELSE staged.author END) AS detail,
+       coalesce(detail, CASE WHEN contradicts THEN staged.id WHEN author.key IS NULL
+                        THEN staged.author END) AS detail,
        CASE WHEN repeated THEN 'repeated in the file'
             WHEN staged.gone THEN 'deleted here'
             WHEN staged.withheld IS NOT NULL THEN staged.withheld
@@ -22,6 +28,14 @@ SELECT line, staged.id, origin, origin_id, repeated, author.id AS author_id, tit
             WHEN author.gone THEN 'its author was deleted here' END AS skip
 FROM {identities.identified("post", content=CONTENT)} staged
 LEFT JOIN known_users author ON author.key = staged.author
+"""
+PLAN = f"""
+SELECT checked.line, id, checked.origin, checked.origin_id, repeated, author_id, title, body,
+       format, checked.created_at, edited_at, views, may_trend, hidden_at, locked_at, withheld,
+       skip, reply_to, post_id, parent_id, depth, was_gap, orphaned,
+       coalesce(checked.problem, placed.problem) AS problem,
+       CASE WHEN placed.problem IS NULL THEN detail ELSE reply_to END AS detail
+FROM ({CHECKED}) checked LEFT JOIN placed ON placed.line = checked.line AND new
 """
 
 # The lock makes a suspension or deletion of the author either come first, or see these posts.
@@ -35,18 +49,23 @@ WITH batch AS MATERIALIZED (
 )
 INSERT INTO feed_post (
     source_id, external_id, author_id, title, body, created_at, edited_at, hidden_at, may_trend,
-    author_suspended
+    author_suspended, id, parent_id, format, locked_at, has_images
 )
 SELECT origin, origin_id, author_id, title, body, created_at, edited_at, hidden_at, may_trend,
-       suspended
+       suspended, coalesce(post_id, nextval('feed_post_id_seq')), parent_id, format, locked_at,
+       title = '' AND body = ''
 FROM batch WHERE suspended IS NOT NULL ORDER BY place
 """
 
 
-def load(planner: Planner) -> RowCounts:
-    planned = planner.plan("posts", PLAN, order="created_at, line")
+def load(planner: Planner, *, exported: bool) -> RowCounts:
+    gaps = threads.place(planner, CHECKED, exported=exported)
+    planned = planner.plan("posts", PLAN, order="depth, created_at, line")
     identities.add_sources(planner, "posts")
-    return planner.execute("posts", planned, plans.statement(WRITE), table="feed_post")
+    write = threads.with_gaps(plans.statement(WRITE))
+    outcome = planner.execute("posts", planned, write, table="feed_post")
+    threads.finish(planner, gaps)
+    return outcome
 
 
 STAGE_CARRIED = """

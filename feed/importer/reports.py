@@ -22,6 +22,8 @@ class Report:
     carried_views: int = 0  # How many posts' totals were set or replaced.
     renamed: int = 0
     without_email: int = 0  # How many new accounts had an unusable address.
+    without_name: int = 0  # The same for a display name.
+    orphaned: int = 0  # How many new replies name a parent that no file has had.
     # Posts and accounts by what their status at the source led to: ("posts", "restored").
     statuses: Counter[tuple[str, str]] = field(default_factory=Counter)
     details: Path | None = None  # Lists each row that was rejected, altered or is not public.
@@ -44,6 +46,15 @@ WITHOUT_EMAIL = """
 SELECT 0, '{file}', line, 'changed', 'email is not an email address, so the account has none',
        bad_email
 FROM plan_users WHERE coalesce(problem, skip) IS NULL AND bad_email IS NOT NULL
+"""
+WITHOUT_NAME = """
+SELECT 0, '{file}', line, 'changed',
+       'display_name shows nothing or names another account, so the account has none', bad_name
+FROM plan_users WHERE coalesce(problem, skip) IS NULL AND bad_name IS NOT NULL
+"""
+ORPHANED = """
+SELECT {order}, '{file}', line, 'under a gap', 'reply_to is not among the posts', reply_to
+FROM plan_posts WHERE coalesce(problem, skip) IS NULL AND orphaned
 """
 STATUSES = """
 SELECT {order}, '{file}', line,
@@ -78,14 +89,18 @@ def add_details(folder: Folder, report: Report) -> None:
         names = {"order": order, "file": path.name, "stem": stem}
         parts.append(REJECTED.format(**names))
         if stem == "users":
-            parts += RENAMED.format(**names), WITHOUT_EMAIL.format(**names)
-            report.renamed, report.without_email = map(_count, parts[-2:])
+            parts += (query.format(**names) for query in (RENAMED, WITHOUT_EMAIL, WITHOUT_NAME))
+            report.renamed, report.without_email, report.without_name = map(_count, parts[-3:])
+        if stem == "posts":
+            parts.append(ORPHANED.format(**names))
+            report.orphaned = _count(parts[-1])
         if restricted := {"users": "suspended", "posts": "hidden"}.get(stem):
             parts.append(STATUSES.format(restricted=restricted, **names))
             counted = f"SELECT outcome, count(*) FROM ({parts[-1]}) listed GROUP BY 1"
             report.statuses.update({(stem, outcome): rows for outcome, rows in sql.rows(counted)})
     rejected = any(counts.rejected for counts in report.files.values())
-    if rejected or report.renamed or report.without_email or report.statuses:
+    changed = report.renamed or report.without_email or report.without_name or report.orphaned
+    if rejected or changed or report.statuses:
         reports = settings.DATA_DIR / "imports"
         reports.mkdir(mode=0o700, parents=True, exist_ok=True)
         own = tempfile.mkdtemp(prefix=f"{timezone.now():%Y%m%d-%H%M%S}-", dir=reports)

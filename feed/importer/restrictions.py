@@ -12,9 +12,11 @@ from datetime import datetime
 from typing import Any
 
 from engagement.storage import sql
-from feed.importer import identities, plans
+from feed.importer import identities, inheritance, plans
+from feed.importer.inheritance import INHERITED
 from feed.importer.models import Status
 from feed.importer.plans import Planner, RowCounts
+from feed.importer.statuses import NEVER_SHOWN
 from feed.models import Post, User
 from feed.moderation import suspension
 from feed.moderation.models import PendingAccount
@@ -24,16 +26,44 @@ from ranking.trending import trending
 KINDS = ("user", "post")
 # By kind, its column that says since when it is out of sight.
 SINCE = identities.RESTRICTED_AT
+EVIDENCE = "by a post above it"
 
-IN_FILE = """
-SELECT line, {origin}, status, topics, evidence, {since} AS since
-FROM staged_{kind}s WHERE id IS NOT NULL
-"""
+# `known` has the topics that a row can take back.
+IN_FILE = {
+    "user": """
+        SELECT line, {origin}, status, topics, evidence, {since} AS since,
+               %(topics)s::varchar[] AS known
+        FROM staged_users WHERE id IS NOT NULL
+    """,
+    # A stored reply follows the posts above it, even if it is not in the file itself.
+    "post": f"""
+        SELECT line, {{origin}},
+               (%(strictness)s::text[])[least(
+                   array_position(%(strictness)s::text[], staged.status),
+                   array_position(%(strictness)s::text[], inherited.status)
+               )] AS status,
+               topics || CASE WHEN inherited.status IS NOT NULL THEN ARRAY['{INHERITED}'] END
+                   AS topics,
+               coalesce(evidence, CASE WHEN inherited.status IS NOT NULL THEN '{EVIDENCE}' END)
+                   AS evidence,
+               {{since}} AS since,
+               %(topics)s::varchar[]
+                   || CASE WHEN key IS NOT NULL THEN ARRAY['{INHERITED}']::varchar[] END AS known
+        FROM staged_posts staged LEFT JOIN inherited ON key = id WHERE id IS NOT NULL
+        UNION ALL
+        SELECT NULL, source_id, key, status,
+               CASE WHEN status IS NOT NULL THEN ARRAY['{INHERITED}'] END,
+               CASE WHEN status IS NOT NULL THEN '{EVIDENCE}' END, NULL, ARRAY['{INHERITED}']
+        FROM inherited JOIN feed_post ON (source_id, external_id) = (%(source)s, key)
+        WHERE NOT EXISTS (SELECT FROM staged_posts WHERE id = key)
+    """,
+}
 # An export is a whole site, so it also tells of deletions: of imported rows by a list, and of
 # that site's own rows by their absence. A file with a row missing or unreadable proves nothing.
 DELETED_IN_EXPORT = """
 UNION ALL
-SELECT NULL, source_id, external_id, 'deleted', ARRAY['{topic}'], NULL, NULL FROM (
+SELECT NULL, source_id, external_id, 'deleted', ARRAY['{topic}'], NULL, NULL,
+       %(topics)s::varchar[] FROM (
     SELECT source, external_id FROM staged_deleted WHERE kind = '{kind}'
     UNION ALL (
         SELECT source_id, external_id FROM feed_{kind}
@@ -61,10 +91,10 @@ WITH earlier AS (
     SELECT line, origin, origin_id, here.id, is_staff, restricted_at,
            earlier.status AS old_status, earlier.topics AS old_topics,
            CASE WHEN coalesce(declared.status, 'hidden') = 'hidden'
-                 AND NOT earlier.topics <@ %(topics)s::varchar[] THEN earlier.status
+                 AND NOT earlier.topics <@ known THEN earlier.status
                 ELSE declared.status END AS status,
            ARRAY(
-               SELECT unnest(earlier.topics) EXCEPT SELECT unnest(%(topics)s::varchar[])
+               SELECT unnest(earlier.topics) EXCEPT SELECT unnest(known)
                UNION SELECT unnest(declared.topics) ORDER BY 1
            )::varchar[] AS topics,
            coalesce(evidence, 'an earlier import: ' || array_to_string(earlier.topics, ', '))
@@ -96,7 +126,10 @@ def compare(
     planner: Planner, kind: str, *, topics: list[str], exported_at: datetime | None, rows: int
 ) -> None:
     """Make `statuses_users` or `statuses_posts`. The last two arguments are an export's."""
-    declared = (IN_FILE + (DELETED_IN_EXPORT if exported_at else "")).format(
+    if kind == "post":
+        topics = [*topics, NEVER_SHOWN] if topics else []
+        inheritance.find(planner, topics=topics, exported=bool(exported_at))
+    declared = (IN_FILE[kind] + (DELETED_IN_EXPORT if exported_at else "")).format(
         kind=kind,
         origin=identities.ORIGIN,
         since=SINCE[kind],

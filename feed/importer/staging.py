@@ -4,6 +4,8 @@ Each row of the file becomes one row there. One that cannot be used has only its
 `problem`, and in `detail` the value at fault. A post or account that is not public has a `status`.
 """
 
+import contextlib
+import functools
 import itertools
 import operator
 import re
@@ -16,6 +18,7 @@ from django.db import connection, transaction
 
 from engagement import viewers
 from engagement.storage import sql
+from feed.accounts import accounts
 from feed.importer import dates, formulas, layout, statuses, values
 from feed.importer.errors import Ambiguous, BadValue, Refusal
 from feed.importer.folders import Folder
@@ -35,8 +38,8 @@ BOOKKEEPING = {"line": "bigint", "problem": "text", "detail": "text"}
 # Columns that are worked out from a row's others.
 STATUS = {"status": "text", "topics": "text[]", "evidence": "text"}
 DERIVED = {
-    "users": {"valid_name": "text", "bad_email": "text", **STATUS},
-    "posts": STATUS,
+    "users": {"valid_name": "text", "bad_email": "text", "bad_name": "text", **STATUS},
+    "posts": {"rejected_id": "text", **STATUS},
     "views": {"key": "uuid", "moved": "boolean"},
 }
 
@@ -48,6 +51,12 @@ def _place(stem: str, name: str) -> int:
 USERNAME, DISPLAY_NAME = _place("users", "username"), _place("users", "display_name")
 EMAIL = _place("users", "email")
 TITLE, BODY = _place("posts", "title"), _place("posts", "body")
+FORMAT = _place("posts", "format")
+REJECTED_ID = len(BOOKKEEPING) + len(layout.FILES["posts"])
+# What a post that is not stored still needs, to be a gap in its thread.
+PLACING = {"id": REJECTED_ID} | {
+    name: _place("posts", name) for name in ("reply_to", "created_at", "source", "external_id")
+}
 VIEWER = _place("views", "viewer")
 
 
@@ -131,9 +140,12 @@ class Stager:
             except Ambiguous as error:
                 raise table.refusal(line, str(error)) from None
             if not found:
-                yield [*read(line, cells), None, None, None]
+                row = read(line, cells)
+                if row[1] and stem == "posts" and not isinstance(cells, str):
+                    self._keep_place(table, cells, row)
+                yield [*row, None, None, None]
                 continue
-            row: Row = [line, None, None, *[None] * (width - len(BOOKKEEPING))]
+            row = [line, None, None, *[None] * (width - len(BOOKKEEPING))]
             if found.status == Status.HIDDEN:
                 row = read(line, cells)
             elif found.status == Status.UNKNOWN:
@@ -147,7 +159,15 @@ class Stager:
             else:
                 for place, key in keys.items():
                     row[len(BOOKKEEPING) + place] = key
+            if stem == "posts":
+                self._keep_place(table, cells, row)
             yield [*row, *found]
+
+    def _keep_place(self, table: Table, cells: Sequence[str], row: Row) -> None:
+        for column, cell in zip(table.columns, cells, strict=False):
+            if column.name in PLACING:
+                with contextlib.suppress(BadValue, Ambiguous):
+                    row[PLACING[column.name]] = self._reader(column)(cell)
 
     def _row_reader(
         self, stem: str, table: Table, width: int
@@ -157,7 +177,7 @@ class Stager:
         required = [names.index(column.name) for column in table.columns if not column.may_be_empty]
         unread = [""] * (len(layout.ALL_FILES[stem]) - len(table.columns))
         finish = {
-            "users": _finish_user,
+            "users": functools.partial(_finish_user, exported=bool(self.folder.manifest)),
             "posts": self._finish_post,
             "views": self._finish_view,
         }.get(stem)
@@ -197,7 +217,13 @@ class Stager:
 
     def _finish_post(self, row: list[Any]) -> None:
         try:
-            cleaned = posts.clean(title=row[TITLE], body=row[BODY])
+            cleaned = posts.clean(
+                title=row[TITLE],
+                body=row[BODY],
+                format=row[FORMAT],
+                # The plan checks that it has one. An export's text is taken as it was stored.
+                has_images="images" in self.folder.files or bool(self.folder.manifest),
+            )
         except ValidationError as error:
             field, [message, *_] = next(iter(error.update_error_dict({}).items()))
             # Without the length that follows the semicolon, all such rows have one reason.
@@ -207,6 +233,7 @@ class Stager:
             ) from None
         if not self.folder.manifest:
             row[TITLE], row[BODY] = cleaned
+        row.append(None)
 
     def _finish_view(self, row: list[Any]) -> None:
         name = row[VIEWER]
@@ -220,10 +247,11 @@ def _detail(cell: str) -> str:
     return cell[:MAX_DETAIL].replace("\0", "\ufffd")
 
 
-def _finish_user(row: list[Any]) -> None:
+def _finish_user(row: list[Any], *, exported: bool) -> None:
     """Add a username that this site allows. The original fills an empty display name.
 
-    An unusable email is set aside for the report: it is not worth an account's posts and likes.
+    An unusable email or display name is set aside for the report: neither is worth an account's
+    posts and likes.
     """
     username = row[USERNAME]
     name = valid_name(username)
@@ -233,7 +261,13 @@ def _finish_user(row: list[Any]) -> None:
         row[EMAIL], bad_email = values.email(row[EMAIL]), None
     except BadValue:
         row[EMAIL], bad_email = "", _detail(row[EMAIL])
-    row += name, bad_email
+    bad_name = None
+    try:
+        if not exported:
+            accounts.check_display_name(row[DISPLAY_NAME], username=name)
+    except ValidationError:
+        row[DISPLAY_NAME], bad_name = "", row[DISPLAY_NAME]
+    row += name, bad_email, bad_name
 
 
 def valid_name(username: str) -> str:

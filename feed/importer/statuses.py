@@ -80,6 +80,9 @@ VISIBILITY = re.compile(f"{PREFIX}(?:visibility|privacy|audience|visibleto)(?:le
 TYPE = re.compile(f"{PREFIX}(?:type|archetype|kind|access|accesslevel|scope)")
 PASSWORD = re.compile(f"{PREFIX}password")
 
+# The topic that marks a deleted post as one that was not public before, either.
+NEVER_SHOWN = "never-shown"
+
 EMPTY = values.NOTHING | {"none", "nil", "nan", "nat", "na", "n/a", "-", "[]", "{}"}
 ZERO_DATE = re.compile(r"(?:0000-00-00|0001-01-01|1970-01-01)(?:[ t]00:00.*)?")
 FLAGS = values.FLAGS | {"on": True, "x": True, "checked": True, "off": False, "unchecked": False}
@@ -191,7 +194,11 @@ class Reader:
         status, _, evidence = min(found, key=lambda finding: list(Status).index(finding[0]))
         if status == Status.UNKNOWN:
             self.unknown[evidence] += 1
-        return Finding(status, sorted({topic for _, topic, _ in found}), evidence)
+        topics = {topic for _, topic, _ in found}
+        others = {finding[0] for finding in found} - {Status.DELETED, Status.HIDDEN}
+        if (self.stem, status) == ("posts", Status.DELETED) and others:
+            topics.add(NEVER_SHOWN)
+        return Finding(status, sorted(topics), evidence)
 
     def _allowed(self, name: str, text: str) -> bool:
         column = normalized(name)

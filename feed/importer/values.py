@@ -8,13 +8,19 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
 from feed.importer.errors import BadValue
-from feed.models import MAX_EXTERNAL_ID
+from feed.models import MAX_EXTERNAL_ID, Post
 
 # How databases write an empty date, number or flag.
 NOTHING = {"", "null", r"\n"}
 FLAGS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
+}
+FORMATS = {
+    **dict.fromkeys(
+        [*NOTHING, "plain", "text", "plaintext", "text/plain"], Post.Format.PLAIN.value
+    ),
+    **dict.fromkeys(["markdown", "md", "text/markdown"], Post.Format.MARKDOWN.value),
 }
 MAX_EMAIL = 254
 MAX_SOURCE = 100
@@ -87,6 +93,13 @@ def flag(text: str) -> bool | None:
     if text not in FLAGS and text not in NOTHING:
         raise BadValue("is neither true nor false")
     return FLAGS.get(text)
+
+
+def post_format(text: str) -> str:
+    try:
+        return FORMATS[text.strip().lower()]
+    except KeyError:
+        raise BadValue("is neither plain nor markdown") from None
 
 
 def count(text: str) -> int | None:

@@ -23,4 +23,6 @@ class Command(BaseCommand):
             raise CommandError("Interrupted. No files were kept.", returncode=130) from None
         for stem, rows in manifest.rows.items():
             self.stdout.write(f"{stem:12}{rows:12,}")
+        if manifest.lost_images:
+            self.stderr.write(f"Images whose files this site has lost: {manifest.lost_images:,}")
         self.stdout.write(f"Exported to {options['folder']}. It holds emails and hidden posts.")

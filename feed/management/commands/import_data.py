@@ -19,7 +19,7 @@ def encoding(name: str) -> str:
 
 
 class Command(BaseCommand):
-    help = "Load users, posts, likes, views and follows from a folder of CSV or JSON Lines files."
+    help = "Load a community from a folder of CSV or JSON Lines files."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("folder", type=Path, metavar="DIR")
@@ -99,6 +99,10 @@ class Command(BaseCommand):
             notes.append(f"Accounts under another username: {report.renamed:,}")
         if report.without_email:
             notes.append(f"Accounts without their unusable email: {report.without_email:,}")
+        if report.without_name:
+            notes.append(f"Accounts without their unusable display name: {report.without_name:,}")
+        if report.orphaned:
+            notes.append(f"Replies under a gap, as their parent is missing: {report.orphaned:,}")
         if report.details:
             notes.append(f"Rows that were rejected, changed or not public: {report.details}")
         if report.dry_run:

@@ -75,7 +75,8 @@ STATE = {
         FROM feed_user WHERE deleted_at IS NULL""",
     "posts": """
         SELECT title, body, username, post.created_at, edited_at, hidden_at IS NOT NULL, visible,
-               may_trend, live.likes, live.views, post.source_id, post.external_id
+               may_trend, format, locked_at, live.likes, live.views,
+               post.source_id, post.external_id
         FROM feed_post post JOIN feed_user ON feed_user.id = author_id,
              engagement_live(ARRAY[post.id]) live
         WHERE post.deleted_at IS NULL""",
@@ -89,6 +90,9 @@ STATE = {
     "views": """
         SELECT title, body, engagement_hour(seen.created_at), signed_in
         FROM engagement_view seen JOIN feed_post ON id = post_id WHERE deleted_at IS NULL""",
+    "mutes": """
+        SELECT one.username, kind, other.username FROM feed_mute
+        JOIN feed_user one ON one.id = user_id JOIN feed_user other ON other.id = target_id""",
     "follows": """
         SELECT one.username, other.username FROM feed_follow
         JOIN feed_user one ON one.id = follower_id JOIN feed_user other ON other.id = followed_id
@@ -107,5 +111,5 @@ def start_over():
         # An import's lock timeout lasts to the end of a test's transaction.
         "SET LOCAL lock_timeout = 0; SET CONSTRAINTS ALL IMMEDIATE;"
         " TRUNCATE feed_user, feed_source, importer_identity, importer_retraction,"
-        " feed_retiredname CASCADE"
+        " feed_retiredname, feed_reply CASCADE"
     )

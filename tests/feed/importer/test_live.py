@@ -185,4 +185,4 @@ def test_the_ledger_is_folded_on_the_way_and_lists_show_the_result(folder, monke
     path = folder(likes="user,post\n" + "".join(f"{n},10\n" for n in range(1, 13)))
     loading.run(path, progress=progress)
     assert max(lengths) <= 2
-    assert counts.for_list([post("10")])[post("10")] == (12, 100, "display")
+    assert counts.for_list([post("10")])[post("10")] == (12, 100, "display", 0)

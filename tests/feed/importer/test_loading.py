@@ -327,3 +327,13 @@ def test_an_unusable_email_costs_only_the_address(folder, db):
     assert imported("10").author.username == "ada"
     reason = "email is not an email address, so the account has none"
     assert details(report) == [("users.csv", "2", "changed", reason, "N/A")]
+
+
+def test_a_display_name_that_could_pass_for_another_account_is_left_out(load):
+    report = load(users="id,username,display_name\n1,ada,@boss\n2,bo,\u200b\n3,cy,@cy\n")
+    assert list(User.objects.order_by("pk").values_list("display_name", flat=True)) == [
+        "",
+        "",
+        "@cy",
+    ]
+    assert [(row[1], row[2]) for row in details(report)] == [("2", "changed"), ("3", "changed")]
