@@ -15,6 +15,8 @@ from feed.posts.cards import Card
 # Both count bytes as the feed sends them, escaped for XML.
 MAX_TEXT_BYTES = 320 * 1024
 MAX_ALT_BYTES = 1024
+# Characters to parse for posts that the worker has not reached. The others show their excerpts.
+MAX_UNRENDERED_MARKDOWN = 30_000
 
 _CUT_ENTITY = re.compile(r"&#?\w*\Z")
 
@@ -49,10 +51,15 @@ def _starts(post_ids: list[int], length: int) -> dict[int, str]:
     rows = Post.objects.filter(pk__in=post_ids).values_list(
         "pk", Left("html", length), Case(When(html=None, then=F("body"))), "format"
     )
-    return {
-        pk: start or rendering.render(title="", body=body or "", format=format, author_id=None).html
-        for pk, start, body, format in rows
-    }
+    starts, markdown_left = {}, MAX_UNRENDERED_MARKDOWN
+    for pk, start, body, format in rows.order_by("-pk"):
+        if start is None:
+            markdown_left -= len(body) if format == Post.Format.MARKDOWN else 0
+            if format == Post.Format.MARKDOWN and markdown_left < 0:
+                continue
+            start = rendering.render(title="", body=body, format=format, author_id=None).html
+        starts[pk] = start
+    return starts
 
 
 def _absolute(source: str, origin: str) -> str:

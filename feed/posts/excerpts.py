@@ -12,7 +12,7 @@ LINES = 8
 MAX_HTML = 6_000
 
 # These read only this package's own HTML, which escapes every < and > that is not a tag's.
-_PIECE = re.compile(r"(?P<link><a .*?</a>)|(?P<tag><[^>]*>)|[^<]+", re.DOTALL)
+_PIECE = re.compile(r"(?P<link><a .*?</a>)|(?P<tag><[^>]*>)|[^<]{1,4000}", re.DOTALL)
 _TAG = re.compile(r"<[^>]*>")
 _INLINE_TAG = re.compile(r"</?(?:a|code|em|s|strong)\b[^>]*>")
 _LINE_END = re.compile(r"<[bh]r>|</(?:p|h\d|pre)>|(?<!</p>)(?<!l>)</li>|(?<=[^>])<[uo]l")

@@ -32,13 +32,17 @@ _STOP = regex.compile(
     """,
     regex.VERBOSE | regex.VERSION1,
 )
-# Korean, Japanese, Chinese and Thai put the next word right after the host or port.
+# Korean, Japanese, Chinese and Thai put a word right after the host. Others use a hyphen.
 _HOST_BEFORE_WORD = regex.compile(
-    r"(?:www\.)?+[\w.-]+?(?:\.[a-z]{2,}+|[.:][0-9]++)(?=[\w--\p{Latin}--\p{ASCII}])",
-    regex.IGNORECASE | regex.VERSION1,
+    r"""
+    (?:www\.)?+ [\w.-]+? (?: \.(?!xn--)[a-z]{2,}+ | [.:][0-9]++ )
+    (?= [\w--\p{Latin}--\p{ASCII}] | -[\w-]*+(?![.:]\w|/) )
+    """,
+    regex.IGNORECASE | regex.VERBOSE | regex.VERSION1,
 )
 # In https://bank.example@other.example, what looks like the host is not.
 _USER = re.compile(r"[\w.:%+~-]*+@")
+_INNER_UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 _FOOTNOTE = re.compile(r"\[\d{1,3}\]\Z")
 _OPEN_EMPHASIS = re.compile(r"(?<!\S)[(\"']?([_~])")
 
@@ -75,7 +79,8 @@ def at(text: str, position: int) -> Address | None:
     # An underscore can end an address, unless it closes one that came shortly before.
     closing = "".join(_OPEN_EMPHASIS.findall(text, max(0, position - 200), position))
     rest = rest.rstrip(f".,:;!?{closing}")
-    length = _LINKIFY.test_schema_at(f"//{rest}", "https:", 0)
+    # Browsers accept an underscore in a host, and the library does not.
+    length = _LINKIFY.test_schema_at(f"//{_INNER_UNDERSCORE.sub('-', rest)}", "https:", 0)
     if not length:
         return None
     rest = rest[: length - len("//")]

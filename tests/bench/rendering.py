@@ -1,6 +1,6 @@
 """How the time and the size of a rendering grow with texts that are made to be costly.
 
-    python -m tests.bench.rendering [WORD]
+    .venv/bin/python -m tests.bench.rendering [WORD]
 
 It needs no database, and exits 1 if a text's cost grows faster than its length.
 """

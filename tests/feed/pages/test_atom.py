@@ -76,6 +76,12 @@ def test_only_the_largest_posts_are_cut_and_they_link_to_the_rest(client, user, 
     assert shown.text.count("🇯") == shown.text.count("🇵")
 
 
+def test_only_so_much_markdown_is_rendered_for_one_request(client, user):
+    for _ in range(2):
+        factories.post(user, body="word " * 4000 + "*end*", format="markdown")
+    assert [Document(body).text[-3:] for body in bodies(client.get("/feed.atom"))] == ["end", "d …"]
+
+
 VALIDATORS = [("ETag", "If-None-Match"), ("Last-Modified", "If-Modified-Since")]
 CHANGES = {
     "new": lambda post: write(post.author, "Another"),

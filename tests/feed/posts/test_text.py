@@ -56,6 +56,9 @@ ADDRESS = "https://example.org/a"
             ("", "https://example.org", after)
             for after in ("에서", "です", "的", "ครับ", "和b.cn", "\u2019s")
         ],
+        ("", "https://example.org", "-based"),
+        ("", "https://my_site.my-host.xn--p1ai", "."),
+        ("", "http://web.my-cluster:8000", ""),
         ("", "http://localhost:8000", "에서"),
         ("", "www.example.org", "👈"),
         ("Look...", "www.example.org", "을/를"),
