@@ -18,6 +18,8 @@ REL = "nofollow ugc noreferrer"
 # Later addresses in one text stay plain. Each link makes the page a hundred bytes longer.
 MAX_LINKS = 200
 MAX_ADDRESS = 4_000
+# How much of the text before an address can bear on where it ends.
+LOOK_BACK = 200
 
 START = r"(?ai:(?<![a-z0-9@/])(?:https?://|(?<![\w-]\.)www\.))"
 _START = re.compile(START)
@@ -77,7 +79,7 @@ def at(text: str, position: int) -> Address | None:
     if before_word := _HOST_BEFORE_WORD.match(rest, endpos=300):
         rest = before_word[0]
     # An underscore can end an address, unless it closes one that came shortly before.
-    closing = "".join(_OPEN_EMPHASIS.findall(text, max(0, position - 200), position))
+    closing = "".join(_OPEN_EMPHASIS.findall(text, max(0, position - LOOK_BACK), position))
     rest = rest.rstrip(f".,:;!?{closing}")
     # Browsers accept an underscore in a host, and the library does not.
     length = _LINKIFY.test_schema_at(f"//{_INNER_UNDERSCORE.sub('-', rest)}", "https:", 0)

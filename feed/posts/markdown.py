@@ -88,17 +88,15 @@ class Document:
                 token.hidden = not kept[-1]
             elif token.type == "link_close":
                 if previous.type == "link_open":
-                    yield Token(
-                        "text",
-                        "",
-                        0,
-                        content="" if previous.hidden else str(previous.attrs["href"]),
-                    )
+                    address = "" if previous.hidden else str(previous.attrs["href"])
+                    yield Token("text", "", 0, content=address)
                 token.hidden = not kept.pop()
             elif token.nesting:
                 token.hidden = token.level > MAX_LEVEL
-            elif token.type == "text" and not kept and previous.markup != "&amp;":
+            elif token.type == "text" and not kept:
                 self._prose.append(token)
+                if previous.markup == "&amp;":  # So that "&amp;#x27;" is seen to be no tag.
+                    previous.content, token.content = "", f"&{token.content}"
             yield token
             previous = token
 
@@ -167,12 +165,16 @@ def _address(state: StateInline, silent: bool) -> bool:
     if silent or state.linkLevel or state.src[state.pos] not in "hHwW" or not budget.addresses:
         return False
     budget.addresses -= 1
-    if not (address := links.at(state.src, state.pos)):
+    # Editors and converters escape the underscores of an address too.
+    typed = state.src[state.pos : state.pos + 2 * links.MAX_ADDRESS]
+    before = state.src[max(0, state.pos - links.LOOK_BACK) : state.pos]
+    if not (address := links.at(before + typed.replace("\\_", "_"), len(before))):
         return False
+    underscores = re.findall(r"\\?_", typed)[: address.text.count("_")]
     state.push("link_open", "a", 1).attrs = {"href": address.href}
     state.push("text", "", 0).content = address.text
     state.push("link_close", "a", -1)
-    state.pos += len(address.text)
+    state.pos += len(address.text) + underscores.count("\\_")
     return True
 
 
