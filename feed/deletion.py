@@ -101,6 +101,8 @@ def _purge_accounts() -> bool:
         ("engagement_parkedlike", "user_id"),
         ("feed_follow", "follower_id"),
         ("feed_follow", "followed_id"),
+        ("feed_mute", "user_id"),
+        ("feed_mute", "target_id"),
     ):
         if _delete_some(table, column, user_ids):
             return True

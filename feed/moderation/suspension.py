@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Sequence
 from datetime import datetime
 
-from engagement import counts, likes
+from engagement import counts, likes, replies
 from engagement.storage import batches, sql
 from feed.models import Post, User
 from feed.moderation import bursts
@@ -80,6 +80,7 @@ def _move_posts(user_ids: Sequence[int]) -> None:
             _lock_accounts(user_ids)
             locked = posts.lock(Post.objects.filter(pk__in=post_ids))
             sql.rows(COPY_AUTHOR_SUSPENDED, {"posts": sql.array(locked)})
+            replies.publish_on_commit(locked)
 
 
 def _move_some_likes(user_ids: Sequence[int]) -> list[int]:

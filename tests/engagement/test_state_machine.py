@@ -1,8 +1,10 @@
 """Counts against a plain model, under any order of writes, faults, refreshes and reconciles."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 import pytest
+from django.core.exceptions import ValidationError
 from django.db.models import F
 from django.utils import timezone
 from django_redis import get_redis_connection
@@ -20,25 +22,57 @@ from engagement import cache, counts, ledger, likes, viewers, views
 from engagement.models import ReconcileRun, Total
 from engagement.reconcile import runs
 from engagement.storage import sql
+from feed import deletion
+from feed.models import Post, User
+from feed.moderation import suspension
+from feed.posts import posts
 from tests import factories
 from tests.engagement import steps
 
 people, places, picks = st.integers(0, 3), st.integers(0, 1), st.integers(0, 99)
 
 
+@dataclass
+class Reply:
+    author: User
+    above: list[int]
+    hidden: bool = False
+    deleted: bool = False
+
+
 class Site(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.users, self.posts = factories.users(4), factories.posts(2)
-        self.ids = [post.pk for post in self.posts]
+        self.roots = [post.pk for post in self.posts]
+        self.replies, self.suspended = {}, set()
         self.liked, self.seen = set(), set()
         self.late_changes, self.late_reads = [], []
         # Posts that changed without Redis being told, since the last refresh.
         self.untold = set()
 
+    @property
+    def ids(self):
+        return self.roots + [pk for pk, reply in self.replies.items() if not reply.deleted]
+
+    def is_visible(self, post_id):
+        reply = self.replies.get(post_id)
+        return not (reply and (reply.hidden or reply.deleted or reply.author in self.suspended))
+
     def truth(self):
-        liked, seen = (Counter(post for _, post in pairs) for pairs in (self.liked, self.seen))
-        return {post_id: (liked[post_id], seen[post_id]) for post_id in self.ids}
+        away = {user.pk for user in self.suspended}
+        liked = Counter(post for user, post in self.liked if user not in away)
+        seen = Counter(post for _, post in self.seen)
+        answered = Counter(
+            post
+            for pk, reply in self.replies.items()
+            if self.is_visible(pk)
+            for post in reply.above
+        )
+        return {pk: (liked[pk], seen[pk], answered[pk]) for pk in self.ids}
+
+    def pick_reply(self, pick):
+        return list(self.replies.items())[pick % len(self.replies)]
 
     def note(self, person, place, liked):
         pair = (self.users[person].pk, self.ids[place])
@@ -48,6 +82,8 @@ class Site(RuleBasedStateMachine):
 
     @rule(person=people, place=places, liked=st.booleans())
     def click(self, person, place, liked):
+        if self.users[person] in self.suspended:
+            return
         action = likes.add if liked else likes.remove
         result = action(user_id=self.users[person].pk, post_id=self.ids[place])
         assert result.changed == self.note(person, place, liked)
@@ -56,6 +92,8 @@ class Site(RuleBasedStateMachine):
 
     @rule(person=people, place=places, liked=st.booleans())
     def click_and_tell_redis_later(self, person, place, liked):
+        if self.users[person] in self.suspended:
+            return
         tell = steps.commit(self.users[person], self.posts[place], liked=liked)
         if self.note(person, place, liked):
             self.late_changes.append((tell, self.ids[place]))
@@ -86,8 +124,50 @@ class Site(RuleBasedStateMachine):
         if recorded:
             self.untold.add(post_id)
 
+    @rule(person=people, pick=picks)
+    def reply(self, person, pick):
+        author, everything = self.users[person], [*self.roots, *self.replies]
+        if author in self.suspended:
+            return
+        parent = everything[-1 - pick % len(everything)]
+        if not self.is_visible(parent):
+            with pytest.raises(ValidationError, match="no longer there"):
+                posts.create(author_id=author.pk, body="A reply", reply_to=parent)
+            return
+        post = posts.create(author_id=author.pk, body="A reply", reply_to=parent)
+        above = self.replies[parent].above if parent in self.replies else []
+        self.replies[post.pk] = Reply(author, [*above, parent])
+
+    @precondition(lambda self: self.replies)
+    @rule(pick=picks)
+    def hide_or_restore(self, pick):
+        pk, reply = self.pick_reply(pick)
+        reply.hidden = not reply.hidden
+        Post.objects.filter(pk=pk).update(hidden_at=timezone.now() if reply.hidden else None)
+        self.untold.update(reply.above)
+
+    @precondition(lambda self: self.replies)
+    @rule(pick=picks, purge=st.booleans())
+    def delete_reply(self, pick, purge):
+        pk, reply = self.pick_reply(pick)
+        posts.delete_many([pk])
+        reply.deleted = True
+        while purge and deletion.purge_batch():
+            pass
+
+    @rule(person=people)
+    def suspend_or_undo(self, person):
+        user = self.users[person]
+        self.suspended ^= {user}
+        suspension.mark([user.pk], suspended_at=timezone.now() if user in self.suspended else None)
+        assert suspension.settle([user.pk], seconds=60)
+
     @rule(person=people)
     def delete_account(self, person):
+        for reply in self.replies.values():
+            if reply.author == self.users[person]:
+                reply.deleted = True
+                self.untold.update(reply.above)
         gone = {pair for pair in self.liked if pair[0] == self.users[person].pk}
         sql.rows("DELETE FROM feed_user WHERE id = %(id)s", {"id": self.users[person].pk})
         self.users[person] = factories.user()
@@ -105,9 +185,10 @@ class Site(RuleBasedStateMachine):
         counts.refresh()
         self.untold.clear()
 
-    @rule(damage=st.integers(-2, 2))
-    def damage_a_total_and_reconcile(self, damage):
-        damaged = Total.objects.filter(pk=self.ids[0]).update(likes=F("likes") + damage)
+    @rule(pick=picks, column=st.sampled_from(["likes", "replies"]), damage=st.integers(-2, 2))
+    def damage_a_total_and_reconcile(self, pick, column, damage):
+        total = Total.objects.filter(pk=self.ids[pick % len(self.ids)])
+        damaged = total.update(**{column: F(column) + damage})
         result = runs.run(trigger=ReconcileRun.Trigger.COMMAND, post_ids=self.ids)
         in_postgres = [repair for repair in result.repairs if repair.place != "redis"]
         assert len(in_postgres) == bool(damaged and damage)
@@ -115,13 +196,14 @@ class Site(RuleBasedStateMachine):
 
     @invariant()
     def the_live_count_is_the_truth(self):
-        assert {pk: found[:2] for pk, found in counts.live(self.ids).items()} == self.truth()
+        live = counts.live(self.ids).items()
+        assert {pk: (n.likes, n.views, n.replies) for pk, n in live} == self.truth()
 
     @invariant()
     def redis_is_the_truth_once_it_has_been_told(self):
         if not self.late_changes:
             for post_id, cached in cache.read(self.ids).items():
-                assert post_id in self.untold or cached[:2] == self.truth()[post_id]
+                assert post_id in self.untold or cached[:3] == self.truth()[post_id]
 
 
 @pytest.mark.django_db(transaction=True)

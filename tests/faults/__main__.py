@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from statistics import median
 
 from config.stack import StackError, programs, say
-from tests.faults import capacity, cluster, disk, faults, moderation, throughput
+from tests.faults import capacity, cluster, disk, faults, moderation, replies, throughput
 from tests.faults.drill import Drill
 from tests.stack import Stack
 
@@ -93,6 +93,7 @@ def run(*, seed, only):
         return not only or any(text.lower() in name.lower() for text in only)
 
     plan = [(fault, ROUND) for fault in [*faults.ALL, moderation.suspensions_and_deletions]]
+    plan += [(fault, ROUND) for fault in replies.ALL]
     plan.append((faults.flushes_and_reconciles, CROWD))
     plan = [(fault, options) for fault, options in plan if is_wanted(fault.name)]
     spread = [(fault, ROUND) for fault in cluster.FAULTS if is_wanted(f"cluster {fault.name}")]

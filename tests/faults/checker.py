@@ -101,28 +101,29 @@ class Model:
             write.subject
             for write in writes
             if removal.covers(write.subject)
+            and not write.by_moderator
             and removal.done < write.sent <= write.answered < removal.undo_asked
             and (write.changed or write.subject.kind == "likes")
         }
 
     def delete(self, removal):
-        """A post takes all its rows with it. An account takes its likes, and its views stay."""
+        """A post takes all its rows with it. An account takes all but its views."""
         for row in [row for row in self.rows if removal.covers(row)]:
-            if row.kind == "likes" or row.post in removal.posts:
+            if row.kind != "views" or row.post in removal.posts:
                 self.flip(row, removal.asked, removal.ended)
 
     def suspend(self, removal, writes):
-        """The rows end as they were, but each like may be out of the count until the undo ends."""
-        liked = {}
+        """The rows end as they were, but likes and replies may be out until the undo ends."""
+        counted = {}
         for write in writes:
-            if write.subject.kind == "likes" and removal.covers(write.subject):
+            if write.subject.kind != "views" and removal.covers(write.subject):
                 if write.answered < removal.asked:
-                    liked[write.subject] = write.wanted
+                    counted[write.subject] = write.wanted
                 elif write.wanted and write.sent < removal.ended:
-                    liked[write.subject] = True
+                    counted[write.subject] = True
         out, back = (-1, removal.asked, removal.ended), (1, removal.ended, removal.ended)
-        for like in filter(liked.get, liked):
-            self.changes["likes", like.post] += [(*out, False), (*back, False)]
+        for row in filter(counted.get, counted):
+            self.changes[row.kind, row.post] += [(*out, False), (*back, False)]
 
     def flip(self, subject, sent, answered, *, retried=False):
         self.rows ^= {subject}

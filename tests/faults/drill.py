@@ -12,18 +12,29 @@ from tests.faults.history import Subject
 from tests.faults.traffic import Traffic
 
 LONGEST_ROUND_SECONDS = 180
+KINDS = {"likes": "like_count", "views": "view_count", "replies": "reply_count"}
 
 LIKES = "SELECT 'likes', post_id, user_id FROM engagement_like WHERE post_id = ANY(%(posts)s)"
 VIEWS = "SELECT post_id, viewer FROM engagement_view WHERE post_id = ANY(%(posts)s)"
-STORED = "SELECT likes, views FROM engagement_total WHERE post_id = %s"
+REPLIES = """
+WITH RECURSIVE beneath (top, id) AS (
+    SELECT parent_id, post_id FROM feed_reply WHERE parent_id = ANY(%(posts)s)
+    UNION ALL
+    SELECT top, post_id FROM beneath JOIN feed_reply ON parent_id = id
+)
+SELECT 'replies', top, author_id, body::int FROM beneath JOIN feed_post USING (id) WHERE visible
+"""
+STORED = "SELECT likes, views, replies FROM engagement_total WHERE post_id = %s"
 # What a reconcile repaired was wrong all the same, so its repairs are taken back out.
 TOTALS = """
-SELECT post_id, sum(likes)::int, sum(views)::int FROM (
-    SELECT post_id, likes, views FROM engagement_live(%(posts)s)
+SELECT post_id, sum(likes)::int, sum(views)::int, sum(replies)::int FROM (
+    SELECT post_id, likes, views, replies FROM engagement_live(%(posts)s)
     UNION ALL
-    SELECT post_id, found_likes - true_likes, found_views - true_views FROM engagement_repair
-    WHERE post_id = ANY(%(posts)s) AND place = 'total'
-) parts GROUP BY 1
+    SELECT post_id, found_likes - true_likes, found_views - true_views, found_replies - true_replies
+    FROM engagement_repair WHERE post_id = ANY(%(posts)s) AND place = 'total'
+) parts
+-- A reply that was purged has no count, though the replies beneath it stay.
+WHERE post_id NOT IN (SELECT post_id FROM feed_reply EXCEPT SELECT id FROM feed_post) GROUP BY 1
 """
 
 
@@ -68,7 +79,9 @@ class Result:
 
     @property
     def acknowledged(self):
-        return len(self.traffic.history.writes)
+        # A reply is recorded once for each post above it.
+        writes = self.traffic.history.writes
+        return len({(write.subject._replace(post=0), write.sent) for write in writes})
 
     @property
     def failures(self):
@@ -138,10 +151,11 @@ class Drill:
                 self.tokens = {
                     pk: token for pk, token in self.tokens.items() if pk not in removal.accounts
                 }
+        ids = ids + [reply.id for reply in traffic.replies]
         with self.site.connect() as database:
             totals = {}
-            for post, likes, views in database.execute(TOTALS, {"posts": ids}):
-                totals |= {("likes", post): likes, ("views", post): views}
+            for post, *numbers in database.execute(TOTALS, {"posts": ids}):
+                totals |= {(kind, post): total for kind, total in zip(KINDS, numbers, strict=True)}
             rows = self._rows(database, ids)
         verdict = checker.check(traffic.history, rows=rows, totals=totals, seconds=limit)
         return Result(fault, traffic, verdict, max(waits.values()))
@@ -172,13 +186,15 @@ class Drill:
             return False
         with self.site.connect() as database:
             kinds = Counter(row.kind for row in self._rows(database, [post]))
-            stored = database.execute(STORED, [post]).fetchone() or (0, 0)
-        counts = {stored, *((card["like_count"], card["view_count"]) for card in cards)}
-        return counts == {(kinds["likes"], kinds["views"])}
+            stored = database.execute(STORED, [post]).fetchone() or (0, 0, 0)
+        counts = {stored, *(tuple(map(card.get, KINDS.values())) for card in cards)}
+        return counts == {tuple(kinds[kind] for kind in KINDS)}
 
     def _rows(self, database, posts):
-        likes, views = (database.execute(query, {"posts": posts}) for query in (LIKES, VIEWS))
-        return [Subject(*row) for row in likes] + [
+        likes, views, replies = (
+            database.execute(query, {"posts": posts}) for query in (LIKES, VIEWS, REPLIES)
+        )
+        return [Subject(*row) for row in [*likes, *replies]] + [
             Subject("views", post, self.viewers.get(viewer)) for post, viewer in views
         ]
 

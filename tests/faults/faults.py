@@ -68,7 +68,7 @@ def web_killed_after_commit(turn):
     like = Subject("likes", turn.still_post, turn.traffic.spare_account)
     with turn.traffic.client() as client, ThreadPoolExecutor() as pool:
         with blocking(
-            site, "INSERT INTO engagement_like (post_id, user_id) VALUES (%s, %s)", like[1:]
+            site, "INSERT INTO engagement_like (post_id, user_id) VALUES (%s, %s)", like[1:3]
         ) as wait_for_victim:
             request = pool.submit(client.write, like)
             wait_for_victim()

@@ -8,15 +8,32 @@ NO_ANSWER = 0
 
 
 class Subject(NamedTuple):
-    """One account's like or view of one post: a row, or the lack of one."""
+    """One account's like or view of one post, or reply beneath it: a row, or the lack of one."""
 
-    kind: str  # "likes" or "views"
+    kind: str  # "likes", "views" or "replies"
     post: int
     account: int
+    number: int = 0  # Tells an account's replies apart.
+
+
+class Reply(NamedTuple):
+    number: int  # Its text, which is known before its id.
+    account: int
+    above: tuple[int, ...]  # From the root to its parent.
+    id: int | None = None
+
+    @property
+    def subjects(self):
+        return [Subject("replies", post, self.account, self.number) for post in self.above]
+
+    @property
+    def is_moderated(self):
+        """Only a moderator removes these, and only its author any other, so each has one order."""
+        return self.number % 2 == 0
 
 
 class Write(NamedTuple):
-    """A like, unlike or view, from its first attempt to its acknowledgement."""
+    """A change to a subject, from its first attempt to its acknowledgement."""
 
     subject: Subject
     wanted: bool
@@ -24,6 +41,7 @@ class Write(NamedTuple):
     sent: float
     answered: float
     retried: bool = False
+    by_moderator: bool = False
 
 
 class Shown(NamedTuple):
@@ -84,3 +102,9 @@ class History:
     restore: Restore | None = None
     refusals: list[Refusal] = field(default_factory=list)
     removals: list[Removal] = field(default_factory=list)
+
+    def record(self, reply, visible, sent, answered, **how):
+        """A reply came or went, which is a write to each post above it."""
+        self.writes += [
+            Write(subject, visible, True, sent, answered, **how) for subject in reply.subjects
+        ]

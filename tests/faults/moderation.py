@@ -32,6 +32,14 @@ INACTIVE = "SELECT 1 FROM feed_user WHERE id = ANY(%s) HAVING NOT bool_or(is_act
 NONE_LEFT = "SELECT 1 FROM {} WHERE {} = ANY(%s) HAVING count(*) = 0"
 
 
+def appoint(turn, *, old_posts):
+    """A new moderator's name, service token and hidden posts."""
+    name = f"moderator{turn.still_post}"
+    script = SET_UP.format(name=name, password=PASSWORD, posts=old_posts)
+    token, *posts = turn.site.manage("shell", "--verbosity=0", "--command", script).split()
+    return name, token, posts
+
+
 class Moderator:
     def __init__(self, turn, name):
         self.turn, self.site = turn, turn.site
@@ -65,14 +73,15 @@ class Moderator:
         ended = self.wait_until_gone("moderation_pendingaccount", "account_id", accounts)
         self.record(accounts=accounts, asked=asked, done=done, undo_asked=undo_asked, ended=ended)
 
-    def delete(self, *, accounts, post):
+    def delete(self, *, accounts, posts=()):
         asked = time.monotonic()
-        self.decide("delete-account", accounts)
-        done = self.decide("delete-post", [post])
+        done = self.decide("delete-account", accounts)
+        if posts:
+            done = self.decide("delete-post", posts)
         self.wait_until_gone("feed_user", "id", accounts)
-        ended = self.wait_until_gone("feed_post", "id", [post])
+        ended = self.wait_until_gone("feed_post", "id", list(posts))
         self.record(
-            accounts=accounts, posts=[post], asked=asked, done=done, undo_asked=inf, ended=ended
+            accounts=accounts, posts=posts, asked=asked, done=done, undo_asked=inf, ended=ended
         )
 
 
@@ -81,9 +90,7 @@ def suspensions_and_deletions(turn):
     """Half of the crowd's writes now go through `events/`."""
     site, traffic = turn.site, turn.traffic
     ring = [account for place, account in enumerate(traffic.accounts) if place % 4]
-    name = f"moderator{turn.still_post}"
-    script = SET_UP.format(name=name, password=PASSWORD, posts=OLD_LIKES // len(ring) + 1)
-    token, *old_posts = site.manage("shell", "--verbosity=0", "--command", script).split()
+    name, token, old_posts = appoint(turn, old_posts=OLD_LIKES // len(ring) + 1)
     with site.connect() as database:
         database.execute(LIKE_ALL, [ring, old_posts])
         traffic.relay_through(token, dict(database.execute("SELECT id, username FROM feed_user")))
@@ -96,4 +103,4 @@ def suspensions_and_deletions(turn):
     with site.connect() as database:
         query = "SELECT count(*) FROM engagement_like WHERE post_id = ANY(%s::bigint[])"
         assert database.execute(query, [old_posts]).fetchone() == (len(ring) * len(old_posts),)
-    moderator.delete(accounts=ring[::10], post=doomed)
+    moderator.delete(accounts=ring[::10], posts=[doomed])

@@ -3,7 +3,7 @@
 import subprocess
 
 from config.stack import roles
-from tests.faults import faults, moderation
+from tests.faults import faults, moderation, replies
 from tests.faults.drill import fault
 from tests.faults.history import NO_ANSWER, Subject
 from tests.stack import wait_for
@@ -56,6 +56,11 @@ def test_nothing_is_lost_or_comes_back_through_suspensions_undos_and_deletions(d
     assert result.traffic.history.refusals
 
 
+def test_reply_counts_are_exact_through_hiding_suspension_undo_and_deletion(drill):
+    result = drill.run(replies.moderated, seconds=1, clients=6, rest=0.005)
+    assert result.problems == []
+
+
 def test_counts_survive_the_death_of_each_part(drill):
     parts = [
         faults.web_killed_after_commit,
@@ -67,6 +72,7 @@ def test_counts_survive_the_death_of_each_part(drill):
 
     @fault("One after another", may_answer={NO_ANSWER, 503})
     def one_after_another(turn):
+        turn.traffic.replying = turn.traffic.own_replies_only = True
         for part in parts:
             attempts = turn.traffic.history.attempts
             first = len(attempts)

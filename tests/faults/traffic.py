@@ -1,4 +1,4 @@
-"""Clients that like, unlike, view and read over HTTP, and write down what they are told."""
+"""Clients that like, view, reply and read over HTTP, and write down what they are told."""
 
 import itertools
 import json
@@ -13,13 +13,17 @@ from http.cookiejar import CookieJar
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
-from tests.faults.history import NO_ANSWER, Attempt, History, Refusal, Shown, Subject, Write
+from tests.faults.history import NO_ANSWER, Attempt, History, Refusal, Reply, Shown, Subject, Write
 
 GIVE_UP_SECONDS = 60
 RETRY_SECONDS = 0.1
 # The account is suspended or deleted, or the post is gone.
 REFUSALS = {401, 403, 404}
 MIX = {"like": 30, "unlike": 10, "view": 20, "repeat": 10, "list": 15, "post": 15}
+# Of the requests, while the crowd is replying.
+REPLY_SHARE = 0.5
+# The post to be answered is out of sight; the reply was made, and is out of sight already.
+PARENT_GONE, REMOVED_SINCE = 400, 410
 
 
 class Connection(HTTPConnection):
@@ -71,9 +75,11 @@ class Client:
         for connection in self.connections:
             connection.close()
 
-    def attempt(self, method, path, data=None, token=None):
-        """The status, and the answer's JSON if that is 200."""
+    def attempt(self, method, path, data=None, token=None, key=None):
+        """The status, with 200 for any success, and then the answer's JSON."""
         headers = {"Content-Type": "application/json"}
+        if key:
+            headers["Idempotency-Key"] = key
         if token:
             headers["Authorization"] = f"Bearer {token}"
         connection, sent = next(self.turns), time.monotonic()
@@ -81,18 +87,56 @@ class Client:
             connection.request(method, f"/api/v1/{path}", data and json.dumps(data), headers)
             response = connection.getresponse()
             status, body = response.status, response.read()
+            status = 200 if status < 300 else status
         except (OSError, HTTPException):
             connection.close()
             status = NO_ANSWER
         self.history.attempts.append(Attempt(status, time.monotonic() - sent))
         if status == 200:
-            return status, json.loads(body)
+            return status, json.loads(body or "{}")
         time.sleep(RETRY_SECONDS)
         return status, None
 
+    def insist(self, *request, refusals=REFUSALS):
+        """Try until the site acknowledges or refuses it, so that every outcome is known."""
+        sent, retried = time.monotonic(), False
+        while True:
+            status, answer = self.attempt(*request)
+            if status == 200 or status in refusals:
+                return status, answer, sent, time.monotonic(), retried
+            assert time.monotonic() < sent + GIVE_UP_SECONDS, f"{request[:3]} was never answered"
+            retried = True
+
+    def reply(self, reply):
+        """The reply with its id, or None if it was refused or is out of sight already."""
+        data = {"body": str(reply.number), "reply_to": reply.above[-1]}
+        status, answer, sent, answered, retried = self.insist(
+            *(
+                "POST",
+                "posts/",
+                data,
+                self.tokens[reply.account],
+                f"{reply.above[0]}-{reply.number}",
+            ),
+            refusals={*REFUSALS, PARENT_GONE, REMOVED_SINCE},
+        )
+        if status in (200, REMOVED_SINCE):
+            self.history.record(reply, True, sent, answered, retried=retried)
+        elif status != PARENT_GONE:
+            self.history.refusals.append(Refusal(reply.subjects[0], sent, answered))
+        return answer and reply._replace(id=answer["id"])
+
+    def delete(self, reply):
+        request = "DELETE", f"posts/{reply.id}/", None, self.tokens[reply.account]
+        status, _, sent, answered, retried = self.insist(*request)
+        if status == 200 or (status == 404 and retried):
+            self.history.record(reply, False, sent, answered, retried=retried)
+        else:
+            self.history.refusals.append(Refusal(reply.subjects[0], sent, answered))
+
     def write(self, subject, wanted=True, *, relay=None):
-        """Try until the site acknowledges or refuses it (None). So every outcome is known."""
-        kind, post, account = subject
+        """A like, unlike or view. None if it was refused."""
+        kind, post, account, _ = subject
         token = self.tokens[account]
         if relay:
             token, usernames = relay
@@ -103,14 +147,7 @@ class Client:
             request = ("POST" if wanted else "DELETE", f"posts/{post}/like/", None)
         else:
             request = ("POST", "views/", {"posts": [post]})
-        sent, retried = time.monotonic(), False
-        while True:
-            status, answer = self.attempt(*request, token)
-            if answer or status in REFUSALS:
-                break
-            assert time.monotonic() < sent + GIVE_UP_SECONDS, f"{request} was never acknowledged"
-            retried = True
-        answered = time.monotonic()
+        _, answer, sent, answered, retried = self.insist(*request, token)
         if not answer or (relay and answer["rejected"]):
             self.history.refusals.append(Refusal(subject, sent, answered))
             return None
@@ -132,6 +169,7 @@ class Client:
             self.history.shown += [
                 Shown("likes", card["id"], card["like_count"], sent, answered, live),
                 Shown("views", card["id"], card["view_count"], sent, answered, live),
+                Shown("replies", card["id"], card["reply_count"], sent, answered, live),
             ]
         return cards
 
@@ -147,6 +185,8 @@ class Traffic:
         self.ports, self.tokens, self.posts, self.targets = ports, tokens, posts, posts
         self.seed, self.rest, self.most_writes = seed, rest, writes
         self.history, self._relay = History(), None
+        self.replying = self.own_replies_only = False
+        self.replies, self._numbers = [], itertools.count(1)
         self.list_path = f"posts/?limit={len(posts)}"
         *self.accounts, self.spare_account = tokens
         self._busy = [threading.Lock() for _ in range(clients)]
@@ -200,9 +240,26 @@ class Traffic:
     def _run(self, number):
         chance = random.Random(f"{self.seed} {number}")
         accounts = self.accounts[number :: len(self._busy)]
-        done, retired = [], set()
+        done, retired, own = [], set(), []
+
+        def talk(client):
+            mine = [reply for reply in own[-20:] if reply.above[0] in self.targets]
+            if mine and chance.random() < 0.3:
+                if not (reply := chance.choice(mine)).is_moderated:
+                    own.remove(reply)
+                    client.delete(reply)
+                return
+            recent = mine if self.own_replies_only else self.replies[-20:]
+            paths = [(*reply.above, reply.id) for reply in recent if reply.above[0] in self.targets]
+            above = chance.choice(paths + [(post,) for post in self.targets] * 3)
+            if reply := client.reply(Reply(next(self._numbers), chance.choice(accounts), above)):
+                own.append(reply)
+                self.replies.append(reply)
 
         def step(client):
+            if self.replying and chance.random() < REPLY_SHARE:
+                talk(client)
+                return
             [action] = chance.choices(list(MIX), list(MIX.values()))
             post = chance.choice(self.targets)
             if action in ("list", "post"):

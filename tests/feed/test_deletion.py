@@ -10,7 +10,7 @@ from engagement.reconcile import runs
 from engagement.storage import batches, sql
 from feed import deletion, tasks
 from feed.accounts import follows
-from feed.models import ApiToken, Follow, Post, User
+from feed.models import ApiToken, Follow, Mute, Post, User
 from feed.moderation import reports
 from feed.moderation.models import Entry, Report
 from feed.posts import posts
@@ -122,6 +122,18 @@ def test_a_heavy_account_loses_access_and_posts_at_once_and_counts_fall_as_it_go
     assert not User.objects.filter(pk=user.pk).exists()
     assert (Like.objects.count(), Follow.objects.count(), ApiToken.objects.count()) == (0, 0, 0)
     assert Post.objects.count() == len(liked)
+
+
+def test_the_mutes_of_a_deleted_account_go_in_batches(user, monkeypatch):
+    monkeypatch.setattr(batches, "ROWS", 2)
+    for other in factories.users(3):
+        Mute.objects.create(user=other, target=user, kind=Mute.Kind.BLOCK)
+        Mute.objects.create(user=user, target=other, kind=Mute.Kind.MUTE)
+    deletion.delete_account(user_id=user.pk)
+    left = []
+    while deletion.purge_batch():
+        left.append(Mute.objects.count())
+    assert left == [4, 3, 1, 0, 0]
 
 
 def test_the_worker_removes_the_posts_if_the_request_died_first(post):

@@ -84,11 +84,12 @@ def test_counts_come_in_the_order_asked_for_without_unknown_posts(member, post):
     other, hidden = factories.post(), factories.post(hidden_at=timezone.now())
     member.post(f"posts/{post.pk}/like/")
     factories.views(other, 3)
+    factories.post(parent_id=other.pk)
     asked = f"{other.pk},{hidden.pk},999999999,{post.pk},{other.pk}"
     assert member.read("counts/", posts=asked) == {
         "results": [
-            {"id": other.pk, "like_count": 0, "view_count": 3, "liked": False},
-            {"id": post.pk, "like_count": 1, "view_count": 0, "liked": True},
+            {"id": other.pk, "like_count": 0, "view_count": 3, "reply_count": 1, "liked": False},
+            {"id": post.pk, "like_count": 1, "view_count": 0, "reply_count": 0, "liked": True},
         ],
         "next": None,
     }
