@@ -9,10 +9,12 @@ from collections.abc import Sequence
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.postgres.functions import RandomUUID
+from django.db import transaction
 from django.db.models.functions import Now
 
-from engagement import counts, ledger
+from engagement import counts, ledger, replies
 from engagement.storage import batches, sql
+from feed.accounts import superusers
 from feed.models import ApiToken, Post, User
 from feed.posts import posts
 from ranking.trending import trending
@@ -32,6 +34,7 @@ def delete_account(*, user_id: int) -> None:
 @batches.by_index()
 def close_accounts(user_ids: Sequence[int]) -> None:
     """The first half of `delete_account`. After the commit, call `clear_out`."""
+    superusers.check_one_remains(without=user_ids)
     accounts = User.objects.filter(pk__in=user_ids, deleted_at=None)
     # FOR UPDATE waits for their likes and posts in flight, and turns later ones away.
     list(accounts.select_for_update().order_by("pk").values_list("pk"))
@@ -127,7 +130,9 @@ def _delete_posts_of(user_ids: Sequence[int]) -> None:
     with batches.by_index():
         post_ids = list(remaining.values_list("pk", flat=True))
     for some in sql.split(post_ids, batches.ROWS):
-        posts.delete_many(some)
+        with transaction.atomic():
+            replies.pause(some)
+            posts.delete_many(some)
 
 
 DELETE_SOME = """

@@ -87,8 +87,8 @@ CREATE TRIGGER count_delete AFTER DELETE ON feed_post
 CREATE TRIGGER count_truncate BEFORE TRUNCATE ON feed_post
     EXECUTE FUNCTION engagement_count_replies('-1');
 
--- The true reply counts of these posts, from the rows in the caller's snapshot. Where one post has
--- most of the replies, the planner would otherwise scan the table for the children of each.
+-- The true reply counts of these posts and all beneath them, in the caller's snapshot. Where one
+-- post has most of the replies, the planner would otherwise scan the table for the children of each.
 CREATE FUNCTION engagement_recount_replies(post_ids bigint[])
 RETURNS TABLE (post_id bigint, replies bigint)
 LANGUAGE sql STABLE ROWS 20
@@ -105,10 +105,13 @@ AS $$
         WHERE parent_id IS NOT NULL AND (SELECT visible FROM feed_post WHERE id = beneath.id)
         GROUP BY 1
     )
-    SELECT sums.*
-    FROM (SELECT array_agg(parent_id), array_agg(count) FROM direct) given (ids, numbers),
-         engagement_sum_upwards(ids, numbers) sums
-    WHERE sums.post_id = ANY(post_ids)
+    SELECT id, sum(replies)::bigint FROM (
+        SELECT id, 0 replies, true wanted FROM beneath
+        UNION ALL
+        SELECT sums.*, false
+        FROM (SELECT array_agg(parent_id), array_agg(count) FROM direct) given (ids, numbers),
+             engagement_sum_upwards(ids, numbers) sums
+    ) parts GROUP BY id HAVING bool_or(wanted)
 $$;
 
 -- As in counting.sql, with `replies` last, so that the other columns keep their positions.

@@ -15,12 +15,13 @@ from engagement import cache, counts
 from engagement.ledger import Numbers
 from engagement.models import ReconcileRun, Repair
 from engagement.reconcile import places
-from engagement.storage import sql
+from engagement.storage import batches, sql
 
 HOURS_IN_A_REPAIR = 10
 
 # In one snapshot, what the ledger must gain for each hour, and for "no hour", to match the rows.
 # A total is its hours plus a remainder with no hour, which the last two parts work out.
+# Unless `replies` is true, reply counts are left out.
 DIFFERENCES = """
 WITH hourly AS NOT MATERIALIZED (SELECT * FROM engagement_hourlytotal WHERE post_id {posts}),
 parts (post_id, hour, likes, views, signed_in_views, replies) AS (
@@ -33,8 +34,8 @@ parts (post_id, hour, likes, views, signed_in_views, replies) AS (
     SELECT post_id, NULL, 0, views, 0, 0 FROM engagement_carriedviews WHERE post_id {posts}
     UNION ALL
     SELECT post_id, NULL, 0, 0, 0, replies FROM engagement_recount_replies(
-        ARRAY(SELECT DISTINCT parent_id FROM feed_reply WHERE parent_id {threads})
-    )
+        ARRAY(SELECT DISTINCT parent_id FROM feed_reply WHERE parent_id {posts} AND {replies})
+    ) WHERE post_id {posts}
     UNION ALL
     SELECT post_id, hour, -likes, -views, -signed_in_views, -replies
     FROM engagement_ledger WHERE post_id {posts}
@@ -45,9 +46,10 @@ parts (post_id, hour, likes, views, signed_in_views, replies) AS (
     UNION ALL
     SELECT post_id, NULL, sum(likes)::bigint, sum(views)::bigint, 0, 0 FROM hourly GROUP BY 1
 ), differences (post_id, hour, likes, views, signed_in_views, replies) AS MATERIALIZED (
-    SELECT post_id, hour, sum(likes), sum(views), sum(signed_in_views), sum(replies)
+    SELECT post_id, hour, sum(likes), sum(views), sum(signed_in_views),
+           sum(replies) * {replies}::int
     FROM parts GROUP BY 1, 2
-    HAVING (sum(likes), sum(views), sum(replies)) <> (0, 0, 0)
+    HAVING sum(likes) <> 0 OR sum(views) <> 0 OR sum(replies) <> 0 AND {replies}
         OR sum(signed_in_views) <> 0 AND hour IS NOT NULL
 )"""
 HOUR = """json_build_object(
@@ -63,28 +65,61 @@ SELECT post_id, sum(likes)::bigint, sum(views)::bigint, sum(replies)::bigint,
        (array_agg({HOUR} ORDER BY hour) FILTER (WHERE hour IS NOT NULL))[:{HOURS_IN_A_REPAIR}]
 FROM appended GROUP BY 1
 """
+# The posts with a wrong reply count in the threads that begin in a range of ids. Recounting each
+# range's own posts would walk a deep thread again for every range that holds a part of it.
+MISCOUNTED_REPLIES = """
+SELECT post_id FROM engagement_recount_replies(ARRAY(
+    SELECT id FROM (
+        SELECT parent_id FROM feed_reply WHERE parent_id {posts}
+        UNION SELECT post_id FROM engagement_total WHERE post_id {posts} AND replies <> 0
+        UNION SELECT post_id FROM engagement_ledger WHERE post_id {posts} AND replies <> 0
+    ) answered (id)
+    WHERE (SELECT true FROM feed_reply WHERE post_id = answered.id) IS NULL
+)) recount
+WHERE CASE WHEN replies <>
+    coalesce((SELECT replies FROM engagement_total WHERE post_id = recount.post_id), 0)
+    + (SELECT coalesce(sum(replies), 0) FROM engagement_ledger WHERE post_id = recount.post_id)
+THEN (SELECT true FROM feed_post WHERE id = post_id) END
+"""
 
 
 def check_totals(run: ReconcileRun, posts: Sequence[int]) -> list[Repair]:
-    """Recount the posts, and unless the run is dry, repair their totals, hours and places."""
+    """Recount the posts, and unless the run is dry, repair their totals, hours and places.
+
+    A range has the reply counts of the threads that begin in it checked, wherever they end.
+    """
     misplaced = places.check(posts, dry_run=run.dry_run)
+    if not isinstance(posts, range):
+        return _recount(run, posts, replies=True, misplaced=misplaced)
+    condition, parameters = sql.among(posts)
+    with batches.by_index():
+        suspects = [
+            pk for (pk,) in sql.rows(MISCOUNTED_REPLIES.format(posts=condition), parameters)
+        ]
+    repairs = _recount(run, suspects, replies=True) if suspects else []
+    return repairs + _recount(run, posts, replies=False, misplaced=misplaced)
+
+
+def _recount(
+    run: ReconcileRun, posts: Sequence[int], *, replies: bool, misplaced: Sequence[int] = ()
+) -> list[Repair]:
     condition, parameters = sql.among(posts)
     with transaction.atomic():
         # Two reconcilers that saw the same drift would each append the difference.
         sql.lock("reconcile")
         # A bitmap scan visits each page once, where an index scan jumps about for every row.
         sql.rows("SET LOCAL enable_indexscan = off; SET LOCAL jit = off")
-        differences = sql.rows(REPAIR.format(posts=condition, threads=condition), parameters)
+        differences = sql.rows(REPAIR.format(posts=condition, replies=replies), parameters)
         sql.rows("SET LOCAL enable_indexscan = DEFAULT")
         missing = {post_id: numbers for post_id, *numbers in differences}
         drifted = sorted({*missing, *misplaced})
         repairs = []
         for post_id, true in counts.live(drifted).items():
-            likes, views, replies, hours = missing.get(post_id, (0, 0, 0, None))
+            likes, views, answers, hours = missing.get(post_id, (0, 0, 0, None))
             place = Repair.Place.HOURLY if post_id in missing else Repair.Place.THREAD
-            if likes or views or replies:
+            if likes or views or answers:
                 place = Repair.Place.TOTAL
-            found = true.likes - likes, true.views - views, true.replies - replies
+            found = true.likes - likes, true.views - views, true.replies - answers
             repairs.append(_repair(run, post_id, place, found=found, true=true, hours=hours))
         Repair.objects.bulk_create(repairs)
         transaction.set_rollback(run.dry_run)
@@ -117,14 +152,13 @@ def _repair(
     )
 
 
-# Replies are in no hour, so they need no recount here.
 WRONG_HOURS = f"{DIFFERENCES} SELECT {HOUR} FROM differences WHERE hour IS NOT NULL ORDER BY hour"
 
 
 def wrong_hours(post_id: int) -> list[dict[str, Any]]:
     """The hours whose totals disagree with the post's rows, and what each lacks. Writes nothing."""
     condition, parameters = sql.among([post_id])
-    statement = WRONG_HOURS.format(posts=condition, threads="IS NULL")
+    statement = WRONG_HOURS.format(posts=condition, replies=False)
     return [hour for (hour,) in sql.rows(statement, parameters)]
 
 

@@ -66,6 +66,9 @@ def check(
             repairs += drift.check_redis(record, post_ids)
         redis_checked = True
 
+    # A reply is checked with its thread and again by itself. The first finding is the fuller.
+    first: dict[int, Repair] = {}
+    repairs = [repair for repair in repairs if first.setdefault(repair.post_id, repair) is repair]
     record.drifted = len(repairs)
     record.finished_at = timezone.now()
     record.save()

@@ -78,6 +78,7 @@ def _move_posts(user_ids: Sequence[int]) -> None:
     for post_ids in sql.split(outdated, batches.ROWS):
         with batches.by_index():
             _lock_accounts(user_ids)
+            replies.pause(post_ids)
             locked = posts.lock(Post.objects.filter(pk__in=post_ids))
             sql.rows(COPY_AUTHOR_SUSPENDED, {"posts": sql.array(locked)})
             replies.publish_on_commit(locked)

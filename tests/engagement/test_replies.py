@@ -1,6 +1,8 @@
 """A reply count is the visible replies beneath a post, however they come and go."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from io import StringIO
 
 import pytest
@@ -18,6 +20,7 @@ from feed.models import MAX_DEPTH, Post, Reply
 from feed.posts import threads
 from tests import factories
 from tests.engagement import steps
+from tests.stack import wait_for
 
 pytestmark = pytest.mark.django_db
 committed = pytest.mark.django_db(transaction=True)
@@ -42,6 +45,11 @@ def counted(ids, source=counts.live):
 def reconcile(ids=None, **options):
     repairs = runs.run(trigger=ReconcileRun.Trigger.COMMAND, post_ids=ids, **options).repairs
     return [(row.post_id, row.place, row.found_replies, row.true_replies) for row in repairs]
+
+
+def reads_of_places():
+    reads = "SELECT idx_scan + seq_tup_read FROM pg_stat_xact_user_tables WHERE relname = %(name)s"
+    return sql.rows(reads, {"name": "feed_reply"})[0][0]
 
 
 def past_the_triggers(change):
@@ -108,16 +116,14 @@ def test_writes_that_change_no_count_add_nothing_to_the_ledger(user, thread):
 
 
 def test_a_bulk_change_visits_each_post_once(user):
-    scans = "SELECT idx_scan + seq_tup_read FROM pg_stat_xact_user_tables WHERE relname = %(name)s"
-    [(before,)] = sql.rows(scans, {"name": "feed_reply"})
+    before = reads_of_places()
     ids = grow(user, range(MAX_DEPTH))
     assert counted(ids) == list(range(MAX_DEPTH, -1, -1))
     assert LedgerEntry.objects.count() == MAX_DEPTH
     assert reconcile(ids) == []
     Post.objects.update(author_suspended=True)
     assert counted(ids) == [0] * len(ids)
-    [(after,)] = sql.rows(scans, {"name": "feed_reply"})
-    assert after - before < 20 * MAX_DEPTH
+    assert reads_of_places() - before < 20 * MAX_DEPTH
 
 
 @settings(max_examples=30)
@@ -175,6 +181,44 @@ def test_a_key_with_no_reply_count_is_read_again_and_keeps_its_likes(user, post,
     assert counts.cached([post.pk]) == {}
     assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 1
     assert cache.store(slow_read) == {post.pk: (1, 0, 1)}
+
+
+@committed
+def test_a_later_reply_does_not_overtake_a_change_that_waits_for_an_earlier_one(thread):
+    order = []
+
+    @transaction.atomic
+    def take_turn(wait, name):
+        wait()
+        order.append(name)
+
+    turns = {"change": lambda: replies.pause(thread[:1]), "reply": lambda: replies.queue(thread[4])}
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        replies.queue(thread[3])
+        for ahead, (name, wait) in enumerate(turns.items()):
+            steps.elsewhere(pool, partial(take_turn, wait, name))
+            wait_for(lambda ahead=ahead: steps.waiting() > ahead)
+    assert order == ["change", "reply"]
+
+
+def test_a_full_reconcile_walks_a_thread_once_however_many_batches_hold_it(user, monkeypatch):
+    monkeypatch.setattr(runs, "BATCH", 10)
+    grow(user, range(200))
+    before = reads_of_places()
+    assert reconcile() == []
+    assert reads_of_places() - before < 10 * 200
+
+
+@pytest.mark.parametrize("dry_run", [True, False])
+def test_a_full_reconcile_reports_each_post_once(thread, post, monkeypatch, dry_run):
+    monkeypatch.setattr(runs, "BATCH", 2)
+    ledger.fold()
+    Total.objects.filter(pk=thread[2]).update(replies=5, views=5)
+    Total.objects.create(pk=thread[3], replies=6)
+    LedgerEntry.objects.create(post_id=post.pk, replies=7)
+    found = [(thread[2], "total", 5, 1), (thread[3], "total", 6, 0), (post.pk, "total", 7, 0)]
+    assert reconcile(dry_run=dry_run) == found
+    assert reconcile() == (found if dry_run else [])
 
 
 def test_reconcile_reports_and_repairs_a_reply_count(thread):
