@@ -17,11 +17,19 @@ HANDLE = re.compile(r"(?:\A@ ?|(?<!\w)@)([\w.-]+)")
 
 
 def create(
-    *, username: str, password: str | None = None, email: str = "", display_name: str = ""
+    *,
+    username: str,
+    password: str | None = None,
+    email: str = "",
+    display_name: str = "",
+    signed_up: bool = False,
 ) -> User:
     """Make an account, or raise `ValidationError`. Without a password, it cannot sign in."""
     user = User(
-        username=username, email=User.objects.normalize_email(email), display_name=display_name
+        username=username,
+        email=User.objects.normalize_email(email),
+        display_name=display_name,
+        signed_up=signed_up,
     )
     user.set_password(password)
     user.clean_fields()

@@ -43,10 +43,19 @@ class User(Importable, AbstractBaseUser, auth.PermissionsMixin):
     )
     bio = models.TextField(max_length=MAX_BIO, blank=True, db_default="", default="")
     email = models.EmailField(blank=True, db_default="", default="")
+    email_verified = models.BooleanField(
+        db_default=False, default=False, editable=False, help_text="A link sent to it was used."
+    )
     avatar = models.CharField(
         blank=True, db_default="", default="", editable=False, help_text="An image's key."
     )
     is_staff = models.BooleanField(db_default=False, default=False)
+    signed_up = models.BooleanField(
+        db_default=False,
+        default=False,
+        editable=False,
+        help_text="It was made on the sign-up page, not by an operator or an import.",
+    )
     created_at = models.DateTimeField(db_default=Now())
     suspended_at = models.DateTimeField(null=True, blank=True)
     deleted_at = models.DateTimeField(null=True, blank=True)

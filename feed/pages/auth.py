@@ -37,7 +37,7 @@ def sign_up(request: HttpRequest) -> HttpResponse:
         ratelimits.spend(request, "sign_up")
     if form.is_valid():
         try:
-            user = accounts.create(**form.cleaned_data)
+            user = accounts.create(**form.cleaned_data, signed_up=True)
         except ValidationError as error:
             form.add_error(None, error)
         else:
