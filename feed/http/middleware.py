@@ -1,7 +1,8 @@
 from collections.abc import Callable
+from contextlib import suppress
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, UnreadablePostError
 
 from feed.http import errors, ratelimits, routes
 
@@ -23,24 +24,29 @@ class PolicyMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        response = _limit_files(request) or self.get_response(request)
+        if request.content_type == "multipart/form-data":
+            response = self._with_files(request)
+        else:
+            response = self.get_response(request)
         for name, value in (DEFAULT_HEADERS | ratelimits.headers(request)).items():
             response.headers.setdefault(name, value)
         return response
 
+    def _with_files(self, request: HttpRequest) -> HttpResponse:
+        """Django's own limit leaves out a form's files, and would spool any number of them.
 
-def _limit_files(request: HttpRequest) -> HttpResponse | None:
-    """Django's own limit leaves out a form's files, and would spool any number of them to disk.
-
-    A view that takes larger ones names an `upload_handler`, whose `max_body` is then the limit.
-    """
-    if request.content_type != "multipart/form-data":
-        return None
-    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    view = match.func if (match := routes.resolve(request.path_info)) else None
-    if handler := getattr(getattr(view, "cls", view), "upload_handler", None):
-        request.upload_handlers, limit = [handler(request)], handler.max_body
-    length = request.META.get("CONTENT_LENGTH") or "0"
-    if length.isdecimal() and int(length) <= limit:
-        return None
-    return errors.too_large(request, limit)
+        A view that takes larger ones names an `upload_handler`, whose `max_body` is then the limit.
+        """
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        view = match.func if (match := routes.resolve(request.path_info)) else None
+        if handler := getattr(getattr(view, "cls", view), "upload_handler", None):
+            request.upload_handlers, limit = [handler(request)], handler.max_body
+        length = request.META.get("CONTENT_LENGTH") or "0"
+        if not length.isdecimal() or int(length) > limit:
+            return errors.too_large(request, limit)
+        response = self.get_response(request)
+        # A sender that is refused halfway sees a broken connection, which nginx turns into a 502.
+        with suppress(UnreadablePostError):
+            while handler and request.read(handler.chunk_size):
+                pass
+        return response

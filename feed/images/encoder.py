@@ -60,7 +60,7 @@ class Refused(Exception):
 
 
 def main(options: list[str]) -> None:
-    data, files = sys.stdin.buffer.read(), []
+    data = sys.stdin.buffer.read()
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     # Pillow raises at twice this, before it decodes, and also for a frame that outgrows its canvas.
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
@@ -69,6 +69,7 @@ def main(options: list[str]) -> None:
     with suppress(ValueError, OSError):  # macOS cannot limit memory.
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     answer: dict[str, object]
+    files: list[bytes] = []
     try:
         signal.setitimer(signal.ITIMER_PROF, HEADER_SECONDS)
         image, count = inspect(data)

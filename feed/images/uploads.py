@@ -16,9 +16,9 @@ from django.db.models.functions import Now
 
 from engagement.likes import AccountInactive
 from engagement.storage import batches
-from feed.accounts import accounts
 from feed.images import cleaning, files
 from feed.images.models import UNATTACHED, Image
+from feed.models import User
 
 KEEP_UNATTACHED = timedelta(days=1)
 # Of what an account uploaded in the last 24 hours, and still has.
@@ -63,7 +63,9 @@ def prepare(*, owner_id: int, file: File, square: bool = False) -> Iterator[Imag
         image.owner_id = owner_id
         try:
             with transaction.atomic():
-                accounts.hold_active(owner_id)
+                owner = User.objects.select_for_update(no_key=True).filter(pk=owner_id)
+                if not owner.filter(is_active=True).exists():
+                    raise AccountInactive
                 files.claim([image.stem])
                 yield image
         except (AccountInactive, FileNotFoundError):

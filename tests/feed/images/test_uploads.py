@@ -10,6 +10,7 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
+from engagement.likes import AccountInactive
 from feed.images import cleaning, receiving, tasks, uploads
 from feed.images.models import Image
 from feed.posts import posts
@@ -84,6 +85,14 @@ def test_nothing_of_a_guests_file_is_kept(client, db, monkeypatch):
     token = browser.cookies["csrftoken"] = "a" * 32
     form = {"file": pictures.upload(bytes(2**21)), "csrfmiddlewaretoken": token}
     assert browser.post("/settings/picture/", form).url.startswith("/login/")
+
+
+def test_an_account_that_was_suspended_meanwhile_gets_no_image(db, folder):
+    owner = factories.user(suspended_at=timezone.now())
+    with pytest.raises(AccountInactive):
+        uploads.add(owner_id=owner.pk, file=pictures.upload())
+    tasks.sweep()
+    assert not list(folder.rglob("*.webp"))
 
 
 def test_images_stop_before_the_disk_is_full(client, user, monkeypatch):
