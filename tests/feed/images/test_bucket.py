@@ -81,6 +81,15 @@ def test_an_absent_bucket_is_a_503_and_the_sweep_keeps_its_work(
         assert Orphan.objects.filter(stem=image.stem).exists()
 
 
+def test_an_absent_bucket_loses_no_draft(client, user, s3, use_bucket):
+    use_bucket(s3.port)
+    client.force_login(user)
+    page = client.post("/posts/new/", {"body": "My only draft", "file_1": pictures.upload()})
+    assert page.status_code == 503
+    assert "My only draft" in page.text
+    assert "cannot store images" in page.text
+
+
 def test_only_one_thread_waits_for_a_bucket_that_has_stopped_answering(use_bucket):
     port = free_port()
     use_bucket(port)
