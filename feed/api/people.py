@@ -11,7 +11,8 @@ from rest_framework.response import Response
 from rest_framework.serializers import BooleanField
 from rest_framework_dataclasses.serializers import DataclassSerializer
 
-from feed.accounts import accounts, follows, mutes, profiles
+from feed import profiles
+from feed.accounts import accounts, follows, mutes
 from feed.api import fields, serializers
 from feed.api.base import ViewSet
 from feed.api.schema import operation

@@ -162,7 +162,7 @@ def _source() -> ChoiceField:
 class Card(Tally, DataclassSerializer):
     counts = _source()
     tags = ListField(child=CharField())
-    images = DataclassSerializer(dataclass=cards.Picture, many=True)
+    images = DataclassSerializer(dataclass=cards.Picture, many=True)  # type: ignore[var-annotated]
 
     class Meta:
         dataclass: Any = cards.Card

@@ -9,7 +9,8 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from feed.accounts import accounts, follows, mutes, profiles
+from feed import profiles
+from feed.accounts import accounts, follows, mutes
 from feed.models import Mute, User
 from feed.pages import decorators, intents, settings
 from feed.pages.lists import paging, show

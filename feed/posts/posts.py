@@ -62,7 +62,10 @@ def create(
 @transaction.atomic
 def edit(*, user_id: int, post_id: int, **changes: Any) -> None:
     """`rewrite` one's own post. Only then do new mentions notify."""
-    lock(Post.objects.filter(pk=post_id, author_id=user_id))
+    check_author(user_id=user_id, post_id=post_id)
+    replies.pause([post_id])
+    lock(Post.objects.filter(pk=post_id))
+    # A moderator may have hidden it meanwhile.
     check_author(user_id=user_id, post_id=post_id)
     rewrite(post_id=post_id, by_author=True, **changes)
 
@@ -119,8 +122,10 @@ def _render(post: Post) -> list[int]:
     return mentioned
 
 
+@transaction.atomic
 def delete(*, user_id: int, post_id: int) -> None:
     check_author(user_id=user_id, post_id=post_id)
+    replies.pause([post_id])
     delete_many([post_id])
 
 

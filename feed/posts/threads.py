@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django.core.exceptions import PermissionDenied, ValidationError
 
-from engagement import visibility
+from engagement import replies, visibility
 from engagement.storage import pagination, sql
 from engagement.storage.pagination import PAGE_SIZE
 from engagement.visibility import PostUnavailable
@@ -64,6 +64,7 @@ def place(post_id: int, *, reader_id: int | None, lock: bool = False) -> Place:
 
 def hold_open(*, parent_id: int, author_id: int) -> None:
     """Make hiding the post or locking its thread wait for this transaction, or refuse the reply."""
+    replies.queue(parent_id)
     try:
         found = place(parent_id, reader_id=author_id, lock=True)
     except PostUnavailable:
