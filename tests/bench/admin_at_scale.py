@@ -44,6 +44,14 @@ SELECT n, CASE WHEN n BETWEEN 3 AND {posts} / 2 THEN {heavy} ELSE 100 + n END,
        'Post about subject' || n % 1000, now() - interval '1 minute' * ({posts} - n),
        CASE WHEN n % 100 = 0 THEN now() END, n % 1000 <> 7
 FROM generate_series(1, {posts}) n;
+INSERT INTO feed_post (id, author_id, body, parent_id, format)
+SELECT {posts} + n, 100 + n, 'A [reply](https://example.com/)', {viral}, 'markdown'
+FROM generate_series(1, {replies}) n;
+INSERT INTO feed_reply (post_id, parent_id, root_id, depth, created_at, in_thread)
+SELECT id, parent_id, parent_id, 1, created_at, true FROM feed_post WHERE parent_id IS NOT NULL;
+INSERT INTO images_image (key, stem, owner_id, post_id, width, height)
+SELECT md5(id::text), md5(id::text), author_id, id, 4, 3 FROM feed_post ORDER BY id;
+UPDATE feed_post SET has_images = true;
 INSERT INTO ranking_wording SELECT id, ranking_post_words(title, body) FROM feed_post;
 INSERT INTO engagement_like (user_id, post_id, created_at)
 SELECT n, {viral}, now() - interval '1 millisecond' * ({rows} - n)
@@ -56,15 +64,22 @@ INSERT INTO engagement_view (post_id, viewer)
 SELECT {viral}, lpad(to_hex(n), 32, '0')::uuid FROM generate_series(1, {rows}) n;
 
 INSERT INTO moderation_case (id, post_id, report_count)
-SELECT n, n, CASE WHEN n = {viral} THEN {ring} ELSE 0 END FROM generate_series(1, {ring}) n;
-INSERT INTO moderation_report (case_id, reporter_id, reason)
-SELECT {viral}, n, 'Spam' FROM generate_series(1, {ring}) n;
+SELECT n, n, CASE WHEN n = {viral} THEN {ring} ELSE 1 END FROM generate_series(1, {ring}) n;
+INSERT INTO moderation_snapshot (id, post_id, title, body, images)
+SELECT n, n, '', 'As it was', '[]' FROM generate_series(1, {posts}) n;
+INSERT INTO moderation_report (case_id, reporter_id, reason, snapshot_id)
+SELECT {viral}, 100 + n, 'Spam', {viral} FROM generate_series(1, {ring}) n
+UNION ALL SELECT n, 100 + n, 'Spam', n FROM generate_series(2, {ring}) n;
 INSERT INTO moderation_decision (id, kind, moderator_id, moderator_name, reason, size)
 SELECT n, 'hide', 2, 'someone', 'Spam', 1 FROM generate_series(1, {posts}) n;
 INSERT INTO moderation_entry (decision_id, kind, moderator_id, post_id, account_id, label)
 SELECT n, 'hide', 2, n, n, 'A post' FROM generate_series(1, {posts}) n;
+INSERT INTO moderation_case (id, post_id, closed_by_id)
+SELECT {ring} + n, n, n FROM generate_series(1, {posts}) n;
 SELECT setval(pg_get_serial_sequence(name, 'id'), {rows})
-FROM unnest(ARRAY['feed_user', 'feed_post', 'moderation_case', 'moderation_decision']) name
+FROM unnest(ARRAY[
+    'feed_user', 'feed_post', 'moderation_case', 'moderation_decision', 'moderation_snapshot'
+]) name
 """
 EXPLAIN_EVERYTHING = """
 LOAD 'auto_explain';
@@ -118,7 +133,7 @@ def load(url, rows):
     call_command("migrate", verbosity=0)
     if User.objects.exists():
         return
-    sizes = {"rows": rows, "posts": rows // 10, "ring": rows // 40}
+    sizes = {"rows": rows, "posts": rows // 10, "replies": rows // 10, "ring": rows // 40}
     with timed("Loading"), psycopg.connect(url, autocommit=True) as database:
         for statement in LOAD.format(viral=VIRAL, heavy=HEAVY, **sizes).split(";"):
             database.execute(statement)
@@ -190,6 +205,9 @@ def pages(rows):
         for page in ("change", "delete")
     ]
     found += [f"feed/user/?q={q}" for q in ("u", "user001", "nobody", "77", "00000077@example.com")]
+    found += [f"feed/post/?q={q}" for q in ("subject100+post", "https://example.com/posts/4")]
+    found += [f"feed/post/?{query}&level=replies" for query in ("q=post", "author=1", "after=9999")]
+    found += [f"feed/post/{rows // 10 + 1}/change/", f"decide/lock/?ids={rows // 10 + 1}"]
     found += [f"feed/post/?q={q}" for q in ("post", "subject7", "nothing", "77", "@user00000001")]
     likers = f"engagement/like/?post={VIRAL}"
     found += [
@@ -206,6 +224,7 @@ def pages(rows):
         (f"{likers}&age=new", everything | {"action": "suspend"}),
         ("feed/user/", everything | {"action": "delete-account"}),
         ("feed/post/", everything | {"action": "delete-post"}),
+        ("feed/post/", everything | {"action": "lock"}),
         ("moderation/case/", everything | {"action": "suspend"}),
         ("moderation/case/", everything | {"action": "dismiss"}),
     ]
@@ -217,7 +236,7 @@ def check_pages(rows):
     results, faults = [], []
     superuser, moderator = sign_in("superuser"), sign_in("moderator")
     for address, form in pages(rows):
-        rights = address.startswith(("auth/", "django_", "feed/user/add", "decide/"))
+        rights = address.startswith(("auth/", "django_", "feed/user/add", "feed/api", "decide/"))
         client = superuser if rights or "example.com" in address else moderator
         name = f"{address} ({form['action']}, all selected)" if form else address or "overview"
 
@@ -281,7 +300,7 @@ def take_actions():
     from feed import deletion
     from feed.models import Post, User
     from feed.moderation import tasks
-    from feed.moderation.models import PendingAccount
+    from feed.moderation.models import PendingAccount, Report
 
     def decide(what, kind, ids):
         desk = sign_in("moderator")
@@ -318,6 +337,14 @@ def take_actions():
         catch_up()
         assert (viral_likes(), shown.count()) == (before, posts)
     assert Like.objects.filter(user_id=HEAVY).count() == theirs
+
+    reporters = Report.objects.filter(case_id=VIRAL).values_list("reporter_id", flat=True)
+    mob = list(reporters[:10_000])
+    for kind in ("suspend", "unsuspend"):
+        decide(f"{len(mob):,} of the viral post's reporters, {kind}", kind, mob)
+        catch_up()
+    decide(f"Dismissing the reports of {reporters.count():,} readers", "dismiss", [VIRAL])
+    decide("Reopening them", "reopen", [VIRAL])
 
     decide("Reconciling the viral post", "reconcile", [VIRAL])
     catch_up()

@@ -190,6 +190,7 @@ def test_on_a_phone_a_reply_is_hidden_with_a_message_and_that_is_undone(visit, r
     page.goto(f"/admin/feed/post/{reply.pk}/change/")
     expect(page.locator(".images img").first).to_have_js_property("naturalWidth", 64)
     page.get_by_role("link", name="Log", exact=True).click()
+    expect(page.get_by_role("link", name="Undo")).to_be_in_viewport()
     page.get_by_role("link", name="Undo").click()
     page.get_by_label("Reason").fill("They apologised")
     page.get_by_role("button", name="Restore").click()

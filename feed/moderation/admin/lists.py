@@ -10,7 +10,7 @@ from django.contrib.admin.views.main import SEARCH_VAR, ChangeList
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import F, Func, Q, QuerySet, Value
-from django.db.models.lookups import GreaterThanOrEqual, LessThan
+from django.db.models.lookups import GreaterThanOrEqual, IsNull, LessThan
 from django.http import HttpRequest
 from django.utils.text import capfirst
 
@@ -177,3 +177,17 @@ class Unindexed(Choices):
                 values = [getattr(self.edge, name) for name in self.key]
                 queryset = queryset.filter(_compare(GreaterThanOrEqual, self.key, values))
         return super().queryset(request, queryset)
+
+
+def level(parent_id: Any) -> type[Unindexed]:
+    """Tells replies from other posts, given an expression for the parent's id of a row's post."""
+
+    class Level(Unindexed):
+        title = "Kind"
+        parameter_name = "level"
+        options = {
+            "posts": ("Not replies", Q(IsNull(parent_id, True))),
+            "replies": ("Replies", Q(IsNull(parent_id, False))),
+        }
+
+    return Level

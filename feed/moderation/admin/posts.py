@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Q, prefetch_related_objects
+from django.db.models import F, Q, prefetch_related_objects
 from django.http import HttpRequest
 
 from engagement import visibility
@@ -25,7 +25,7 @@ from feed.moderation import (
 from feed.moderation.actions import ACTIONS, Kind
 from feed.moderation.admin.base import SubjectAdmin
 from feed.moderation.admin.forms import PostForm
-from feed.moderation.admin.lists import Choices, Unindexed, scope
+from feed.moderation.admin.lists import Choices, level, scope
 from feed.moderation.models import Case, Recount
 from feed.posts import posts
 from ranking.trending import trending
@@ -43,15 +43,6 @@ class State(Choices):
     }
 
 
-class Level(Unindexed):
-    title = "Of"
-    parameter_name = "level"
-    options = {
-        "posts": ("Posts that start a thread", Q(parent_id=None)),
-        "replies": ("Replies", Q(parent_id__isnull=False)),
-    }
-
-
 @admin.register(Post)
 class PostAdmin(SubjectAdmin):
     change_form_template = "admin/moderation/post.html"
@@ -62,7 +53,7 @@ class PostAdmin(SubjectAdmin):
         scope("By", "author", "author_id", User),
         scope("Direct replies to", "parent", "parent_id", Post),
         State,
-        Level,
+        level(F("parent_id")),
     ]
     search_fields = ["body"]
     search_help_text = (

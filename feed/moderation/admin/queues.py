@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef, Q, QuerySet, Subquery, prefetch_related_objects
-from django.db.models.lookups import IsNull
+from django.db.models import OuterRef, QuerySet, Subquery, prefetch_related_objects
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.html import format_html
@@ -24,20 +23,11 @@ from feed.moderation import (
 )
 from feed.moderation.actions import ACTIONS, Kind
 from feed.moderation.admin.base import ListAdmin
-from feed.moderation.admin.lists import Unindexed, scope
+from feed.moderation.admin.lists import level, scope
 from feed.moderation.models import Burst, Case, Report
 
 # A subquery looks up each post. A join might read them all.
 PARENT_ID = Subquery(Post.objects.filter(pk=OuterRef("post_id")).values("parent_id"))
-
-
-class Level(Unindexed):
-    title = "Of"
-    parameter_name = "level"
-    options = {
-        "posts": ("Posts that start a thread", Q(IsNull(PARENT_ID, True))),
-        "replies": ("Replies", Q(IsNull(PARENT_ID, False))),
-    }
 
 
 class QueueAdmin(ListAdmin):
@@ -74,7 +64,7 @@ class CaseAdmin(QueueAdmin):
     related = [("All reports, open and closed", "moderation_report_changelist")]
     when_empty = "No reports are waiting."
     list_display = ["summary", "latest", "decide"]
-    list_filter = [Level]
+    list_filter = [level(PARENT_ID)]
     usual = [Kind.HIDE, Kind.DISMISS]
     bulk = [
         (Kind.HIDE, "Hide", "post_id"),
