@@ -34,6 +34,7 @@ GUEST_PATHS = [
     "/reset/",
     "/how-we-count/",
     "/nothing/",
+    "/notifications/confirm/nothing/",
 ]
 MEMBER_PATHS = [
     "/following/",
@@ -111,7 +112,7 @@ def test_pages_are_accessible_and_keep_text_as_text(visit, site, signed_in):
     page = visit(user=me if signed_in else None, viewport={"width": 375, "height": 700})
     for path in MEMBER_PATHS if signed_in else GUEST_PATHS:
         response = page.goto(path.format(**names))
-        assert response.status == (404 if path == "/nothing/" else 200), path
+        assert response.status == (404 if path.endswith("/nothing/") else 200), path
         policy = response.headers["content-security-policy"]
         assert "default-src 'self'" in policy
         assert "unsafe" not in policy

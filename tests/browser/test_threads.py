@@ -49,6 +49,18 @@ def test_the_reply_count_keeps_itself_current_and_offers_what_is_new(visit, post
     expect(card(page, post).locator(".replies")).to_have_text("2 replies")
 
 
+def test_a_reply_typed_in_place_is_counted_and_lands_in_view(visit, user, post):
+    *_, last = factories.posts(10, parent_id=post.pk)
+    page = visit(post.get_absolute_url(), user=user, viewport=PHONE)
+    card(page, last).get_by_role("link", name="Reply to").click()
+    form = page.locator(".row form")
+    form.get_by_role("textbox").fill("x" * 30_002)
+    expect(form).to_contain_text("2 characters too many")
+    form.get_by_role("textbox").fill("Agreed")
+    form.get_by_role("button", name="Reply", exact=True).click()
+    expect(page.locator(".indent-1 :target .prose", has_text="Agreed")).to_be_in_viewport()
+
+
 def test_a_post_that_goes_while_on_screen_says_so_until_it_is_back(visit, post):
     page = visit("/")
     Post.objects.update(hidden_at=Now())
