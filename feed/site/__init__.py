@@ -1,0 +1,1 @@
+"""What an owner makes of the site: its name, look, pages and pinned posts."""
