@@ -53,6 +53,7 @@ INSTALLED_APPS = [
     "feed.moderation",
     "feed.importer",
     "feed.images",
+    "feed.site",
     "feed.mail",
     "feed.notifications",
     "ranking",

@@ -4,6 +4,8 @@ Counts only reach Redis from committed work, so a test of display counts or of c
 `django_db(transaction=True)`. Inside the default test transaction, lists show live counts.
 """
 
+import math
+
 import pytest
 from django_redis import get_redis_connection
 from hypothesis import settings as hypothesis_settings
@@ -12,6 +14,8 @@ from redis.exceptions import ConnectionError
 from engagement import viewers
 from engagement.storage import redis as redis_storage
 from feed.http import budgets, ratelimits
+from feed.site import current
+from feed.site.models import ONLY_ID, Site
 from tests import factories
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -27,6 +31,7 @@ def clean_slate(settings):
     budgets._unreported.clear()
     budgets._spent_until.clear()
     viewers._salt.cache_clear()
+    current._copy = current.Copy(Site(pk=ONLY_ID), check_at=math.inf)  # As in a running process.
 
 
 @pytest.fixture
