@@ -76,7 +76,7 @@ def create() -> str:
             for entry in entries
         ]
         drafts.sort(key=lambda draft: draft.post.created_at)
-        replies = []
+        replies: list[Draft] = []
         for draft in drafts:
             _publish(draft, pictures)
             replies += _converse(draft, authors, now, chance)
@@ -199,7 +199,7 @@ def _engage(
     views: list[tuple[datetime, int, UUID, bool]] = []
     for draft in drafts:
         post = draft.post
-        others = [account for account in accounts if account not in (post.author, you)]
+        others = [each for each in accounts if each is not post.author and each is not you]
         audience = chance.sample(others, min(len(others), 3 * draft.likes + 2))
         if post.author != you and not draft.viral and chance.random() < 0.2:
             audience.insert(0, you)

@@ -11,6 +11,7 @@ from feed.importer.statuses import NEVER_SHOWN
 
 # The topic of a restriction that a post has from one above it.
 INHERITED = "thread"
+AUTHOR = "author"  # The same, from its author.
 WITHHELD = "('private', 'unpublished', 'unknown')"
 
 RECORDED = """(
@@ -33,6 +34,22 @@ WHERE earlier.external_id = id AND staged.status = 'deleted' AND (
     OR earlier.status IN {WITHHELD} AND earlier.topics <> '{{{INHERITED}}}'
 )
 """
+PRIVATE_USERS = f"""
+SELECT origin_id AS key, status FROM statuses_users WHERE status IN {WITHHELD}
+UNION ALL
+SELECT external_id, status FROM {RECORDED_USERS} earlier
+WHERE status IN {WITHHELD} AND NOT EXISTS (SELECT FROM statuses_users WHERE origin_id = external_id)
+"""
+# Their posts are not stored, so only a record can tell a later reply's import of them.
+REMEMBER_AUTHORS = f"""
+UPDATE staged_posts staged
+SET status = coalesce(nullif(staged.status, 'hidden'), private_users.status),
+    topics = topics || CASE staged.status WHEN 'deleted' THEN '{NEVER_SHOWN}' ELSE '{AUTHOR}' END,
+    evidence = coalesce(evidence, 'by its author')
+FROM private_users WHERE key = author AND NOT EXISTS (
+    SELECT FROM feed_post here WHERE (source_id, here.external_id) = (%(source)s, staged.id)
+)
+"""
 EDGES = f"""
 SELECT * FROM (
     SELECT coalesce(id, rejected_id) AS key, reply_to FROM staged_posts WHERE reply_to <> ''
@@ -45,13 +62,7 @@ SELECT * FROM (
 """
 # Each reply that is under a restricted post, or was before, in which case its status is NULL.
 INHERIT = f"""
-WITH RECURSIVE private_users (key, status) AS (
-    SELECT origin_id, status FROM statuses_users WHERE status IN {WITHHELD}
-    UNION ALL
-    SELECT external_id, status FROM {RECORDED_USERS} earlier
-    WHERE status IN {WITHHELD}
-      AND NOT EXISTS (SELECT FROM statuses_users WHERE origin_id = external_id)
-), restricted (key, status) AS (
+WITH RECURSIVE restricted (key, status) AS (
     SELECT id, status FROM staged_posts WHERE status <> 'deleted' OR '{NEVER_SHOWN}' = ANY(topics)
     UNION ALL
     -- What an earlier import recorded, and these files cannot take back.
@@ -64,9 +75,6 @@ WITH RECURSIVE private_users (key, status) AS (
           || CASE WHEN edges.key IS NOT NULL THEN '{{{INHERITED}}}'::varchar[] END
       )
       AND (earlier.status <> 'deleted' OR key IS NULL OR '{NEVER_SHOWN}' = ANY(earlier.topics))
-    UNION ALL
-    SELECT coalesce(id, rejected_id), private_users.status
-    FROM staged_posts JOIN private_users ON key = author
     UNION ALL
     SELECT post.external_id, status FROM private_users
     JOIN feed_user author ON (author.source_id, author.external_id) = (%(source)s, key)
@@ -90,8 +98,10 @@ SELECT DISTINCT ON (key) key, status FROM (
 def find(planner: Planner, *, topics: list[str], exported: bool) -> None:
     """Make `inherited`, from `statuses_users`. `topics` are those that the posts file speaks of."""
     needed = not exported and bool(planner.run(ANY_STATUS))
+    planner.materialize("private_users", PRIVATE_USERS)
     if needed:
         planner.run(REMEMBER_PRIVATE)
+        planner.run(REMEMBER_AUTHORS)
     planner.materialize("edges", EDGES, needed=needed)
     planner.run("CREATE INDEX ON edges (reply_to)")
     planner.materialize(

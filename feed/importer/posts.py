@@ -22,9 +22,9 @@ SELECT line, staged.id, origin, origin_id, repeated, author.id AS author_id, tit
                         THEN staged.author END) AS detail,
        CASE WHEN repeated THEN 'repeated in the file'
             WHEN staged.gone THEN 'deleted here'
-            WHEN staged.withheld IS NOT NULL THEN staged.withheld
             WHEN NOT staged.gone THEN 'already here'
             WHEN author.withheld THEN 'its author is not public at the source'
+            WHEN staged.withheld IS NOT NULL THEN staged.withheld
             WHEN author.gone THEN 'its author was deleted here' END AS skip
 FROM {identities.identified("post", content=CONTENT)} staged
 LEFT JOIN known_users author ON author.key = staged.author

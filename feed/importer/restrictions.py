@@ -13,7 +13,7 @@ from typing import Any
 
 from engagement.storage import sql
 from feed.importer import identities, inheritance, plans
-from feed.importer.inheritance import INHERITED
+from feed.importer.inheritance import AUTHOR, INHERITED
 from feed.importer.models import Status
 from feed.importer.plans import Planner, RowCounts
 from feed.importer.statuses import NEVER_SHOWN
@@ -127,7 +127,7 @@ def compare(
 ) -> None:
     """Make `statuses_users` or `statuses_posts`. The last two arguments are an export's."""
     if kind == "post":
-        topics = [*topics, NEVER_SHOWN] if topics else []
+        topics = [*topics, AUTHOR, *([NEVER_SHOWN] if topics else [])]
         inheritance.find(planner, topics=topics, exported=bool(exported_at))
     declared = (IN_FILE[kind] + (DELETED_IN_EXPORT if exported_at else "")).format(
         kind=kind,

@@ -176,11 +176,12 @@ class Stager:
         names = [*BOOKKEEPING, *(column.name for column in table.columns)]
         required = [names.index(column.name) for column in table.columns if not column.may_be_empty]
         unread = [""] * (len(layout.ALL_FILES[stem]) - len(table.columns))
-        finish = {
+        finishers: dict[str, Callable[[Row], None]] = {
             "users": functools.partial(_finish_user, exported=bool(self.folder.manifest)),
             "posts": self._finish_post,
             "views": self._finish_view,
-        }.get(stem)
+        }
+        finish = finishers.get(stem)
         blank = [None] * (width - len(BOOKKEEPING))
 
         def read(line: int, cells: Sequence[str] | str) -> Row:

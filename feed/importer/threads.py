@@ -15,22 +15,29 @@ from feed.importer.models import Gap
 from feed.importer.plans import Planner, RowCounts
 from feed.models import MAX_DEPTH
 
+IDS = f"""(
+    SELECT coalesce(id, rejected_id) FROM staged_posts
+    UNION ALL SELECT external_id FROM {identities.PLACES} here WHERE source_id = %(source)s
+) known (key)"""
 # Tools write "no parent" as 0, -1 or NULL. Any of them may also be a post's id.
-CLEAR_EMPTY_PARENTS = f"""
+CLEAR_EMPTY = f"""
 UPDATE staged_posts SET reply_to = '' WHERE reply_to <> '' AND lower(reply_to) = ANY(%(empty)s)
-AND reply_to NOT IN (
-    SELECT key FROM (
-        SELECT coalesce(id, rejected_id) FROM staged_posts
-        UNION ALL SELECT external_id FROM {identities.PLACES} here WHERE source_id = %(source)s
-    ) known (key) WHERE lower(key) = ANY(%(empty)s)
-)
+  AND reply_to NOT IN (SELECT key FROM {IDS} WHERE lower(key) = ANY(%(empty)s))
 """
+# A spreadsheet may show this column as 1,002, and the ids as 1002.
+UNGROUP = f"""
+UPDATE staged_posts SET reply_to = regexp_replace(reply_to, '[^0-9]', '', 'g')
+WHERE reply_to ~ %(grouped)s AND NOT EXISTS (SELECT FROM {IDS} WHERE key ~ %(grouped)s)
+"""
+GROUPED = "^[1-9][0-9]{0,2}([,.' \u00a0\u202f\u2019][0-9]{3})+$"
 HAS_REPLIES = "SELECT 1 FROM staged_posts WHERE reply_to <> '' LIMIT 1"
 
 
 def prepare(planner: Planner) -> None:
+    """Make each `reply_to` an id, and finish what an interrupted import left."""
     if planner.run(HAS_REPLIES):
-        planner.run(CLEAR_EMPTY_PARENTS, empty=[*statuses.EMPTY, "0", "-1"])
+        planner.run(CLEAR_EMPTY, empty=[*statuses.EMPTY, "0", "-1"])
+        planner.run(UNGROUP, grouped=GROUPED)
     settle(planner)
 
 

@@ -118,6 +118,13 @@ def test_a_tools_word_for_no_parent_is_no_parent_unless_a_post_has_that_id(load,
     assert shape()["b"] == nothing
 
 
+@pytest.mark.parametrize("grouped", ['"1,002"', "1.002", "1\u00a0002"])
+def test_a_parent_may_be_written_in_thousands_unless_ids_are(load, grouped):
+    load(users=USERS, posts=rows("1002", f"a>{grouped}"))
+    load(posts=rows(grouped, f"b>{grouped}"))
+    assert (shape()["a"], shape()["b"]) == ("1002", grouped.strip('"'))
+
+
 def test_cycles_are_reported(load):
     report = load(users=USERS, posts=rows("a>b", "b>a", "c>a", "d>d", "e", "g>f"))
     assert report.files["posts"].rejected == {"reply_to leads into a cycle": 4}
@@ -169,8 +176,12 @@ def test_deleting_a_private_post_does_not_publish_its_replies(load):
 
 def test_replies_to_a_private_account_are_not_stored(load):
     users = "id,username,status\n1,one,\n2,two,private\n3,three,deleted\n"
-    load(users=users, posts=rows("b>a", "d>c") + "a,2,a,2020-01-01,,\nc,3,c,2020-01-01,,\n")
+    file = rows("b>a", "d>c") + "a,2,a,2020-01-01,,\nc,3,c,2020-01-01,,\n"
+    load(users=users, posts=file)
+    load(posts=rows("e>a"))
     assert shape() == {"d": "-"}
+    load(users=users.replace("private", ""), posts=file)
+    assert shape() == {"d": "-", "a": "", "b": "a"}
 
 
 def test_a_parent_whose_author_leaves_during_the_import_becomes_a_gap(db, folder):
