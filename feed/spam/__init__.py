@@ -1,0 +1,1 @@
+"""The rules for accounts that signed themselves up. See docs/spam.md."""
