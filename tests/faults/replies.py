@@ -15,6 +15,11 @@ from tests.stack import wait_for
 MAY_ANSWER = {*REFUSALS, PARENT_GONE, REMOVED_SINCE}
 
 
+def deadlocks(site):
+    with site.connect() as database:
+        return database.execute("SELECT sum(deadlocks) FROM pg_stat_database").fetchone()
+
+
 @fault("Replies hidden, restored and deleted, and their authors suspended", may_answer=MAY_ANSWER)
 def moderated(turn):
     """Two moderators and a reconcile work at once, while the crowd answers the same replies."""
@@ -22,7 +27,7 @@ def moderated(turn):
     name, _, _ = moderation.appoint(turn, old_posts=0)
     of_accounts, of_replies = (moderation.Moderator(turn, name) for _ in range(2))
     ring = traffic.accounts[::2]
-    traffic.replying = True
+    traffic.replying, deadlocks_before = True, deadlocks(turn.site)
 
     def decide(kind, replies, *, visible):
         sent = time.monotonic()
@@ -61,6 +66,8 @@ def moderated(turn):
         for run in beside:
             run.result()
     of_accounts.delete(accounts=ring[::10])
+    # A job that loses a deadlock tries again, so no client would notice.
+    assert deadlocks(turn.site) == deadlocks_before
 
 
 @fault("Replies while each part dies in turn", may_answer={NO_ANSWER, 503})

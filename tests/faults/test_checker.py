@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.faults import checker
-from tests.faults.history import History, Refusal, Removal, Restore, Shown, Subject, Write
+from tests.faults.history import History, Refusal, Removal, Reply, Restore, Shown, Subject, Write
 
 ADA, BOB = Subject("likes", 1, 10), Subject("likes", 1, 11)
 VIEW = Subject("views", 1, 10)
@@ -156,3 +156,19 @@ def test_a_correct_site_passes_however_its_requests_overlap(requests):
         writes.append(Write(like, wanted, changed, moment - early, free_at[like]))
         answers.append(shown(len(rows), moment + 0.5, live=True))
     assert check(*writes, rows=list(rows), shown=answers) == checker.Verdict(0, 0, [], 0)
+
+
+def test_a_reply_must_be_counted_once_for_each_post_above_it_and_only_while_visible():
+    history, reply = History(), Reply(number=1, account=7, above=(1, 2))
+    history.record(reply, True, 0, 1)
+
+    def judge(rows, root, parent):
+        totals = {("replies", 1): root, ("replies", 2): parent}
+        verdict = checker.check(history, rows=rows, totals=totals)
+        return verdict.lost, verdict.counted_twice, verdict.untrue
+
+    assert judge(reply.subjects, 1, 1) == (0, 0, [])
+    assert judge(reply.subjects, 0, 2) == (1, 1, [])
+    history.record(reply, False, 2, 3, by_moderator=True)
+    history.shown.append(Shown("replies", 1, 1, 4, 5, live=True))
+    assert judge([], 1, 0) == (0, 1, history.shown)
