@@ -7,7 +7,7 @@ import pytest
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
-from feed.http import ratelimits
+from feed.http import errors, ratelimits
 from feed.models import ApiToken, Post, User
 from feed.moderation.models import Report
 from feed.posts import posts
@@ -21,6 +21,7 @@ TYPED = "An hour of work"
 FORMS = {
     "/posts/new/": ({"body": TYPED}, lambda: Post.objects.filter(body=TYPED)),
     "/posts/{}/edit/": ({"body": TYPED}, lambda: Post.objects.filter(body=TYPED)),
+    "/posts/{}/reply/": ({"body": TYPED}, lambda: Post.objects.filter(body=TYPED)),
     "/posts/{}/report/": ({"reason": TYPED}, lambda: Report.objects.filter(reason=TYPED)),
     "/settings/": ({"bio": TYPED}, lambda: User.objects.filter(bio=TYPED)),
     "/settings/tokens/": (
@@ -146,6 +147,16 @@ def test_a_rate_limit_gives_the_text_back(tab, path, monkeypatch):
 
 
 @pytest.mark.parametrize("path", FORMS)
+def test_a_busy_site_gives_the_text_back(rf, path):
+    page = errors.busy(rf.post(path.format(1), FORMS[path][0]))
+    assert (page.status_code, page["Retry-After"]) == (503, "1")
+    assert TYPED in page.text
+    assert PASSWORD not in page.text
+    elsewhere = rf.post(path.format(1), FORMS[path][0], headers={"Origin": "https://example.org"})
+    assert TYPED not in errors.busy(elsewhere).text
+
+
+@pytest.mark.parametrize("path", FORMS)
 def test_a_form_that_is_sent_again_is_saved_once(tab, path):
     (typed, saved), form = FORMS[path], tab(path)
     for again in (form, form, tab(path)):
@@ -154,9 +165,11 @@ def test_a_form_that_is_sent_again_is_saved_once(tab, path):
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("path", ["/posts/new/", "/settings/tokens/"])
+@pytest.mark.parametrize("path", ["/posts/new/", "/posts/{}/reply/", "/settings/tokens/"])
 def test_a_form_that_is_sent_twice_at_once_is_saved_once(tab, user, path):
-    (typed, saved), first, second = FORMS[path], tab(path), Form(browser(user).get(path))
+    (typed, saved), first, second = FORMS[path], tab(path), tab(path)
+    second.client = browser(user)
+    second.client.cookies["csrftoken"] = first.client.cookies["csrftoken"].value
     second.hidden["form_key"] = first.hidden["form_key"]
     factories.at_once(lambda: first.send(**typed), lambda: second.send(**typed))
     assert saved().count() == 1
