@@ -3,11 +3,13 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -22,6 +24,9 @@ from feed.models import MAX_BODY, MAX_TITLE, IdempotencyKey, Post
 from feed.pages import decorators, drafts, lists, slots
 from feed.pages.forms import Text, VersionedForm
 from feed.posts import cards, idempotency, posts, rendering, threads
+
+# For this long, the form asks before it posts the same thing again.
+RECENT = timedelta(hours=1)
 
 
 class PostForm(slots.ImagesForm):
@@ -81,7 +86,7 @@ def create(request: HttpRequest) -> HttpResponse:
         return redirect("post", _create_once(form))
 
     form = PostForm(request, initial=drafts.restored(request))
-    return _handle(form, save, "posts/compose.html", lambda: None)
+    return _handle(form, save, "posts/write.html", lambda: None)
 
 
 @receiving.takes_images
@@ -115,9 +120,11 @@ def edit(request: HttpRequest, post_id: int) -> HttpResponse:
         if not (based_on or content["images"]):  # It was sent without having been shown any.
             del content["images"]
         posts.edit(user_id=writer_id, post_id=post_id, **content)
-        return redirect(lists.landing(post_id, reader_id=writer_id) if card.reply_to else post)
+        if card.reply_to:
+            return redirect(lists.landing(post_id, reader_id=writer_id))
+        return redirect("post", post_id)
 
-    writer_id, post = decorators.member(request).pk, Post(pk=post_id)
+    writer_id = decorators.member(request).pk
     posts.check_author(user_id=writer_id, post_id=post_id)
     card, (state, images) = cards.for_post(post_id, reader_id=None), _stored(post_id)
     initial = {**state, "based_on": conflicts.version(state)}
@@ -125,7 +132,7 @@ def edit(request: HttpRequest, post_id: int) -> HttpResponse:
     form = EditForm(request, post_id=post_id, initial=initial)
     if card.reply_to and not card.title:
         del form.fields["title"]
-    return _handle(form, save, "posts/compose.html", lambda: card)
+    return _handle(form, save, "posts/write.html", lambda: card)
 
 
 @decorators.button("write")
@@ -185,7 +192,7 @@ def _create_once(form: PostForm, reply_to: int | None = None) -> int:
     key, uses = f"{digest} {showing}", IdempotencyKey.objects.filter(user_id=author_id)
     # Back may load the form again, with a new key, and the browser then fills in the old text.
     if "again" not in request.POST and not uses.filter(key=key).exists():
-        recent = uses.filter(created_at__gt=timezone.now() - idempotency.RECENT)
+        recent = uses.filter(created_at__gt=timezone.now() - RECENT)
         twins = recent.filter(key__startswith=digest).exclude(key=key).values("post_id")
         if twin := Post.objects.filter(pk__in=twins, visible=True).only("pk").last():
             form.repeats = twin.pk
@@ -201,7 +208,7 @@ def _create_once(form: PostForm, reply_to: int | None = None) -> int:
     return post_id
 
 
-def _images_of(post_id: int | None) -> Any:
+def _images_of(post_id: int | None) -> QuerySet[Image]:
     return Image.objects.filter(post_id=post_id).order_by("position")
 
 

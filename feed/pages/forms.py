@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 from feed import conflicts
 from feed.accounts import accounts
-from feed.models import MAX_BIO, MAX_BODY, MAX_DISPLAY_NAME, MAX_TITLE, MAX_USERNAME, User
+from feed.models import MAX_BIO, MAX_DISPLAY_NAME, MAX_USERNAME, User
 from feed.moderation import reports
 from feed.pages import decorators, drafts
 
@@ -62,21 +62,6 @@ class VersionedForm(Form):
         self.add_error(
             None, f"{conflict} Yours is not saved yet. Copy in what you want to keep, and save."
         )
-
-
-class PostForm(Form):
-    title = Text(limit=MAX_TITLE, label="Title (optional)")
-    body = Text(
-        limit=MAX_BODY, rows=12, label="Text", help_text="Plain text. Web addresses become links."
-    )
-
-    def show_repeat(self, post_id: int) -> None:
-        self.repeats = post_id
-        self.add_error(None, "You have already posted this.")
-
-
-class EditForm(VersionedForm, PostForm):
-    pass
 
 
 class ReportForm(Form):

@@ -1,7 +1,4 @@
-"""A post's page and statistics, and the forms that write, change, like and report it."""
-
-from collections.abc import Callable
-from typing import Any
+"""A post's statistics, and the forms that delete, like and report it."""
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
@@ -12,25 +9,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from engagement import likes
-from engagement.visibility import PostUnavailable
-from feed import conflicts
 from feed.http.ratelimits import RateLimited
 from feed.moderation import reports
 from feed.pages import decorators, drafts, forms, intents, people
-from feed.posts import cards, idempotency, likers, posts, timelines
-
-
-@require_safe
-@decorators.page
-def post(request: HttpRequest, post_id: int) -> HttpResponse:
-    card = cards.for_post(post_id, reader_id=request.user.pk)
-    context = {
-        "card": card,
-        "address": request.build_absolute_uri(reverse("post", args=[post_id])),
-        "own": card.author_id == request.user.pk,
-        "moderator": request.user.is_authenticated and request.user.is_moderator,
-    }
-    return render(request, "posts/post.html", context)
+from feed.posts import cards, likers, posts, timelines
 
 
 @require_safe
@@ -61,44 +43,13 @@ def liked_by(request: HttpRequest, post_id: int) -> HttpResponse:
     return render(request, "posts/likes.html", context)
 
 
-@drafts.form_page(forms.PostForm)
-def create(request: HttpRequest) -> HttpResponse:
-    def save(title: str, body: str) -> HttpResponse | None:
-        author_id = decorators.member(request).pk
-        if not (key := drafts.request_key(request, title, body)):
-            return redirect(posts.create(author_id=author_id, title=title, body=body))
-        # Back may load the form again, with a new key, and the browser then fills in the old text.
-        twin = idempotency.recent_twin(author_id=author_id, key=key, title=title, body=body)
-        if twin and "again" not in request.POST:
-            form.show_repeat(twin)
-            return None
-        post_id, _ = idempotency.create_post(author_id=author_id, key=key, title=title, body=body)
-        try:
-            posts.check_author(user_id=author_id, post_id=post_id)
-        except PostUnavailable:
-            raise ValidationError("You posted this before, and it has been removed.") from None
-        return redirect("post", post_id)
-
-    form = forms.PostForm(decorators.submitted(request), initial=drafts.restored(request))
-    return _handle(request, form, save, "posts/write.html", card=None)
-
-
-@drafts.form_page(forms.EditForm)
-def edit(request: HttpRequest, post_id: int) -> HttpResponse:
-    def save(**fields: str) -> HttpResponse:
-        posts.edit(user_id=decorators.member(request).pk, post_id=post_id, **fields)
-        return redirect("post", post_id)
-
-    card = _own_card(request, post_id)
-    form = forms.EditForm.editing(request, {"title": card.title, "body": card.body})
-    return _handle(request, form, save, "posts/write.html", card=card)
-
-
 @login_required
 @decorators.form_page
 def delete(request: HttpRequest, post_id: int) -> HttpResponse:
     if request.method != "POST":
-        return render(request, "posts/delete.html", {"card": _own_card(request, post_id)})
+        posts.check_author(user_id=decorators.member(request).pk, post_id=post_id)
+        card = cards.for_post(post_id, reader_id=None)
+        return render(request, "posts/delete.html", {"card": card})
     decorators.spend(request, "write")
     posts.delete(user_id=decorators.member(request).pk, post_id=post_id)
     messages.success(request, "Your post is deleted.")
@@ -107,14 +58,23 @@ def delete(request: HttpRequest, post_id: int) -> HttpResponse:
 
 @drafts.form_page(forms.ReportForm)
 def report(request: HttpRequest, post_id: int) -> HttpResponse:
-    def save(reason: str) -> HttpResponse:
-        reports.file(reporter_id=decorators.member(request).pk, post_id=post_id, reason=reason)
-        messages.success(request, "Thank you. A moderator will look at this post.")
-        return redirect("post", post_id)
-
-    card = cards.for_post(post_id, reader_id=None)
+    card, status = cards.for_post(post_id, reader_id=None), 200
     form = forms.ReportForm(decorators.submitted(request), initial=drafts.restored(request))
-    return _handle(request, form, save, "posts/report.html", card=card)
+    if form.is_valid():
+        try:
+            decorators.spend(request, "write")
+            reports.file(
+                reporter_id=decorators.member(request).pk, post_id=post_id, **form.cleaned_data
+            )
+        except ValidationError as error:
+            form.add_error(None, error)
+        except RateLimited as error:
+            form.add_error(None, str(error))
+            status = 429
+        else:
+            messages.success(request, "Thank you. A moderator will look at this post.")
+            return redirect("post", post_id)
+    return render(request, "posts/report.html", {"form": form, "card": card}, status=status)
 
 
 @decorators.button("like", for_guest=intents.like_later)
@@ -123,33 +83,3 @@ def like(request: HttpRequest, post_id: int) -> HttpResponse:
     change(user_id=decorators.member(request).pk, post_id=post_id)
     back = decorators.next_url(request, reverse("post", args=[post_id]))
     return HttpResponseRedirect(f"{back}#post-{post_id}")
-
-
-def _own_card(request: HttpRequest, post_id: int) -> cards.Card:
-    posts.check_author(user_id=decorators.member(request).pk, post_id=post_id)
-    return cards.for_post(post_id, reader_id=None)
-
-
-def _handle(
-    request: HttpRequest,
-    form: Any,
-    save: Callable[..., HttpResponse | None],
-    template: str,
-    **context: Any,
-) -> HttpResponse:
-    """Save a valid form. Whatever refuses it, the form comes back with the text still in it."""
-    status = 200
-    if form.is_valid():
-        try:
-            decorators.spend(request, "write")
-            if response := save(**form.cleaned_data):
-                return response
-        except conflicts.EditConflict as conflict:
-            form.show_conflict(conflict)
-            status = 409
-        except ValidationError as error:
-            form.add_error(None, error)
-        except RateLimited as error:
-            form.add_error(None, str(error))
-            status = 429
-    return render(request, template, {"form": form, **context}, status=status)

@@ -2,12 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.utils import timezone
 
 from feed.accounts import accounts
 from feed.images.attachments import Attachment
@@ -15,7 +13,6 @@ from feed.models import IdempotencyKey, Post
 from feed.posts import posts
 
 MAX_KEY = 255
-RECENT = timedelta(hours=1)
 
 
 class KeyReused(Exception):
@@ -49,17 +46,6 @@ def create_post(*, author_id: int, key: str, **content: Any) -> Creation:
         use.post_id = posts.create(author_id=author_id, **content).pk
         use.save(update_fields=["post_id"])
     return Creation(use.post_id, replayed=not is_new)
-
-
-def recent_twin(*, author_id: int, key: str, **content: Any) -> int | None:
-    """A visible post that the account made of this text within the hour, under another key."""
-    uses = IdempotencyKey.objects.filter(
-        user_id=author_id,
-        fingerprint=_fingerprint(**content),
-        created_at__gt=timezone.now() - RECENT,
-    ).exclude(key=key)
-    twins = Post.objects.filter(pk__in=uses.values("post_id"), visible=True)
-    return twins.values_list("pk", flat=True).last()
 
 
 def _fingerprint(
