@@ -8,6 +8,7 @@ from feed.models import Post
 from feed.posts import posts
 from tests import pictures
 from tests.browser.steps import Held, card, sign_in
+from tests.browser.test_every_page import serious_violations
 
 UPLOADS = "**/api/v1/images/"
 TRANSFER = """([bytes, type]) => {
@@ -69,6 +70,9 @@ def test_images_are_chosen_pasted_dropped_ordered_and_removed(page):
     expect(page.locator(".thumb img")).to_have_count(3)
     for number, alt in enumerate("abc", 1):
         page.get_by_label(f"Description of image {number}").fill(alt)
+    press(page, "Preview")
+    expect(page.locator(".preview img")).to_have_count(3)
+    assert not serious_violations(page)
     press(page, "Move image 3 earlier")
     press(page, "Remove image 1")
     press(page, "Post")
@@ -118,7 +122,23 @@ def test_a_reply_in_place_outlives_back_until_it_is_cancelled(visit, user, post)
     page.go_back()
     expect(page.locator(".row textarea")).to_have_value("Half a thought")
     expect(page.get_by_label("Your reply")).to_be_empty()
+    assert not serious_violations(page)
     press(page, "Cancel")
     expect(link).to_be_focused()
     page.reload()
     expect(link).to_have_attribute("aria-expanded", "false")
+
+
+def test_a_reply_that_was_sent_comes_back_only_with_back(visit, user, post):
+    page = visit(post.get_absolute_url(), user=user)
+    choose(page, good=pictures.encode())
+    page.get_by_label("Your reply").fill("Once")
+    press(page, "Reply")
+    expect(page.locator("article:target")).to_contain_text("Once")
+    page.reload()
+    expect(page.locator(".scripted [name=body]")).to_be_empty()
+    page.go_back()
+    expect(page.locator(".thumb img")).to_be_visible()
+    press(page, "Reply")
+    expect(page.locator("article:target").or_(page.get_by_text("already posted"))).to_be_visible()
+    assert Post.objects.filter(body="Once").count() == 1

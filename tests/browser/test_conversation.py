@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from feed.models import Post
+from feed.notifications import delivery
 from tests import factories, pictures
 from tests.browser.steps import card
 
@@ -31,12 +32,11 @@ def test_two_members_hold_a_conversation_with_a_photo(visit, javascript):
     follow_notification(first, helper)
     answer = card(first, Post.objects.get(body="A maple."))
     expect(answer).to_be_visible()
+    answer.get_by_role("link", name="Reply to").click()
     if javascript:
-        answer.get_by_role("link", name="Reply to").click()
         first.keyboard.type("Thank you!")
         first.keyboard.press("Control+Enter")
     else:
-        answer.get_by_role("link", name="Reply to").click()
         first.get_by_label("Your reply").fill("Thank you!")
         first.get_by_role("button", name="Reply", exact=True).click()
     expect(first.locator("article:target")).to_contain_text("Thank you!")
@@ -47,6 +47,7 @@ def test_two_members_hold_a_conversation_with_a_photo(visit, javascript):
 
 
 def follow_notification(page, actor):
+    delivery.deliver()  # The worker's job.
     page.goto("/")
     expect(page.locator(".bell .badge")).to_contain_text("1")
     page.locator(".bell").click()

@@ -274,7 +274,6 @@ class Composer {
       event.preventDefault();
       event.dataTransfer.dropEffect = "none";
     });
-    addEventListener("beforeunload", (event) => this.slots.some((slot) => slot.file) && event.preventDefault());
     if (early.length) queueMicrotask(() => this.add(early));
   }
 
@@ -306,6 +305,7 @@ class Composer {
   }
 
   upload(slot) {
+    addEventListener("beforeunload", (event) => slot.file && slot.element.isConnected && event.preventDefault());
     slot.progress = make("progress", { value: 0, ariaLabel: `Uploading ${slot.file.name}` });
     slot.thumb.replaceChildren(slot.progress);
     slot.problem.textContent = "";
@@ -365,7 +365,7 @@ class Composer {
     this.changed();
   }
 
-  // The draft is kept for this tab alone. Once it is sent, only Back and Reload show it again.
+  // The draft, which is kept for this tab alone
 
   keep(marks) {
     const names = ["title", "body", "format", "based_on"].filter((name) => this.form.elements[name]);
@@ -376,7 +376,7 @@ class Composer {
 
   restore() {
     const draft = stored(this.key);
-    if (!draft || "filled" in this.form.dataset && !returning) return;
+    if (!draft || ("filled" in this.form.dataset && !returning)) return;
     for (const [name, value] of Object.entries(draft.fields)) if (this.form.elements[name]) this.form.elements[name].value = value;
     this.slots = [];
     this.list.replaceChildren();
@@ -399,19 +399,22 @@ const hasFiles = (event) => event.dataTransfer.types.includes("Files");
 const notAdded = (file, reason) => `“${file.name}” was not added. ${reason}`;
 const draftKey = (writer, address) => `draft ${writer} ${new URL(address).pathname}`;
 
-// A browser may refuse storage, and the form then does without.
+// A draft that was sent moves from the tab's storage to its page's entry in the history, where only
+// Back finds it. A browser may refuse storage, and the form then does without.
 
 function stored(key) {
   try {
-    const draft = JSON.parse(sessionStorage.getItem(key));
-    if (!draft?.sent || returning) return draft;
-  } catch {}
-  return null;
+    return JSON.parse(sessionStorage.getItem(key)) ?? history.state?.[key];
+  } catch {
+    return null;
+  }
 }
 
 function store(key, draft) {
+  const sent = draft?.sent ? draft : null;
   try {
-    if (draft) sessionStorage.setItem(key, JSON.stringify(draft));
+    if (sent || history.state?.[key]) history.replaceState({ ...history.state, [key]: sent }, "");
+    if (draft && !sent) sessionStorage.setItem(key, JSON.stringify(draft));
     else sessionStorage.removeItem(key);
   } catch {}
 }

@@ -104,7 +104,8 @@ def test_a_refused_file_is_named_and_the_rest_stays(tab, data, reason):
     page = tab().send(body=TYPED, file_1=bad, file_2=pictures.upload(), alt_2="Kept")
     problem = Document(page).text.partition("“a&b.jpg” was not added.")[2].partition("\n")[0]
     assert reason in problem
-    assert TYPED in page.text and "Kept" in page.text
+    assert TYPED in page.text
+    assert "Kept" in page.text
     assert not Post.objects.exists()
     Form(page).send(body=TYPED, alt_2="Kept")
     assert shown() == [(Image.objects.get().pk, "Kept")]
@@ -117,7 +118,8 @@ def test_a_full_disk_keeps_the_draft(tab, monkeypatch):
     monkeypatch.setattr(files, "write", fail)
     page = tab().send(body=TYPED, file_1=pictures.upload())
     assert page.status_code == 503
-    assert TYPED in page.text and "cannot store images" in page.text
+    assert TYPED in page.text
+    assert "cannot store images" in page.text
 
 
 def test_a_file_outlives_an_error_in_the_text(form):
@@ -128,7 +130,8 @@ def test_a_file_outlives_an_error_in_the_text(form):
 
 def test_a_description_without_its_image_is_not_dropped_unseen(form):
     page = form.send(body=TYPED, alt_3="A cat")
-    assert "Choose the image that this describes" in page.text and "A cat" in page.text
+    assert "Choose the image that this describes" in page.text
+    assert "A cat" in page.text
 
 
 @pytest.mark.parametrize("kind", ["another's", "in a post", "avatar", "expired", "x", "9" * 30])
@@ -141,7 +144,8 @@ def test_an_image_that_is_not_the_writers_to_use_is_neither_shown_nor_taken(form
     }
     good = pictures.stored(user)
     page = form.send(body=TYPED, image_1=make.get(kind, lambda: kind)(), image_2=good.pk)
-    assert "Add it again" in page.text and TYPED in page.text
+    assert "Add it again" in page.text
+    assert TYPED in page.text
     assert carried(page) == [good.pk]
     assert not Post.objects.filter(body=TYPED).exists()
 
@@ -162,7 +166,8 @@ def test_an_edit_does_not_delete_an_image_that_was_added_meanwhile(tab, user, ow
     theirs = pictures.stored(user)
     one.send(body=own.body, image_1=theirs.pk, alt_1="Theirs")
     conflict = other.send(body=TYPED, file_1=pictures.upload())
-    assert conflict.status_code == 409 and "Theirs" in conflict.text
+    assert conflict.status_code == 409
+    assert "Theirs" in conflict.text
     Form(conflict).send(body=TYPED, alt_2="Theirs")
     assert shown()[1:] == [(theirs.pk, "Theirs")]
 
@@ -264,5 +269,6 @@ def test_a_reply_that_came_too_late_says_why_and_keeps_its_text(
     Session.objects.all().delete()
     for page in (sent, sign_in(form.send(body=TYPED), user)):
         assert page.status_code == status
-        assert reason in page.text and TYPED in page.text
+        assert reason in page.text
+        assert TYPED in page.text
     assert Post.objects.filter(parent_id=post.pk).count() == 1
