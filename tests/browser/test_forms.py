@@ -49,6 +49,8 @@ def test_a_stalled_form_can_be_stopped_and_sent_again_at_once(visit, user):
     page.mouse.click(box["x"] + 5, box["y"] + 5)
     held.next().fetch(max_redirects=0)  # It arrives, but its answer never does.
     devtools.send("Page.stopLoading")
+    # A click can overtake the stop on its way to the page, which then stops the second sending too.
+    page.evaluate("new Promise((resolve) => setTimeout(resolve))")
     page.mouse.click(box["x"] + 5, box["y"] + 5)
     held.next().continue_()
     expect(page.locator("article")).to_contain_text("Once")
