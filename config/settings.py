@@ -54,6 +54,7 @@ INSTALLED_APPS = [
     "feed.importer",
     "feed.images",
     "feed.site",
+    "feed.spam",
     "feed.mail",
     "feed.notifications",
     "ranking",
