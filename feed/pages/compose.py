@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -72,7 +72,9 @@ class EditForm(PostForm, VersionedForm):
     def show_conflict(self, conflict: conflicts.EditConflict) -> None:
         """Also take in the images that were saved meanwhile, which nobody can copy by hand."""
         super().show_conflict(conflict)
-        missing = _images_of(self.post_id).exclude(pk__in=[one["id"] for one in self.attachments()])
+        missing = _images_of(cast(int, self.post_id)).exclude(
+            pk__in=[one["id"] for one in self.attachments()]
+        )
         free = [n for n in slots.NUMBERS if not self.cleaned_data[f"image_{n}"]]
         self.data |= slots.filled(free, missing)
         if len(missing) > len(free):
@@ -182,7 +184,8 @@ def _handle(
 
 def _create_once(form: PostForm, reply_to: int | None = None) -> int:
     """The id of the post that the form makes, or made when it was first sent."""
-    request, content = form.request, form.content() | {"reply_to": reply_to}
+    request, content = form.request, form.content()
+    content["reply_to"] = reply_to
     author_id = decorators.member(request).pk
     # A file that is sent twice is two uploads, so it is known by its bytes.
     images = [(form.digests.get(each["id"], each["id"]), each["alt"]) for each in content["images"]]
@@ -193,14 +196,15 @@ def _create_once(form: PostForm, reply_to: int | None = None) -> int:
     # Back may load the form again, with a new key, and the browser then fills in the old text.
     if "again" not in request.POST and not uses.filter(key=key).exists():
         recent = uses.filter(created_at__gt=timezone.now() - RECENT)
+        # The same form may have been sent twice at once, and have got there first.
         twins = recent.filter(key__startswith=digest).exclude(key=key).values("post_id")
         if twin := Post.objects.filter(pk__in=twins, visible=True).only("pk").last():
             form.repeats = twin.pk
             raise ValidationError("You have already posted this.")
     try:
         post_id, _ = idempotency.create_post(author_id=author_id, key=key, **content)
-    except idempotency.KeyReused:  # For the same files.
-        post_id = uses.values_list("post_id", flat=True).get(key=key)
+    except idempotency.KeyReused:  # The same files were uploaded again, and got new ids.
+        post_id = cast(int, uses.get(key=key).post_id)
     try:
         posts.check_author(user_id=author_id, post_id=post_id)
     except PostUnavailable:
@@ -208,7 +212,7 @@ def _create_once(form: PostForm, reply_to: int | None = None) -> int:
     return post_id
 
 
-def _images_of(post_id: int | None) -> QuerySet[Image]:
+def _images_of(post_id: int) -> QuerySet[Image]:
     return Image.objects.filter(post_id=post_id).order_by("position")
 
 

@@ -106,8 +106,8 @@ class ImagesForm(forms.Form):
         own = Image.objects.filter(usable, owner_id=decorators.member(self.request).pk)
         found, slots = own.in_bulk([pk for pk in ids.values() if pk]), []
         for n in NUMBERS:
-            alt, problem = self[f"alt_{n}"].value() or "", " ".join(self.errors.get(f"alt_{n}", ()))
-            picture = None
+            field, picture = self[f"alt_{n}"], None
+            alt, problem = field.value() or "", " ".join(map(str, field.errors))
             if image := found.pop(ids.get(n), None):
                 urls = addresses.full(image.key), addresses.thumbnail(image.key)
                 picture = Picture(*urls, image.width, image.height, alt, image.pk)
