@@ -199,6 +199,8 @@ def _engage(
     views: list[tuple[datetime, int, UUID, bool]] = []
     for draft in drafts:
         post = draft.post
+        # A few lines of likes leave room for the other kinds of notification.
+        notifies = post.author == you and draft.entry.get("hours", WEEK_HOURS) < 48
         others = [each for each in accounts if each is not post.author and each is not you]
         audience = chance.sample(others, min(len(others), 3 * draft.likes + 2))
         if post.author != you and not draft.viral and chance.random() < 0.2:
@@ -207,8 +209,7 @@ def _engage(
             at = _moment(draft, now, chance)
             views.append((at, post.pk, account.viewer_key, True))
             if place < draft.likes:
-                # Nobody else can sign in, so only your posts' likes notify.
-                likes.append((at, post.pk, account.pk, post.author != you or None))
+                likes.append((at, post.pk, account.pk, None if notifies else True))
         for guest in range(int((draft.likes + 2) * chance.uniform(3, 7))):
             key = viewers.hashed(viewers.Kind.GUEST, f"demo {post.pk} {guest}")
             views.append((_moment(draft, now, chance), post.pk, key, False))
