@@ -10,6 +10,7 @@ import io
 import json
 import math
 import re
+import os
 import resource
 import signal
 import struct
@@ -60,6 +61,7 @@ class Refused(Exception):
 
 
 def main(options: list[str]) -> None:
+    os.nice(10)  # It shares a core with the requests of the web process that started it.
     data = sys.stdin.buffer.read()
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     # Pillow raises at twice this, before it decodes, and also for a frame that outgrows its canvas.
