@@ -3,11 +3,11 @@ from pathlib import Path
 from django.db import migrations, models
 
 COUNTING = Path(__file__).with_name("counting.sql").read_text()
-UNDO = [
+UNDO = (
     "DROP FUNCTION engagement_sum_upwards, engagement_append_replies, engagement_count_replies,"
     " engagement_count_changed_replies, engagement_recount_replies, engagement_live CASCADE",
     COUNTING[COUNTING.index("CREATE FUNCTION engagement_live") :],
-]
+)
 
 
 class Migration(migrations.Migration):
