@@ -75,6 +75,10 @@ class Schema(AutoSchema):
     def _is_list_view(self, serializer: Any = None) -> bool:
         return False  # A list's shape is its whole page, which needs no array around it.
 
+    def get_auth(self) -> list[Any]:
+        # Only a browser can send the session's cookie, and it does so without being asked.
+        return [scheme for scheme in super().get_auth() if "cookieAuth" not in scheme]
+
     def get_tags(self) -> list[str]:
         return [type(self.view).__module__.rpartition(".")[2].capitalize()]
 
@@ -87,10 +91,21 @@ class BearerScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
+def _add_example_ids(part: Any) -> None:
+    """Swagger UI's own example would be the maximum, rounded up by JavaScript."""
+    if isinstance(part, dict) and part.get("maximum") == sql.MAX_ID:
+        part.setdefault("example", 1)
+    elif isinstance(part, dict | list):
+        for inner in part.values() if isinstance(part, dict) else part:
+            _add_example_ids(inner)
+
+
 @functools.cache
 def document() -> dict[str, Any]:
     described = SchemaGenerator().get_schema(public=True)
     described["info"]["description"] = INTRODUCTION
+    del described["components"]["securitySchemes"]["cookieAuth"]
+    _add_example_ids(described)
     return described
 
 

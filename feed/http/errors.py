@@ -1,15 +1,18 @@
 """Answers for requests that failed: a page, or under /api/ the API's JSON.
 
-None of them looks at the session or the reader, so they work while the database does not.
+A page shows who is signed in if it can, and works without that while the database does not.
 """
 
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
+from django import db
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, ValidationError
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.template.loader import render_to_string
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
 
 from feed.http import routes
 from feed.http.ratelimits import RateLimited
@@ -107,16 +110,27 @@ def _answer(
         response = page
     else:
         context = {
-            "site_name": settings.SITE_NAME,
             "status": status,
             "heading": HEADINGS[status],
             "message": message,
             "restart": restart,
         }
-        response = HttpResponse(render_to_string("error.html", context), status=status)
+        response = _page(request, status, context)
     if retry_after:
         response["Retry-After"] = retry_after
     return response
+
+
+def _page(request: HttpRequest, status: int, context: dict[str, Any]) -> HttpResponse:
+    # A request that was refused before its session was opened has no user, and stays cheap.
+    if status != 503 and hasattr(request, "user"):
+        # Reading the account may be the very thing that failed.
+        with suppress(Exception if status == 500 else db.Error):
+            response = render(request, "error.html", context.copy(), status=status)
+            if request.user.is_authenticated:
+                add_never_cache_headers(response)
+            return response
+    return render(None, "error.html", context, status=status)
 
 
 def _with_typed_text(request: HttpRequest, status: int, message: str) -> HttpResponse | None:

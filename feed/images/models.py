@@ -23,7 +23,8 @@ class Image(models.Model):
     key = models.CharField(unique=True, default=new_key)
     # Never shown, so that an image's address leads nowhere in a bucket that was left open.
     stem = models.CharField(unique=True, default=new_key, help_text="Names its files.")
-    owner = CascadeKey(User, related_name="+")
+    # The site's logo has none, so it outlives the account that uploaded it.
+    owner = CascadeKey(User, related_name="+", null=True)
     is_avatar = models.BooleanField(db_default=False, default=False)
     post = CascadeKey(Post, related_name="images", null=True, db_index=True)
     position = models.SmallIntegerField(db_default=0, default=0)

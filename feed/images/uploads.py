@@ -110,6 +110,7 @@ def _place_in_queue(owner_id: int) -> Iterator[None]:
 def expire() -> None:
     """Delete a batch of the uploads that no post took."""
     old = Image.objects.filter(UNATTACHED, created_at__lt=Now() - KEEP_UNATTACHED)
+    old = old.exclude(owner=None)
     # A locked one is being attached.
     found = old.select_for_update(skip_locked=True).values_list("pk", flat=True)[: batches.ROWS]
     Image.objects.filter(pk__in=list(found)).delete()

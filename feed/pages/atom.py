@@ -6,7 +6,6 @@ import time
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.contrib.syndication.views import Feed
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
@@ -16,8 +15,10 @@ from django.utils.http import http_date
 
 from engagement.storage import redis
 from feed.accounts import accounts
+from feed.pages.context import origin
 from feed.posts import entries, lists, tags, text, timelines
 from feed.posts.cards import Card
+from feed.site import current
 
 REMEMBER_SECONDS = 7 * 24 * 3600
 
@@ -80,7 +81,7 @@ class Posts(Feed):
         return get_conditional_response(request, etag, since, response) or response
 
     def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Subject:
-        title, path, author_id, tag = settings.SITE_NAME, reverse("latest"), None, None
+        title, path, author_id, tag = current.site().display_name, reverse("latest"), None, None
         if "username" in kwargs:
             if not (author := accounts.find(kwargs["username"])):
                 raise Http404
@@ -92,12 +93,14 @@ class Posts(Feed):
             title, path = f"#{tag} on {title}", tags.path(tag)
         paging = lists.Paging(excerpts=True)
         cards = lists.latest(reader_id=None, author_id=author_id, tag=tag, paging=paging).cards
-        origin = settings.SITE_URL or request.build_absolute_uri("/").removesuffix("/")
-        bodies = entries.for_cards(cards, origin=origin)
+        bodies = entries.for_cards(cards, origin=origin(request))
         return Subject(title, path, list(map(Entry, cards, bodies)))
 
     def title(self, subject: Subject) -> str:
         return _xml(subject.title)
+
+    def subtitle(self) -> str | None:
+        return _xml(current.site().description) or None
 
     def link(self, subject: Subject) -> str:
         return subject.path

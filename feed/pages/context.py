@@ -4,12 +4,21 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from feed.notifications import inbox
+from feed.site import current
+from feed.site.models import Joining
+
+
+def origin(request: HttpRequest) -> str:
+    """What turns a path into a whole address."""
+    return settings.SITE_URL or request.build_absolute_uri("/").removesuffix("/")
 
 
 def site(request: HttpRequest) -> dict[str, Any]:
+    chosen = current.site()
     return {
-        "site_name": settings.SITE_NAME,
-        "signup_open": settings.SIGNUP_OPEN,
+        "site": chosen,
+        "site_name": chosen.display_name,
+        "signup_open": chosen.joining_mode == Joining.OPEN,
         # A function, so that only a page that shows the badge pays for it.
         "unread_count": lambda: inbox.count_unread(request.user.pk or 0),
         "max_badge": inbox.MAX_BADGE,

@@ -31,13 +31,17 @@ def serve(request: HttpRequest, key: str, small: str = "") -> HttpResponseBase:
         try:
             response = HttpResponse(files.read(stem, thumbnail=bool(small)), "image/webp")
         except OSError as error:
-            logger.error("An image could not be read: %s", error)
-            message = "The site cannot read its images just now. Try again shortly."
-            return HttpResponse(message, "text/plain", 503, headers={"Retry-After": "5"})
+            return unreadable(error)
     response["ETag"] = etag
     # Opened in a tab of its own, it is laid out by the browser's inline styles.
     response["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
     return response
+
+
+def unreadable(error: OSError) -> HttpResponse:
+    logger.error("An image could not be read: %s", error)
+    message = "The site cannot read its images just now. Try again shortly."
+    return HttpResponse(message, "text/plain", 503, headers={"Retry-After": "5"})
 
 
 def _reader(request: HttpRequest) -> User | None:

@@ -14,7 +14,8 @@ from django.views.decorators.http import require_safe
 from engagement.storage.pagination import Page
 from engagement.visibility import PostUnavailable
 from feed.pages import decorators
-from feed.posts import lists, tags, threads
+from feed.posts import cards, lists, tags, threads
+from feed.site import current, pins
 from ranking.search import embeddings
 
 SORTS = {"best": "Best", "relevance": "Closest match", "newest": "Newest"}
@@ -24,7 +25,13 @@ NOTHING = lists.CardPage([], Page([], None))
 @require_safe
 @decorators.page
 def latest(request: HttpRequest) -> HttpResponse:
-    return show(request, "latest", lists.latest(reader_id=request.user.pk, paging=paging(request)))
+    reader_id, wanted = request.user.pk, paging(request)
+    page = lists.latest(reader_id=reader_id, paging=wanted)
+    pinned_ids = [] if wanted.cursor else pins.listed(reader_id=reader_id)
+    pinned = cards.for_list(pinned_ids, reader_id=reader_id, excerpts=True) if pinned_ids else []
+    on_top = current.pinned_ids() if wanted.cursor else pinned_ids
+    rest = [card for card in page.cards if card.id not in on_top]
+    return show(request, "latest", page, pinned=pinned, cards=rest)
 
 
 @require_safe

@@ -12,9 +12,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from feed.images import addresses
-from feed.pages import drafts
+from feed.pages import context, drafts
 from feed.posts import text
 from feed.posts.cards import Card, Picture
+from feed.site import current
 from feed.templatetags.charts import post_chart
 
 static = functools.cache(assets.static)
@@ -72,7 +73,9 @@ def environment(**options: Any) -> jinja2.Environment:
     engine.globals |= {
         "form_key": drafts.form_key,
         "icon": icon,
+        "last_known_site": current.last_known,
         "listed_card": listed_card,
+        "origin": context.origin,
         "post_chart": post_chart,
         "reverse": reverse,
         "static": static,
