@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "config",
     "feed",
     "feed.moderation",
+    "feed.joining",
     "feed.importer",
     "feed.images",
     "feed.site",
@@ -225,6 +226,7 @@ JOB_SECONDS = {
     "feed.notifications.tasks.deliver": 2,
     "feed.notifications.tasks.mail": 15,
     "feed.notifications.tasks.tidy": 600,
+    "feed.joining.tasks.invite": 10,
     "feed.moderation.tasks.catch_up": 5,
     "feed.moderation.tasks.watch": 30,
 }

@@ -15,6 +15,7 @@ from django.urls import get_resolver
 
 from config.ops import assets
 from config.postgres.base import DatabaseWrapper
+from feed.http.downloads import LongResponse
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django.setup(set_prefix=False)
@@ -39,6 +40,8 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     # The site speaks UTF-8. Django would decode with any codec that a client names, even hex.
     environ["CONTENT_TYPE"] = CHARSET.sub("", environ.get("CONTENT_TYPE", ""))
     response: Any = handler(environ, start_response)
+    if isinstance(response, LongResponse):
+        return response
     # Granian sends a list in one write. A stream would hold a thread until it has been read.
     with closing(response):
         return [b"".join(response)]

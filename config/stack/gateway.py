@@ -8,9 +8,10 @@ replace any header that the proxy set. Here a name with an underscore is dropped
 import io
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from granian.rsgi.types import RSGIReadError
+from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError
 
 WITHOUT_PREFIX = {"content-type": "CONTENT_TYPE", "content-length": "CONTENT_LENGTH"}
 
@@ -69,11 +70,16 @@ def from_wsgi(application: Any) -> Callable[[Any, Any], None]:
 
         response = application(environ(scope, protocol), start_response)
         try:
-            # Handed over whole, so that a slow reader holds no thread.
-            body = b"".join(response)
+            if isinstance(response, list):
+                # Handed over whole, so that a slow reader holds no thread.
+                protocol.write_bytes(*head, b"".join(response))
+            else:
+                with suppress(RSGIProtocolClosed):  # The reader has left.
+                    writer = protocol.writer(*head)
+                    for chunk in response:
+                        writer.write_bytes(chunk)
         finally:
             if hasattr(response, "close"):
                 response.close()
-        protocol.write_bytes(*head, body)
 
     return answer

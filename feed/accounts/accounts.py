@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 from django.core.exceptions import ValidationError
 from django.db import DEFAULT_DB_ALIAS, IntegrityError, transaction
-from django.db.models import Q
+from django.db.models import F, Q, QuerySet
+from django.dispatch import Signal
 
 from engagement.likes import AccountInactive
 from engagement.storage import sql
@@ -14,6 +16,10 @@ from feed.models import USERNAME_PATTERN, ApiToken, User
 
 # "Ada @ Acme" has none.
 HANDLE = re.compile(r"(?:\A@ ?|(?<!\w)@)([\w.-]+)")
+
+# Each is sent in the transaction that makes the change.
+email_changed = Signal()  # With `user`, and the `old` address, which may be empty.
+password_set = Signal()  # With `user`.
 
 
 def create(
@@ -53,9 +59,7 @@ def update_profile(
 ) -> None:
     """With `based_on`, a `conflicts.version` of the two fields, it may raise `EditConflict`."""
     wanted = {"display_name": display_name, "bio": "" if characters.is_blank(bio) else bio}
-    user = User.objects.select_for_update(no_key=True).filter(pk=user_id).first()
-    if user is None:
-        raise AccountInactive
+    user = lock(user_id)
     check_display_name(display_name, username=user.username)
     current = {name: getattr(user, name) for name in wanted}
     conflicts.check(based_on=based_on, current=current, wanted=wanted)
@@ -72,9 +76,17 @@ def check_display_name(name: str, *, username: str) -> None:
         raise ValidationError({"display_name": "A name cannot hold someone else's @username."})
 
 
-def set_email(*, user_id: int, email: str, even_if_suspended: bool = False) -> None:
-    address = User.objects.normalize_email(email)
-    _update(user_id, {"email": address}, even_if_suspended=even_if_suspended)
+@transaction.atomic
+def set_email(
+    *, user_id: int, email: str, verified: bool = False, even_if_suspended: bool = False
+) -> None:
+    """It takes effect at once. A member's own choice goes through `feed.joining.emails`."""
+    user, address = lock(user_id), User.objects.normalize_email(email)
+    same = address.lower() == user.email.lower()
+    fields = {"email": address, "email_verified": verified or (same and user.email_verified)}
+    _update(user_id, fields, even_if_suspended=even_if_suspended)
+    if not same:
+        email_changed.send(User, user=user, old=user.email)
 
 
 def set_password(*, user: User, password: str, even_if_suspended: bool = False) -> int:
@@ -82,10 +94,18 @@ def set_password(*, user: User, password: str, even_if_suspended: bool = False) 
     user.set_password(password)
     with transaction.atomic():
         _update(user.pk, {"password": user.password}, even_if_suspended=even_if_suspended)
+        password_set.send(User, user=user)
         return ApiToken.objects.filter(user_id=user.pk, service=False).delete()[0]
 
 
-def _update(user_id: int, fields: dict[str, str], *, even_if_suspended: bool) -> None:
+def lock(user_id: int) -> User:
+    """The account, which nothing else can change until this transaction ends."""
+    if user := User.objects.select_for_update(no_key=True).filter(pk=user_id).first():
+        return user
+    raise AccountInactive
+
+
+def _update(user_id: int, fields: Mapping[str, object], *, even_if_suspended: bool) -> None:
     """Write these fields alone, or raise `AccountInactive`."""
     standing = Q(deleted_at=None) if even_if_suspended else Q(is_active=True)
     if not User.objects.filter(standing, pk=user_id).update(**fields):
@@ -106,6 +126,14 @@ def find(username: str) -> User | None:
     if not re.fullmatch(USERNAME_PATTERN, username):
         return None
     return _active("upper(username) = upper(%(key)s)", username)
+
+
+def known_as(name: str) -> QuerySet[User]:
+    """The accounts, suspended or not, with this username or address. The likeliest comes first."""
+    match = Q(email__iexact=name) if "@" in name else Q(username__iexact=name)
+    latest = F("last_login").desc(nulls_last=True)
+    found = User.objects.filter(match, deleted_at=None)
+    return found.order_by("-email_verified", "signed_up", latest, "-pk")
 
 
 def _active(condition: str, key: int | str) -> User | None:

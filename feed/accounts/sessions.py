@@ -7,13 +7,15 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import BACKEND_SESSION_KEY
-from django.contrib.auth.backends import ModelBackend
+from django.contrib.auth.backends import AllowAllUsersModelBackend
+from django.contrib.auth.hashers import make_password
 from django.contrib.sessions.backends import db
 
 from engagement.storage import sql
 from feed.accounts import accounts
 from feed.models import User
 
+ACCOUNTS_AN_ADDRESS = 3
 SESSION = (
     "SELECT session_data FROM django_session WHERE session_key = %(key)s AND expire_date > now()"
 )
@@ -33,6 +35,24 @@ class SessionStore(db.SessionStore):
         return {}
 
 
-class Backend(ModelBackend):
+class Backend(AllowAllUsersModelBackend):
+    """Takes a username or an address. It knows a suspended account, but gives it no session."""
+
+    def authenticate(
+        self, request: Any, username: str | None = None, password: str | None = None, **more: Any
+    ) -> User | None:
+        if not username or password is None:
+            return None
+        name = username.lstrip("@")
+        tries = ACCOUNTS_AN_ADDRESS if "@" in name else 1
+        found = list(accounts.known_as(name)[:tries])
+        for user in found:
+            if user.check_password(password):
+                return user
+        # A refusal takes as long whether the name has no account or several.
+        for _ in range(tries - len(found)):
+            make_password(password)
+        return None
+
     def get_user(self, user_id: int) -> User | None:
         return accounts.get(user_id)

@@ -13,6 +13,7 @@ from django.template.loader import render_to_string
 from feed.notifications import inbox, subscriptions
 from feed.notifications.inbox import Notice
 from feed.notifications.models import Kind, Notification, Subscription
+from feed.site import current
 
 KINDS = [Kind.REPLY, Kind.MENTION]
 PAUSE = timedelta(hours=1)
@@ -35,7 +36,7 @@ def _due() -> QuerySet[Subscription]:
         recipient=OuterRef("user"), kind__in=KINDS, position__gt=OuterRef("mailed_through")
     )
     rested = Q(mailed_at=None) | Q(mailed_at__lt=Now() - PAUSE)
-    return subscriptions.current().filter(rested, Exists(news), confirmed=True)
+    return subscriptions.current().filter(rested, Exists(news))
 
 
 @transaction.atomic
@@ -60,7 +61,7 @@ def _send(pk: int) -> None:
 def _message(subscription: Subscription, notices: list[Notice], *, more: bool) -> EmailMessage:
     unsubscribe = subscriptions.unsubscribe_link(subscription)
     context = {
-        "site_name": settings.SITE_NAME,
+        "site_name": current.site().display_name,
         "username": subscription.user.username,
         "notices": notices,
         "more": more,
@@ -74,4 +75,6 @@ def _message(subscription: Subscription, notices: list[Notice], *, more: bool) -
     }
     subject = render_to_string("notifications/digest_subject.txt", context)
     body = render_to_string("notifications/digest_email.txt", context)
-    return EmailMessage(" ".join(subject.split()), body, to=[subscription.address], headers=headers)
+    return EmailMessage(
+        " ".join(subject.split()), body, to=[subscription.user.email], headers=headers
+    )

@@ -138,12 +138,10 @@ class LikeRange(models.Model):
 
 
 class Subscription(models.Model):
-    """A member's wish for mail. It holds while the account has this address."""
+    """A member's wish for mail. It holds while their address is verified."""
 
     user = CascadeKey(User, related_name="+")
-    address = models.EmailField()
     origin = models.CharField(help_text="Where it was asked for, for a site with no set address.")
-    confirmed = models.BooleanField(default=False)
     mailed_through = models.BigIntegerField(default=0, help_text="A notification's position.")
     mailed_at = models.DateTimeField(null=True)
 
@@ -152,14 +150,3 @@ class Subscription(models.Model):
 
     def __str__(self) -> str:
         return f"Subscription of account {self.user_id}"
-
-
-class ConfirmationMail(models.Model):
-    """A request to confirm an address, kept for a day to limit how many are sent."""
-
-    user_id = models.BigIntegerField(db_index=True)
-    mailbox = models.CharField(db_index=True, help_text="A keyed hash of the address.")
-    created_at = models.DateTimeField(db_default=Now())
-
-    def __str__(self) -> str:
-        return f"Confirmation mail for account {self.user_id}"

@@ -1,5 +1,5 @@
 from engagement.storage.jobs import periodic
-from feed.notifications import delivery, digests, subscriptions
+from feed.notifications import delivery, digests
 
 
 @periodic
@@ -15,4 +15,3 @@ def mail() -> None:
 @periodic
 def tidy() -> None:
     delivery.prune()
-    subscriptions.forget_old_confirmations()

@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from typing import Any, Self
 
 from django import forms
@@ -14,6 +13,7 @@ from feed.models import MAX_BIO, MAX_DISPLAY_NAME, MAX_USERNAME, User
 from feed.moderation import reports
 from feed.pages import decorators, drafts
 
+MAX_EMAIL = 254
 PASSWORD_HELP = "At least 8 characters, and not a common password."
 
 
@@ -42,7 +42,7 @@ def _password(label: str, autocomplete: str = "current-password", **options: Any
 
 def _email(**options: Any) -> forms.Field:
     widget = forms.EmailInput({"autocomplete": "email"})
-    return forms.EmailField(max_length=254, required=False, widget=widget, **options)
+    return forms.EmailField(max_length=MAX_EMAIL, required=False, widget=widget, **options)
 
 
 class VersionedForm(Form):
@@ -80,7 +80,9 @@ class SignUpForm(Form):
         help_text="Letters a to z, digits, underscores, dots and hyphens.",
         widget=forms.TextInput({"autofocus": True}),
     )
-    email = _email(label="Email (optional)", help_text="Never shown. Only for a password reset.")
+    email = _email(
+        label="Email (optional)", help_text="Never shown. For signing in and a password reset."
+    )
     password = _password("Password", "new-password", help_text=PASSWORD_HELP)
 
     def clean_password(self) -> str:
@@ -90,11 +92,21 @@ class SignUpForm(Form):
         return data["password"]
 
 
+def _username_or_email() -> forms.Field:
+    widget = forms.TextInput({"autofocus": True})
+    return auth.UsernameField(label="Username or email", max_length=MAX_EMAIL, widget=widget)
+
+
 class SignInForm(auth.AuthenticationForm):
     error_messages = {
         **auth.AuthenticationForm.error_messages,
-        "invalid_login": "That username and password do not match an active account.",
+        "invalid_login": "That name and password do not match an active account.",
     }
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # Django has just cut the field to the length of a username.
+        self.fields["username"] = _username_or_email()
 
 
 class ProfileForm(VersionedForm):
@@ -144,12 +156,8 @@ class ChangePasswordForm(NewPasswordForm, auth.PasswordChangeForm):
     old_password = _password("Current password")
 
 
-class ResetForm(auth.PasswordResetForm):
-    def get_users(self, email: str) -> Iterator[User]:
-        # Django passes over accounts without a password, which is how imported ones arrive.
-        return (
-            User.objects.filter(email__iexact=email, is_active=True).order_by("pk")[:10].iterator()
-        )
+class ResetForm(Form):
+    email = _username_or_email()
 
 
 class TokenForm(ConfirmedForm):

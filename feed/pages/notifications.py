@@ -13,6 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from engagement.storage import pagination
+from feed.joining import letters
 from feed.notifications import inbox, subscriptions
 from feed.pages import decorators
 from feed.pages.settings import TABS
@@ -64,7 +65,7 @@ def choose_mail(request: HttpRequest) -> HttpResponse:
         messages.success(request, "You will get no email about replies and mentions.")
         return redirect("notification_settings")
     try:
-        subscriptions.request(user=user, origin=f"{request.scheme}://{request.get_host()}")
+        subscriptions.start(user=user, origin=letters.origin(request))
     except ValidationError as error:
         return _show_settings(request, problems=error.messages)
     return redirect("notification_settings")
@@ -83,43 +84,22 @@ def _show_settings(request: HttpRequest, problems: list[str] | None = None) -> H
     return render(request, "notifications/settings.html", context, status=400 if problems else 200)
 
 
-# In these two the signed link is the credential, and a mail program that posts has no CSRF token.
+# The signed link is the credential, and a mail program that posts has no CSRF token.
 # A GET only asks, since mail scanners open every link.
-
-
-@never_cache
-@csrf_exempt
-@decorators.form_page
-def confirm_mail(request: HttpRequest, token: str) -> HttpResponse:
-    if not (subscription := subscriptions.to_confirm(token)):
-        return _dead_link(request)
-    if request.method == "POST":
-        subscriptions.confirm(subscription)
-    done = request.method == "POST" or subscription.confirmed
-    return render(
-        request, "notifications/confirm.html", {"subscription": subscription, "done": done}
-    )
-
-
 @never_cache
 @csrf_exempt
 @decorators.form_page
 def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
     if not (user_id := subscriptions.to_unsubscribe(token)):
-        return _dead_link(request)
+        return render(request, "notifications/dead_link.html", status=404)
     if request.method == "POST":
         subscriptions.cancel(user_id)
     return render(request, "notifications/unsubscribe.html", {"done": request.method == "POST"})
 
 
-def _dead_link(request: HttpRequest) -> HttpResponse:
-    return render(request, "notifications/dead_link.html", status=404)
-
-
 urlpatterns = [
     path("notifications/", notifications, name="notifications"),
     path("notifications/read/", read_all, name="read_notifications"),
-    path("notifications/confirm/<token>/", confirm_mail, name="confirm_mail"),
     path("notifications/unsubscribe/<token>/", unsubscribe, name="unsubscribe"),
     path("settings/notifications/", mail_settings, name="notification_settings"),
     path("settings/notifications/mail/", choose_mail, name="choose_mail"),

@@ -1,19 +1,28 @@
 """An account's own settings. Each form that checks the password shares sign-in's rate limit."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.contrib import auth, messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from feed import conflicts, deletion
 from feed.accounts import accounts, tokens
+from feed.http import downloads
+from feed.importer import archives
+from feed.joining import emails, letters, names
 from feed.models import ApiToken, User
 from feed.pages import decorators, drafts, forms
+
+logger = logging.getLogger(__name__)
 
 TABS = {
     "settings": "Profile",
@@ -23,6 +32,7 @@ TABS = {
     "muted": "Muted",
     "password_change": "Password",
     "tokens": "Tokens",
+    "download": "Download",
     "delete_account": "Delete",
 }
 
@@ -48,6 +58,7 @@ def profile(request: HttpRequest, user: User) -> HttpResponse:
     form = forms.ProfileForm.editing(request, {"display_name": user.display_name, "bio": user.bio})
     if form.is_valid():
         try:
+            names.check_display_name(form.cleaned_data["display_name"], user=user)
             accounts.update_profile(user_id=user.pk, **form.cleaned_data)
         except conflicts.EditConflict as conflict:
             form.show_conflict(conflict)
@@ -62,13 +73,43 @@ def profile(request: HttpRequest, user: User) -> HttpResponse:
 
 @_settings_page(forms.EmailForm, "sign_in")
 def email(request: HttpRequest, user: User) -> HttpResponse:
-    initial = {"email": user.email} | drafts.restored(request)
+    pending = emails.pending(user.pk) if settings.MAIL_ENABLED else ""
+    initial = {"email": pending or user.email} | drafts.restored(request)
     form = forms.EmailForm(user, decorators.submitted(request), initial=initial)
     if form.is_valid():
-        accounts.set_email(user_id=user.pk, email=form.cleaned_data["email"])
-        messages.success(request, "Your email address is saved.")
-        return redirect("email")
-    return _show(request, "email", form)
+        try:
+            change_email(request, form.cleaned_data["email"])
+        except ValidationError as error:
+            form.add_error(None, error)
+        else:
+            return redirect("email")
+    return _show(request, "email", form, pending=pending, mail_enabled=settings.MAIL_ENABLED)
+
+
+def change_email(request: HttpRequest, address: str) -> None:
+    user, origin = decorators.member(request), letters.origin(request)
+    if emails.change(user=user, address=address, origin=origin):
+        messages.success(request, f"We have sent a link to {address}. Open it to verify it.")
+    else:
+        messages.success(request, f"Your email address is {'saved' if address else 'removed'}.")
+
+
+@decorators.button("write")
+def send_verification(request: HttpRequest) -> HttpResponse:
+    user = decorators.member(request)
+    try:
+        if address := emails.pending(user.pk) or user.email:
+            change_email(request, address)
+    except ValidationError as error:
+        messages.error(request, error.message)
+    return redirect("email")
+
+
+@decorators.button("write")
+def cancel_verification(request: HttpRequest) -> HttpResponse:
+    emails.cancel(decorators.member(request).pk)
+    messages.success(request, "No address is waiting to be verified.")
+    return redirect("email")
 
 
 @_settings_page(forms.ChangePasswordForm, "sign_in")
@@ -115,6 +156,23 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
     return redirect("tokens")
 
 
+@_settings_page(forms.Form, "write")
+def download(request: HttpRequest, user: User) -> HttpResponseBase:
+    form = forms.Form(decorators.submitted(request))
+    if not form.is_valid():
+        return _show(request, "download", form)
+    chunks = archives.chunks(user, origin=letters.origin(request))
+    try:
+        name = f"{user.username}-{timezone.now():%Y-%m-%d}.zip"
+        return downloads.respond(chunks, name=name, kind="application/zip")
+    except ValidationError as error:
+        form.add_error(None, error)
+    except OSError as error:
+        logger.error("An image could not be read: %s", error)
+        form.add_error(None, "The site cannot read its images just now. Try again shortly.")
+    return _show(request, "download", form, status=503)
+
+
 @_settings_page(forms.ConfirmedForm, "sign_in")
 def delete_account(request: HttpRequest, user: User) -> HttpResponse:
     form = forms.ConfirmedForm(user, decorators.submitted(request))
@@ -135,3 +193,16 @@ def _show(
 ) -> HttpResponse:
     context |= {"form": form, "tab": tab, "tabs": TABS, "section": "settings"}
     return render(request, f"settings/{tab}.html", context, status=status)
+
+
+urlpatterns = [
+    path("settings/", profile, name="settings"),
+    path("settings/email/", email, name="email"),
+    path("settings/email/send/", send_verification, name="send_verification"),
+    path("settings/email/cancel/", cancel_verification, name="cancel_verification"),
+    path("settings/password/", password, name="password_change"),
+    path("settings/tokens/", api_tokens, name="tokens"),
+    path("settings/tokens/<id:token_id>/revoke/", revoke_token, name="revoke_token"),
+    path("settings/download/", download, name="download"),
+    path("settings/delete/", delete_account, name="delete_account"),
+]

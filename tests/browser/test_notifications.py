@@ -14,7 +14,7 @@ PHONE = {"width": 375, "height": 700}
 @pytest.fixture
 def ada(transactional_db):
     """A member with a notification of each kind."""
-    ada = factories.user("ada", email="ada@example.org")
+    ada = factories.user("ada", email="ada@example.org", email_verified=True)
     bob = factories.user("bob", display_name=MARKUP)
     post = write("How do you keep basil alive indoors?", by=ada)
     factories.likes(post, 5)
@@ -51,18 +51,14 @@ def test_the_list_is_accessible_and_keeps_text_as_text(visit, ada, scheme):
     expect(page.locator(".badge")).to_have_count(0)
 
 
-def test_mail_is_turned_on_in_settings_and_off_by_its_link(visit, ada, settings, mailoutbox):
+def test_mail_is_turned_on_in_settings_and_off_by_its_link(visit, ada, settings):
     settings.MAIL_ENABLED = True
     page = visit("/settings/notifications/", user=ada, viewport=PHONE)
     page.get_by_role("button", name="Turn email on").click()
-    expect(page.get_by_text("We have sent a link")).to_be_visible()
+    expect(page.get_by_text("Email is on.")).to_be_visible()
     assert not serious_violations(page)
 
-    [link] = [line for line in mailoutbox[0].body.splitlines() if line.startswith("http")]
-    signed_out = visit(link, viewport=PHONE)
-    signed_out.get_by_role("button", name="Turn email on").click()
-    expect(signed_out.get_by_role("heading", name="Email is on")).to_be_visible()
-    signed_out.goto(subscriptions.unsubscribe_link(Subscription.objects.get(confirmed=True)))
+    signed_out = visit(subscriptions.unsubscribe_link(Subscription.objects.get()), viewport=PHONE)
     assert not serious_violations(signed_out)
     signed_out.get_by_role("button", name="Unsubscribe").click()
     expect(signed_out.get_by_role("heading", name="You are unsubscribed")).to_be_visible()

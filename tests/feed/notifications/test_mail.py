@@ -9,7 +9,7 @@ from feed.accounts import accounts
 from feed.mail import delivery
 from feed.mail.models import OutgoingMail
 from feed.models import Mute
-from feed.notifications import digests, subscriptions
+from feed.notifications import digests
 from feed.notifications.models import Subscription
 from feed.posts import posts
 from tests import factories
@@ -45,14 +45,13 @@ def arrived(server, settings, db):
 
 @pytest.fixture
 def ada(db):
-    return factories.user("ada", email="ada@example.org")
+    return factories.user("ada", email="ada@example.org", email_verified=True)
 
 
 @pytest.fixture
 def own(ada, arrived):
     """A post by a member who has opted in."""
     choose(ada, "true")
-    Client().post(confirmation(arrived()))
     return factories.post(ada)
 
 
@@ -62,25 +61,14 @@ def choose(user, mail):
     return client.post(f"{SETTINGS}mail/", {"mail": mail}, follow=True)
 
 
-def confirmation(messages):
-    [message] = messages
-    return re.search(rf"{SITE}(\S+)", message.get_content())[1]
-
-
 def an_hour_passes():
     Subscription.objects.update(mailed_at=F("mailed_at") - digests.PAUSE)
 
 
-def test_nothing_is_mailed_until_the_address_is_confirmed(ada, arrived):
+def test_nothing_is_mailed_until_it_is_turned_on(ada, arrived):
     write("@ada")
     assert arrived() == []
-    assert "We have sent a link" in choose(ada, "true").text
-    link = confirmation(arrived())
-    assert Client().get(link).status_code == 200
-    write("@ada")
-    assert arrived() == []
-    assert Client().post(link.replace(":", ":x", 1)).status_code == 404
-    assert "Email is on" in Client(enforce_csrf_checks=True).post(link).text
+    assert "Email is on" in choose(ada, "true").text
     assert arrived() == []
     mention = write("@ada, look", by=factories.user("bob"))
     [message] = arrived()
@@ -88,29 +76,13 @@ def test_nothing_is_mailed_until_the_address_is_confirmed(ada, arrived):
     assert f"{SITE}/posts/{mention.pk}/" in message.get_content()
 
 
-def test_a_strangers_address_gets_few_requests_however_many_accounts_ask(arrived):
-    spellings = ["eve@example.org", "Eve@example.org", "e.ve@example.org", "eve+1@example.org"]
-    answers = [choose(factories.user(email=address), "true") for address in spellings]
-    assert len(arrived()) == subscriptions.CONFIRMATIONS_A_DAY
-    assert (answers[-1].status_code, "Try again tomorrow" in answers[-1].text) == (400, True)
-
-
-def test_one_account_can_ask_few_addresses(ada, arrived):
-    for number in range(5):
-        accounts.set_email(user_id=ada.pk, email=f"stranger{number}@example.org")
-        choose(ada, "true")
-    assert len(arrived()) == subscriptions.CONFIRMATIONS_A_DAY
-
-
-def test_a_new_address_must_be_confirmed_by_its_own_link(ada, arrived):
-    choose(ada, "true")
-    link = confirmation(arrived())
-    Client().post(link)
+def test_only_a_verified_address_is_mailed(own, ada, arrived):
     accounts.set_email(user_id=ada.pk, email="eve@example.org")
     write("@ada")
-    assert arrived() == []
-    choose(ada, "true")
-    assert Client().post(link).status_code == 404
+    assert [message["To"] for message in arrived()] == [ada.email]  # That it has changed.
+    assert choose(ada, "true").status_code == 400
+    accounts.set_email(user_id=ada.pk, email="eve@example.org", verified=True)
+    assert [message["To"] for message in arrived()] == ["eve@example.org"]
 
 
 def test_a_busy_thread_is_one_message_an_hour(own, arrived, user):

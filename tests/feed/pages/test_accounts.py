@@ -71,7 +71,7 @@ def test_signing_in_returns_to_a_page_of_this_site(client, user, onward, expecte
 def test_a_suspended_account_cannot_sign_in(client, user):
     User.objects.update(suspended_at=timezone.now())
     response = client.post("/login/", {"username": user.username, "password": PASSWORD})
-    assert "do not match an active account" in response.text
+    assert ("is suspended" in response.text, signed_in(client)) == (True, False)
 
 
 def test_respelling_a_username_earns_no_more_guesses(client, monkeypatch):

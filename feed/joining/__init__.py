@@ -1,0 +1,1 @@
+"""Getting in: sign-up and invitations, verified addresses, and links that set a password."""
