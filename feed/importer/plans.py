@@ -45,8 +45,10 @@ class RowCounts(NamedTuple):
 
 
 # The connection check ends a killed import's statement, which would keep the import lock.
+# Recursive queries have estimates high enough for Postgres to compile them, however few their rows.
 PLANNING = """
 SET LOCAL work_mem = '64MB';
+SET LOCAL jit = off;
 SET LOCAL default_statistics_target = 10;
 SET LOCAL client_connection_check_interval = '250ms'
 """
@@ -154,7 +156,7 @@ def commit(write: Write, parameters: Mapping[str, Any]) -> int:
     while time.monotonic() < deadline:
         try:
             with transaction.atomic():
-                sql.rows(f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'")
+                sql.rows(f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; SET LOCAL jit = off")
                 return write(parameters)
         except OperationalError as error:
             if not isinstance(error.__cause__, errors.LockNotAvailable | errors.DeadlockDetected):
