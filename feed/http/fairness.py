@@ -20,7 +20,7 @@ from feed.http.ratelimits import RateLimited
 # In seconds of processor time. A list or a like takes about one millisecond.
 FREE_PER_REQUEST = 0.002
 COSTLY = 0.010
-# Most of these views' work is done in Postgres, so they are charged for the time that they wait.
+# Most of these views' work is done in Postgres, so they are charged their share of the clock.
 CHARGED_FOR_WAITING = {"search", "api:search"}
 # An address is only slowed while others, or its own surplus requests, want the process.
 BUSY_SECONDS = 1
@@ -59,6 +59,7 @@ class FairnessMiddleware:
         self.by_view = LeakyBucket(burst=4, rate=0.5)
         self.slow_lane = threading.Semaphore(max(settings.WEB_THREADS // 4, 1))
         self.costly_lane = threading.Semaphore(max(settings.WEB_THREADS // 2, 1))
+        self.running: set[HttpRequest] = set()
         self.others_seen_at = self.limited_until = -math.inf
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
@@ -95,10 +96,15 @@ class FairnessMiddleware:
     def _metered(self, request: HttpRequest, began: float) -> HttpResponse:
         # Processor time, unlike the clock, does not grow when the site or its database is busy.
         before = time.thread_time()
-        response = self.get_response(request)
+        self.running.add(request)
+        try:
+            response = self.get_response(request)
+        finally:
+            sharing = len(self.running)
+            self.running.remove(request)
         seconds, match = time.thread_time() - before, request.resolver_match
         if match and match.view_name in CHARGED_FOR_WAITING:
-            seconds = time.monotonic() - began
+            seconds = (time.monotonic() - began) / sharing
         if seconds > FREE_PER_REQUEST and not _is_service(request):
             self._charge(clients.network(request), _view(request), seconds)
         return response

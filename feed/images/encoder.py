@@ -9,8 +9,8 @@ It reads the upload on standard input, and writes a line of JSON and the two fil
 import io
 import json
 import math
-import re
 import os
+import re
 import resource
 import signal
 import struct

@@ -1,12 +1,10 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.templatetags.static import static
 from django.urls import path, re_path
 from django.views.generic import TemplateView
 
 from feed.pages import (
     atom,
     auth,
+    branding,
     compose,
     decorators,
     images,
@@ -15,16 +13,14 @@ from feed.pages import (
     people,
     posts,
     settings,
+    site,
+    sitemap,
     threads,
 )
 
 
 def _template(name: str, content_type: str | None = None) -> decorators.View:
     return TemplateView.as_view(template_name=name, content_type=content_type)
-
-
-def _favicon(request: HttpRequest) -> HttpResponse:
-    return redirect(static("feed/favicon.svg"))
 
 
 # Patterns are tried in order, so the busiest come first.
@@ -56,10 +52,12 @@ urlpatterns = [
     *auth.urlpatterns,
     *settings.urlpatterns,
     path("how-we-count/", _template("counting.html"), name="counting"),
+    *site.urlpatterns,
     path("robots.txt", _template("robots.txt", "text/plain; charset=utf-8")),
-    path("favicon.ico", _favicon),
 ]
 for pattern in urlpatterns:
     pattern.callback = decorators.hide_after_sign_out(
         decorators.explain_wrong_method(pattern.callback)
     )
+# These are the same for every reader, so signing out need not hide them.
+urlpatterns += [*branding.urlpatterns, *sitemap.urlpatterns]

@@ -80,6 +80,14 @@ class Explained(Card):
     reason: str  # Why it is in this list.
 
 
+@dataclass(frozen=True)
+class Noted(Card):
+    """For its author, of a post that is held or folded."""
+
+    held: bool
+    notice: str
+
+
 class Tally(TypedDict):
     id: int
     like_count: int
@@ -96,7 +104,9 @@ class TooLarge(Exception):
 LIKED = """(
     SELECT true FROM engagement_like WHERE user_id = %(reader)s::bigint AND post_id = post.id
 ) IS NOT NULL"""
-WANTED = f"post.id = ANY((SELECT %(posts)s::bigint[])::bigint[]) AND {visibility.READABLE}"
+CHOSEN = "post.id = ANY((SELECT %(posts)s::bigint[])::bigint[])"
+WANTED = f"{CHOSEN} AND {visibility.READABLE}"
+OWN_HELD = f"{CHOSEN} AND author_id = %(reader)s::bigint AND held_for <> '' AND deleted_at IS NULL"
 # HTML that is not stored yet is taken to be as long as its text.
 SIZE = "octet_length(body) + octet_length(coalesce(html, body))"
 FITS = f"{SIZE} <= %(size)s::int"
@@ -124,9 +134,11 @@ SELECT post.id, author_id, username, display_name, avatar, title, {{text}}, form
 FROM feed_post post, LATERAL (
     SELECT username, display_name, avatar FROM feed_user WHERE id = author_id LIMIT 1
 ) author
-WHERE {WANTED}
+WHERE {{wanted}}
 """
-WHOLE_CARDS, EXCERPT_CARDS = CARDS.format(text=WHOLE), CARDS.format(text=EXCERPT)
+WHOLE_CARDS = CARDS.format(text=WHOLE, wanted=WANTED)
+EXCERPT_CARDS = CARDS.format(text=EXCERPT, wanted=WANTED)
+HELD_CARDS = CARDS.format(text=WHOLE, wanted=OWN_HELD)
 TALLIES = f"SELECT post.id, {LIKED} FROM feed_post post WHERE {WANTED}"
 ANY_SIZE = 2**31 - 1
 
@@ -149,6 +161,13 @@ def for_post(post_id: int, *, reader_id: int | None) -> Card:
     for row in _readable(WHOLE_CARDS, [post_id], reader_id, size=ANY_SIZE):
         return _card(counts.for_post(post_id), False, *row)
     raise PostUnavailable
+
+
+def held(post_ids: Sequence[int], *, author_id: int | None) -> list[Card]:
+    """Those among these posts that are this account's and wait for a moderator."""
+    rows = _readable(HELD_CARDS, post_ids, author_id, size=ANY_SIZE)
+    numbers = counts.for_list([row[0] for row in rows])
+    return [_card(numbers[row[0]], False, *row) for row in rows]
 
 
 def tallies(post_ids: Sequence[int], *, reader_id: int | None) -> list[Tally]:

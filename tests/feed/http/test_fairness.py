@@ -112,6 +112,18 @@ def test_a_slow_database_and_the_operators_backend_spend_no_allowance(site, cost
     assert site.slept == 0
 
 
+def test_searches_that_run_side_by_side_are_not_each_charged_the_whole_wait(site):
+    line = "GET /api/v1/search/"
+    with (
+        site.serving(line, NEIGHBOUR),
+        site.serving(line, NEIGHBOUR),
+        site.serving(line, NEIGHBOUR),
+    ):
+        for _ in range(50):
+            site.ask(line, waits=0.1)
+    assert site.slept == 0
+
+
 def test_an_allowance_comes_back(site):
     exhaust(site, "GET /feed.atom", works=1)
     site.now += 2
