@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from django.db import DatabaseError, InternalError
@@ -68,7 +68,7 @@ def cached(post_ids: Sequence[int]) -> dict[int, Counts]:
     except RedisUnavailable:
         found = {}
     metrics.cache_hits.inc(len(found))
-    return _labelled({post_id: key[:3] for post_id, key in found.items()}, "display")
+    return _labelled(found, "display")
 
 
 def stored(post_ids: Sequence[int]) -> dict[int, Counts]:
@@ -129,8 +129,9 @@ def _with_fallback(sources: list[CountSource], post_ids: Sequence[int]) -> dict[
     return found
 
 
-def _labelled(numbers: dict[int, ledger.Numbers], source: Source) -> dict[int, Counts]:
+def _labelled(numbers: Mapping[int, Sequence[int]], source: Source) -> dict[int, Counts]:
+    """Each sequence starts with likes, views and replies. None is shown below zero."""
     return {
-        post_id: Counts(max(likes, 0), max(views, 0), source, max(replies, 0))
-        for post_id, (likes, views, replies) in numbers.items()
+        post_id: Counts(max(each[0], 0), max(each[1], 0), source, max(each[2], 0))
+        for post_id, each in numbers.items()
     }

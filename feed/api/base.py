@@ -59,6 +59,8 @@ class FastViewSet(ViewSet):
     """
 
     def validate(self, serializer_class: type[Serializer], data: Any) -> dict[str, Any]:
+        if not data:
+            return _defaults(serializer_class).copy()
         return _shared(serializer_class).run_validation(data)
 
     def respond(self, data: Any, status: int = 200) -> HttpResponse:
@@ -68,3 +70,9 @@ class FastViewSet(ViewSet):
 @functools.cache
 def _shared(serializer_class: type[Serializer]) -> Serializer:
     return serializer_class()
+
+
+@functools.cache
+def _defaults(serializer_class: type[Serializer]) -> dict[str, Any]:
+    """What it makes of no input at all, as for the first page of a list."""
+    return _shared(serializer_class).run_validation({})

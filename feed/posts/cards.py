@@ -1,7 +1,7 @@
 """A post as readers get it, on a page or as JSON: its text, its counts and their own like."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal, TypedDict
 
@@ -140,6 +140,7 @@ WHOLE_CARDS = CARDS.format(text=WHOLE, wanted=WANTED)
 EXCERPT_CARDS = CARDS.format(text=EXCERPT, wanted=WANTED)
 HELD_CARDS = CARDS.format(text=WHOLE, wanted=OWN_HELD)
 TALLIES = f"SELECT post.id, {LIKED} FROM feed_post post WHERE {WANTED}"
+FIELDS = [field.name for field in fields(Card)]
 ANY_SIZE = 2**31 - 1
 
 
@@ -153,13 +154,14 @@ def for_list(
     """
     rows = _readable(EXCERPT_CARDS if excerpts else WHOLE_CARDS, post_ids, reader_id, size=size)
     numbers = counts.for_list([row[0] for row in rows])
-    return [_card(numbers[row[0]], excerpts, *row) for row in rows]
+    site = settings.SITE_URL
+    return [_card(site, numbers[row[0]], excerpts, *row) for row in rows]
 
 
 def for_post(post_id: int, *, reader_id: int | None) -> Card:
     """One post with live counts, or `PostUnavailable`."""
     for row in _readable(WHOLE_CARDS, [post_id], reader_id, size=ANY_SIZE):
-        return _card(counts.for_post(post_id), False, *row)
+        return _card(settings.SITE_URL, counts.for_post(post_id), False, *row)
     raise PostUnavailable
 
 
@@ -167,7 +169,7 @@ def held(post_ids: Sequence[int], *, author_id: int | None) -> list[Card]:
     """Those among these posts that are this account's and wait for a moderator."""
     rows = _readable(HELD_CARDS, post_ids, author_id, size=ANY_SIZE)
     numbers = counts.for_list([row[0] for row in rows])
-    return [_card(numbers[row[0]], False, *row) for row in rows]
+    return [_card(settings.SITE_URL, numbers[row[0]], False, *row) for row in rows]
 
 
 def tallies(post_ids: Sequence[int], *, reader_id: int | None) -> list[Tally]:
@@ -211,6 +213,7 @@ def _readable(
 
 
 def _card(
+    site_url: str,
     numbers: counts.Counts,
     excerpt: bool,
     post_id: int,
@@ -235,9 +238,9 @@ def _card(
         )
         if shortened := excerpt and bool(start):
             html = start
-    return Card(
+    values = (
         post_id,
-        f"{settings.SITE_URL}/posts/{post_id}/",
+        f"{site_url}/posts/{post_id}/",
         author_id,
         Author(username, display_name, addresses.thumbnail(avatar) if avatar else None),
         *numbers,
@@ -250,6 +253,10 @@ def _card(
         tuple(_picture(*image) for image in images) if images else (),
         *as_they_are,
     )
+    # A frozen dataclass's __init__ sets each field by a slow detour, which cost a tenth of a list.
+    card = object.__new__(Card)
+    vars(card).update(zip(FIELDS, values, strict=True))
+    return card
 
 
 def _picture(key: str, *about: Any) -> Picture:
