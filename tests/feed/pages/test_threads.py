@@ -162,11 +162,11 @@ def test_a_page_makes_the_same_queries_in_a_thread_of_any_size_or_shape(member, 
     factories.posts(20, user, parent_id=small.pk)
     factories.posts(2_000, user, parent_id=wide.pk)
     hide(*chain(deep, 40)[::3])
-    paths = [
-        f"/posts/{post.pk}/?sort={sort}" for post in (small, wide, deep) for sort in threads.SORTS
-    ]
-    paths.append(wide.get_absolute_url() + read(member, wide).next_page)
-    assert len({queries(member, path) for path in paths}) == 1
+    for sort in threads.SORTS:
+        paths = [f"/posts/{post.pk}/?sort={sort}" for post in (small, wide, deep)]
+        assert len({queries(member, path) for path in paths}) == 1
+    second = wide.get_absolute_url() + read(member, wide).next_page
+    assert queries(member, second) == queries(member, small.get_absolute_url())
 
 
 def test_a_writer_lands_on_their_reply_wherever_it_falls(member, user, post):

@@ -149,8 +149,39 @@ def test_deleting_the_root_closes_its_thread_and_keeps_the_replies(user, post, p
     if purged:
         deletion.purge()
     refusal = error(member.post("posts/", {"body": "Hello", "reply_to": kept.pk}), 403)
-    assert "was deleted" in refusal["message"]
+    assert "is gone" in refusal["message"]
     assert member.read(f"posts/{kept.pk}/")["reply_to"] == post.pk
+
+
+def test_hiding_the_root_closes_its_thread_until_it_is_restored(user, post):
+    sent = {"body": "Hello", "reply_to": reply(post).pk}
+    Post.objects.filter(pk=post.pk).update(hidden_at=Now())
+    error(Api(user).post("posts/", sent), 403)
+    Post.objects.filter(pk=post.pk).update(hidden_at=None)
+    assert Api(user).post("posts/", sent).status_code == 201
+
+
+def test_likes_between_pages_of_best_make_no_reply_repeat_or_vanish(post, monkeypatch):
+    monkeypatch.setattr(threads, "MAX_RANKED", 2)
+    replies = [reply(post) for _ in range(5)]
+    for number, likes in ((1, 1), (2, 3), (3, 2)):
+        factories.likes(replies[number], likes)
+    counts.refresh()
+    pages = [threads.beneath(post.pk, sort="best", limit=1)]
+    replies[2].likes.all().delete()
+    factories.likes(replies[4], 9)
+    counts.refresh()
+    while cursor := pages[-1].next_cursor:
+        pages.append(threads.beneath(post.pk, sort="best", limit=1, cursor=cursor))
+    assert [page.ids for page in pages] == [[replies[number].pk] for number in (2, 3, 0, 1, 4)]
+
+
+def test_a_cursor_of_another_thread_shows_none_of_it(post):
+    other = factories.post()
+    for _ in range(3):
+        reply(other)
+    cursor = threads.beneath(other.pk, limit=1).next_cursor
+    assert threads.beneath(post.pk, cursor=cursor).ids == []
 
 
 def test_a_reply_cannot_be_moved(post):
