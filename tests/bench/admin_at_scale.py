@@ -45,7 +45,7 @@ SELECT n, CASE WHEN n BETWEEN 3 AND {posts} / 2 THEN {heavy} ELSE 100 + n END,
        CASE WHEN n % 100 = 0 THEN now() END, n % 1000 <> 7
 FROM generate_series(1, {posts}) n;
 INSERT INTO feed_post (id, author_id, body, parent_id, format)
-SELECT {posts} + n, 100 + n, 'A [reply](https://example.com/)', {viral}, 'markdown'
+SELECT {posts} + n, 100 + n, 'A [post](https://example.com/)', {viral}, 'markdown'
 FROM generate_series(1, {replies}) n;
 INSERT INTO feed_reply (post_id, parent_id, root_id, depth, created_at, in_thread)
 SELECT id, parent_id, parent_id, 1, created_at, true FROM feed_post WHERE parent_id IS NOT NULL;
