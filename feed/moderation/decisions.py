@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import OperationalError
 from django.db.models import Exists, OuterRef, QuerySet
 
-from engagement import counts
+from engagement import counts, replies
 from engagement.storage import batches, sql
 from feed.accounts import superusers
 from feed.images.models import Image
@@ -111,9 +111,13 @@ def _lock_targets(action: Action, moderator: User, ids: Sequence[int]) -> list[i
     if action.ends_access:
         superusers.hold()
     rows = targets(action, moderator, ids).order_by("pk")
-    if action.model is Image:
+    if action.model is Post:
+        replies.pause(action.resolve(ids))
+    elif action.model is Image:
         # An edit locks the post before its images.
-        posts.lock(Post.objects.filter(pk__in=rows.values("post_id")))
+        post_ids = list(rows.values_list("post_id", flat=True))
+        replies.pause(post_ids)
+        posts.lock(Post.objects.filter(pk__in=post_ids))
     # FOR UPDATE on an account waits for its likes in flight. On a post it would block them.
     rows = rows.select_for_update(of=["self"], no_key=action.model is Post)
     locked = list(rows.values_list("pk", flat=True))

@@ -60,7 +60,7 @@ def _own_path(term: str) -> str:
     """The path of a link to this site, or ""."""
     if link := LINK.fullmatch(term):
         domain, _ = split_domain_port(link["host"])
-        if not link["host"] or validate_host(domain, settings.ALLOWED_HOSTS):
+        if not link["host"] or validate_host(domain, map(str, settings.ALLOWED_HOSTS)):
             return link["path"]
     return ""
 

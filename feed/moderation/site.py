@@ -26,7 +26,10 @@ MENU = [
     ("Log", "moderation_entry_changelist"),
     ("Count health", "health"),
 ]
-SUPERUSER_MENU = [("Tokens", "feed_apitoken_changelist")]
+SUPERUSER_MENU = [
+    ("Invitations", "joining_invitation_changelist"),
+    ("Tokens", "feed_apitoken_changelist"),
+]
 
 
 class Tab(NamedTuple):

@@ -236,7 +236,9 @@ def check_pages(rows):
     results, faults = [], []
     superuser, moderator = sign_in("superuser"), sign_in("moderator")
     for address, form in pages(rows):
-        rights = address.startswith(("auth/", "django_", "feed/user/add", "feed/api", "decide/"))
+        rights = address.startswith(
+            ("auth/", "django_", "feed/user/add", "feed/api", "joining/", "decide/")
+        )
         client = superuser if rights or "example.com" in address else moderator
         name = f"{address} ({form['action']}, all selected)" if form else address or "overview"
 

@@ -233,6 +233,7 @@ def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
         "accounts": "feed/user/?q=watch",
         "account": f"feed/user/{reply.author_id}/change/",
         "tokens": "feed/apitoken/",
+        "invitations": "joining/invitation/",
         "revoke": f"decide/revoke-token/?ids={ApiToken.objects.get().pk}",
         "dismiss": f"decide/dismiss/?ids={boosted.pk}",
         "clear": f"decide/clear/?ids={boosted.pk}",

@@ -4,6 +4,7 @@ import itertools
 from functools import partial
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from feed.models import User
@@ -43,6 +44,13 @@ def test_the_only_superuser_cannot_be_suspended_deleted_or_demoted(top_desk, sup
     for kind in ("suspend", "delete-account", "demote"):
         decide(top_desk, kind, superuser)
 
+    assert superusers().get() == superuser
+
+
+def test_the_only_superuser_cannot_delete_itself_in_the_settings(top_desk, superuser):
+    page = top_desk.post(reverse("delete_account"), {"password": factories.PASSWORD})
+
+    assert "only superuser" in page.text
     assert superusers().get() == superuser
 
 
