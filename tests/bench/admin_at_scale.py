@@ -180,7 +180,7 @@ def pages(rows):
         home = f"{model._meta.app_label}/{model._meta.model_name}/"
         found.append(home)
         if not isinstance(model_admin, ForModerators):
-            found.append(f"{home}add/")
+            found += [] if home == "site/site/" else [f"{home}add/"]
             continue
         filters = model_admin.list_filter
         choices = [
@@ -237,7 +237,7 @@ def check_pages(rows):
     superuser, moderator = sign_in("superuser"), sign_in("moderator")
     for address, form in pages(rows):
         rights = address.startswith(
-            ("auth/", "django_", "feed/user/add", "feed/api", "joining/", "decide/")
+            ("auth/", "django_", "feed/user/add", "feed/api", "joining/", "site/", "decide/")
         )
         client = superuser if rights or "example.com" in address else moderator
         name = f"{address} ({form['action']}, all selected)" if form else address or "overview"

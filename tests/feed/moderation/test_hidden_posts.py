@@ -74,6 +74,7 @@ def addresses(post):
         "external_id": post.external_id,
         "tag": "beetles",
         "key": "0" * 32,
+        "code": "x",
         "token_id": 1,
         "uidb64": "x",
         "token": "x",

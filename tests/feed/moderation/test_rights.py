@@ -11,6 +11,8 @@ from tests import factories
 from tests.feed.moderation import staff
 from tests.feed.moderation.staff import Form, decide, signed_in
 
+SITE_SETTINGS = "/admin/site/site/"
+
 
 def lists(kind):
     return [
@@ -57,8 +59,9 @@ def test_groups_and_schedules_are_for_superusers_whatever_others_were_granted(
         lists(access.ForSuperusers)
     )
     for url in lists(access.ForSuperusers):
-        assert [desk.get(url).status_code, desk.post(f"{url}add/").status_code] == [403, 403]
-        assert [top_desk.get(url).status_code, top_desk.get(f"{url}add/").status_code] == [200, 200]
+        form = url if url == SITE_SETTINGS else f"{url}add/"
+        assert [desk.get(url).status_code, desk.post(form).status_code] == [403, 403]
+        assert [top_desk.get(url).status_code, top_desk.get(form).status_code] == [200, 200]
 
 
 def test_a_moderator_cannot_raise_anyones_rights(desk, moderator, user):
@@ -146,7 +149,8 @@ def test_likes_counts_and_the_log_have_no_form(top_desk, post):
     factories.likes(post, 1)
     decide(top_desk, "hide", post)
 
-    for url in set(lists(access.ForModerators)) - {"/admin/feed/post/", "/admin/feed/user/"}:
+    with_forms = ["feed/post", "feed/user", "joining/invitation", "joining/mailing"]
+    for url in set(lists(access.ForModerators)) - {f"/admin/{path}/" for path in with_forms}:
         for page in ("add/", "1/change/", "1/delete/"):
             assert top_desk.post(url + page).status_code == 404
     assert {model.__name__ for model in admin.site._registry}.isdisjoint({"View", "Total"})
