@@ -12,7 +12,6 @@ from contextlib import suppress
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core import signing
@@ -131,7 +130,6 @@ def _give_back(
     if not any(again.get(name) for name in fields):
         return None
     context = {
-        "site_name": settings.SITE_NAME,
         "reason": reason,
         "texts": labelled(fields, sent),
         # A password is never written into a page, so its form cannot be sent again from there.

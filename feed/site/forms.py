@@ -31,7 +31,7 @@ def _page(name: str) -> Any:
 
 class SiteForm(forms.Form):
     name = _field("name")
-    description = _field("description")
+    description = _field("description", forms.Textarea({"rows": 3, "dir": "auto"}))
     file = forms.FileField(
         label="Logo",
         required=False,
