@@ -75,6 +75,7 @@ def addresses(post):
         "tag": "beetles",
         "key": "0" * 32,
         "code": "x",
+        "digits": "000000",
         "token_id": 1,
         "uidb64": "x",
         "token": "x",
