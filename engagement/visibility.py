@@ -12,6 +12,8 @@ LISTED = f"""({READABLE} AND post.author_id NOT IN (
 ))"""
 # The post can be in a front-page list: the latest, the followed and the trending posts.
 NOT_A_REPLY = "post.parent_id IS NULL"
+# The post can be among everyone's latest. A newcomer's is folded once it has its share of those.
+NOT_FOLDED = "NOT post.folded"
 
 
 def blocks(owner_id: str, actor_id: str) -> str:

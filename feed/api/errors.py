@@ -40,7 +40,8 @@ def handle(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
         case idempotency.KeyReused():
             return json_error(422, "This Idempotency-Key was already used for a different post.")
         case Throttled(wait=int(seconds)) | RateLimited(wait_seconds=seconds):  # type: ignore[misc]
-            response = json_error(429, str(RateLimited(seconds)))
+            refusal = error if isinstance(error, RateLimited) else RateLimited(seconds)
+            response = json_error(429, str(refusal))
             response["Retry-After"] = seconds
             return response
         case APIException():

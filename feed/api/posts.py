@@ -16,7 +16,7 @@ from feed.api import errors, serializers
 from feed.api.base import FastViewSet, ViewSet
 from feed.api.schema import operation
 from feed.moderation import reports
-from feed.posts import cards, idempotency, likers, lists, posts, threads
+from feed.posts import cards, first_page, held, idempotency, likers, lists, posts, threads
 
 KEY = OpenApiParameter(
     "Idempotency-Key",
@@ -24,6 +24,16 @@ KEY = OpenApiParameter(
     OpenApiParameter.HEADER,
     description="For 24 hours, a retry with the same key and text answers with the same post.",
 )
+
+
+def _card(post_id: int, *, reader_id: int | None) -> cards.Card:
+    """A readable post, or a held one for its author."""
+    try:
+        return cards.for_post(post_id, reader_id=reader_id)
+    except PostUnavailable:
+        for card in cards.held([post_id], author_id=reader_id):
+            return cards.Noted(**vars(card), held=True, notice=held.NOTICE)
+        raise
 
 
 class PostListViewSet(FastViewSet):
@@ -41,14 +51,17 @@ class PostListViewSet(FastViewSet):
 
     @operation(
         "create_post",
-        serializers.Card,
+        serializers.OwnCard,
         status=201,
         body=serializers.NewPost,
         parameters=[KEY],
         errors=(410, 422),
     )
     def create(self, request: Request) -> Response:
-        """Publish a post or a reply. It needs a title, a body or an image."""
+        """Publish a post or a reply. It needs a title, a body or an image.
+
+        A new account's post may be `held` for a moderator, and `notice` then says so.
+        """
         author_id = self.request.user.pk
         text = self.validate_body(serializers.NewPost)
         if (key := request.headers.get("Idempotency-Key")) is None:
@@ -56,9 +69,11 @@ class PostListViewSet(FastViewSet):
         else:
             post_id, replayed = idempotency.create_post(author_id=author_id, key=key, **text)
         try:
-            card = cards.for_post(post_id, reader_id=author_id)
+            card = _card(post_id, reader_id=author_id)
         except PostUnavailable:
             raise errors.Gone("The post was made, and has since been removed.") from None
+        if not isinstance(card, cards.Noted) and first_page.is_folded(post_id, self.request.user):
+            card = cards.Noted(**vars(card), held=False, notice=first_page.NOTICE)
         response = Response(card, 201, headers={"Location": reverse("api:post", args=[post_id])})
         if replayed:
             response["Idempotent-Replayed"] = "true"
@@ -66,10 +81,10 @@ class PostListViewSet(FastViewSet):
 
 
 class PostViewSet(ViewSet):
-    @operation("read_post", serializers.Card)
+    @operation("read_post", serializers.OwnCard)
     def retrieve(self, request: Request, id: int) -> Response:
         """One post with its live counts. Reading it records no view."""
-        return Response(cards.for_post(id, reader_id=request.user.pk))
+        return Response(_card(id, reader_id=request.user.pk))
 
     @operation("edit_post", serializers.Card, body=serializers.Text)
     def partial_update(self, request: Request, id: int) -> Response:

@@ -182,6 +182,15 @@ class TrendingCard(Card):
         dataclass = cards.Explained
 
 
+@extend_schema_serializer(component_name="OwnCard")
+class OwnCard(Card):
+    held = BooleanField(required=False, help_text="True while it waits for a moderator.")
+    notice = CharField(required=False, help_text="For its author, if it is held or folded.")
+
+    class Meta(Card.Meta):
+        dataclass = cards.Noted
+
+
 CardPage = page_of(Card)
 LikerPage = page_of(Liker)
 TallyPage = page_of(Tally)

@@ -52,6 +52,18 @@ class Post(Importable):
         output_field=models.BooleanField(),
         db_persist=True,
     )
+    held_for = models.CharField(
+        db_default="",
+        default="",
+        editable=False,
+        help_text="Why it waits for a moderator. While it does, `hidden_at` is set too.",
+    )
+    folded = models.BooleanField(
+        db_default=False,
+        default=False,
+        editable=False,
+        help_text="It is left out of the site's latest posts, and is public everywhere else.",
+    )
     may_trend = models.BooleanField(db_default=True, default=True)
 
     class Meta:
@@ -70,6 +82,12 @@ class Post(Importable):
                 include=["author"],
                 condition=Q(visible=True, parent_id=None),
                 name="post_latest",
+            ),
+            models.Index(
+                fields=["created_at", "id"],
+                include=["author"],
+                condition=Q(visible=True, parent_id=None, folded=False),
+                name="post_unfolded",
             ),
             models.Index(
                 fields=["author", "created_at", "id"],
@@ -92,6 +110,7 @@ class Post(Importable):
             ),
             models.Index(fields=["id"], condition=Q(deleted_at__isnull=False), name="post_deleted"),
             models.Index(fields=["id"], condition=Q(hidden_at__isnull=False), name="post_hidden"),
+            models.Index(fields=["id"], condition=~Q(held_for=""), name="post_held"),
             models.Index(fields=["id"], condition=Q(visible=False), name="post_out_of_sight"),
             models.Index(fields=["id"], condition=Q(may_trend=False), name="post_may_not_trend"),
         ]

@@ -7,23 +7,27 @@ from datetime import timedelta
 from typing import Any, cast
 
 from django import forms
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.urls import path
 from django.utils import timezone
 
 from engagement.visibility import PostUnavailable
 from feed import conflicts
+from feed.accounts import accounts
 from feed.http.ratelimits import RateLimited
 from feed.images import receiving
 from feed.images.models import Image
 from feed.models import MAX_BODY, MAX_TITLE, IdempotencyKey, Post
 from feed.pages import decorators, drafts, lists, slots
+from feed.pages import held as held_pages
 from feed.pages.forms import Text, VersionedForm
-from feed.posts import cards, idempotency, posts, rendering, threads
+from feed.posts import cards, first_page, held, idempotency, posts, rendering, threads
 
 # For this long, the form asks before it posts the same thing again.
 RECENT = timedelta(hours=1)
@@ -85,7 +89,10 @@ class EditForm(PostForm, VersionedForm):
 @drafts.form_page(PostForm)
 def create(request: HttpRequest) -> HttpResponse:
     def save() -> HttpResponse:
-        return redirect("post", _create_once(form))
+        post_id = _create_once(form)
+        if first_page.is_folded(post_id, decorators.member(request)):
+            messages.success(request, first_page.NOTICE)
+        return redirect("post", post_id)
 
     form = PostForm(request, initial=drafts.restored(request))
     return _handle(form, save, "posts/write.html", lambda: None)
@@ -95,7 +102,10 @@ def create(request: HttpRequest) -> HttpResponse:
 @drafts.form_page(ReplyForm)
 def reply(request: HttpRequest, post_id: int) -> HttpResponse:
     def save() -> HttpResponse:
-        return redirect(lists.landing(_create_once(form, reply_to=post_id), reader_id=writer_id))
+        reply_id = _create_once(form, reply_to=post_id)
+        if held.is_own(reply_id, author_id=writer_id):
+            return redirect("held")
+        return redirect(lists.landing(reply_id, reader_id=writer_id))
 
     writer_id = decorators.member(request).pk
     form = ReplyForm(request, initial=drafts.restored(request))
@@ -113,6 +123,7 @@ def edit(request: HttpRequest, post_id: int) -> HttpResponse:
     @transaction.atomic
     def save() -> HttpResponse:
         content, based_on = form.content(), form.cleaned_data["based_on"]
+        accounts.hold_active(writer_id)  # Moderators lock the account first too.
         posts.lock(Post.objects.filter(pk=post_id))
         chosen = Image.objects.in_bulk([each["id"] for each in content["images"]])
         described = ((chosen.get(each["id"]), each["alt"]) for each in content["images"])
@@ -156,7 +167,7 @@ def _handle(
     card: Callable[[], cards.Card | None],
 ) -> HttpResponse:
     """Save or preview a valid form. Whatever refuses it, it comes back with all that was in it."""
-    request, shown = form.request, None
+    request, shown, headers = form.request, None, {}
     try:
         if form.is_bound:
             decorators.spend(request, "write")
@@ -177,9 +188,10 @@ def _handle(
         for n in slots.NUMBERS:
             form.refuse_file(n, "Choose it again.")
         form.add_error(None, str(error))
-        form.status = 429
+        form.status, headers = 429, {"Retry-After": str(error.wait_seconds)}
     context = {"form": form, "card": card(), "preview": shown}
-    return render(request, template, context, status=form.status)
+    page = render_to_string(template, context, request)
+    return HttpResponse(page, status=form.status, headers=headers)
 
 
 def _create_once(form: PostForm, reply_to: int | None = None) -> int:
@@ -208,7 +220,8 @@ def _create_once(form: PostForm, reply_to: int | None = None) -> int:
     try:
         posts.check_author(user_id=author_id, post_id=post_id)
     except PostUnavailable:
-        raise ValidationError("You posted this before, and it has been removed.") from None
+        if not held.is_own(post_id, author_id=author_id):
+            raise ValidationError("You posted this before, and it has been removed.") from None
     return post_id
 
 
@@ -236,4 +249,5 @@ urlpatterns = [
     path("posts/preview/", preview, name="preview"),
     path("posts/<id:post_id>/reply/", reply, name="reply"),
     path("posts/<id:post_id>/edit/", edit, name="edit_post"),
+    *held_pages.urlpatterns,
 ]

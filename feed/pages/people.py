@@ -14,7 +14,7 @@ from feed.accounts import accounts, follows, mutes
 from feed.models import Mute, User
 from feed.pages import decorators, intents, settings
 from feed.pages.lists import paging, show
-from feed.posts import lists
+from feed.posts import held, lists
 
 PAGE_SIZE = 50
 DONE = {
@@ -32,7 +32,9 @@ def profile(request: HttpRequest, username: str, tab: str = "posts") -> HttpResp
     listing: Any = lists.replies_by if tab == "replies" else lists.latest
     page = listing(author_id=author_id, reader_id=reader_id, paging=paging(request))
     for author in profiles.for_list([author_id], reader_id=reader_id):
-        return show(request, "profile", page, author=author, own=author_id == reader_id, tab=tab)
+        own = author_id == reader_id
+        waiting = own and held.waiting().filter(author_id=author_id).exists()
+        return show(request, "profile", page, author=author, own=own, tab=tab, waiting=waiting)
     raise Http404
 
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from engagement.visibility import PostUnavailable
 from feed.models import Mute
 from feed.pages import compose, decorators
-from feed.posts import cards, lists, threads
+from feed.posts import cards, held, lists, threads
 from feed.posts.cards import Card
 
 # Deeper replies would leave a phone no room for their text, so they say whom they answer instead.
@@ -29,7 +30,12 @@ class Row(NamedTuple):
 def post(request: HttpRequest, post_id: int) -> HttpResponse:
     reader_id, cursor = request.user.pk, request.GET.get("cursor")
     sort = request.GET.get("sort") or threads.SORTS[0]
-    card = cards.for_post(post_id, reader_id=reader_id)
+    try:
+        card = cards.for_post(post_id, reader_id=reader_id)
+    except PostUnavailable:
+        if held.is_own(post_id, author_id=reader_id):
+            return redirect("held")
+        raise
     place = threads.place(post_id, reader_id=reader_id)
     page = lists.replies(post_id, sort=sort, reader_id=reader_id, paging=lists.Paging(cursor))
     following = page.order.next_cursor

@@ -1,5 +1,6 @@
 """Creating, editing and deleting posts. Bad text raises `ValidationError`, keyed by field."""
 
+import contextlib
 import copy
 import re
 from collections.abc import Sequence
@@ -19,7 +20,8 @@ from feed.accounts import accounts
 from feed.images import attachments
 from feed.images.attachments import Attachment
 from feed.models import MAX_BODY, MAX_TITLE, Post, User
-from feed.posts import rendering, threads
+from feed.posts import first_page, held, rendering, threads
+from feed.spam import screening, standing
 
 EDITED_FIELDS = [
     "title",
@@ -43,31 +45,55 @@ def create(
     reply_to: int | None = None,
     images: Sequence[Attachment] = (),
 ) -> Post:
-    """A reply to a locked thread, or to someone who blocks its author, is `PermissionDenied`."""
+    """A reply to a locked thread, or to someone who blocks its author, is `PermissionDenied`.
+
+    A newcomer may get `RateLimited`, or a post that is held or folded.
+    """
     post = Post(author_id=author_id, format=format, parent_id=reply_to, has_images=bool(images))
     post.title, post.body = clean(title=title, body=body, format=format, has_images=post.has_images)
     mentioned = _render(post)
     accounts.hold_active(author_id)
     if reply_to is not None:
         threads.hold_open(parent_id=reply_to, author_id=author_id)
-    post.save()
+    if newcomer := standing.newcomer(author_id):
+        screening.take_turn()
+        screening.save_new(newcomer, post, mentions=len(mentioned))
+        if reply_to is None:
+            first_page.fold()
+    else:
+        post.save()
     if reply_to is not None:
         replies.publish_on_commit([post.pk])
     if images:
         attachments.replace(post_id=post.pk, owner_id=author_id, wanted=images)
-    signals.post_written.send(Post, post=post, created=True, mentioned=mentioned)
+    if not post.held_for:
+        signals.post_written.send(Post, post=post, created=True, mentioned=mentioned)
     return post
 
 
 @transaction.atomic
 def edit(*, user_id: int, post_id: int, **changes: Any) -> None:
-    """`rewrite` one's own post. Only then do new mentions notify."""
+    """`rewrite` one's own post. Only then do new mentions notify, and newcomers' rules apply."""
+    if held.is_own(post_id, author_id=user_id):
+        raise PermissionDenied("This post is waiting for a moderator, so it cannot be edited yet.")
     check_author(user_id=user_id, post_id=post_id)
+    accounts.hold_active(user_id)
     replies.pause([post_id])
     lock(Post.objects.filter(pk=post_id))
     # A moderator may have hidden it meanwhile.
     check_author(user_id=user_id, post_id=post_id)
+    if parent_id := Post.objects.values_list("parent_id", flat=True).get(pk=post_id):
+        _check_thread([post_id, parent_id], user_id)
     rewrite(post_id=post_id, by_author=True, **changes)
+
+
+def _check_thread(post_ids: Sequence[int], user_id: int) -> None:
+    """An edit must not say what a lock or a block keeps a new reply from saying."""
+    for post_id in post_ids:
+        with contextlib.suppress(PostUnavailable):  # A reply outlives what it answers.
+            place = threads.place(post_id, reader_id=user_id)
+            if place.locked or place.blocked:
+                raise PermissionDenied(place.refusal)
 
 
 @transaction.atomic
@@ -99,6 +125,8 @@ def rewrite(
     )
     wanted = {"title": post.title, "body": post.body}
     conflicts.check(based_on=based_on, current=current, wanted=wanted)
+    if newcomer := standing.newcomer(post.author_id) if by_author else None:
+        screening.take_turn()
     new_images = images is not None and attachments.replace(
         post_id=post_id, owner_id=post.author_id, wanted=images
     )
@@ -108,8 +136,10 @@ def rewrite(
         Post.objects.filter(pk=post_id).update(html=None)
         post.save(update_fields=EDITED_FIELDS)
         if by_author:
-            if mentioned:
+            if mentioned or newcomer:
                 mentioned = sorted(set(mentioned) - set(_render(before)))
+            if newcomer:
+                screening.check_edit(newcomer, before, post, mentions=len(mentioned))
             signals.post_written.send(Post, post=post, created=False, mentioned=mentioned)
     return {name: text for name, text in current.items() if text != wanted[name]}
 
@@ -124,9 +154,11 @@ def _render(post: Post) -> list[int]:
 
 @transaction.atomic
 def delete(*, user_id: int, post_id: int) -> None:
-    check_author(user_id=user_id, post_id=post_id)
+    if not held.is_own(post_id, author_id=user_id):
+        check_author(user_id=user_id, post_id=post_id)
     replies.pause([post_id])
     delete_many([post_id])
+    first_page.fold()
 
 
 @batches.by_index()

@@ -42,7 +42,7 @@ def latest(
     cursor: str | None = None,
     limit: int = PAGE_SIZE,
 ) -> Page:
-    """Every post, or those that match the filters. Only a tag or an external id finds replies."""
+    """The unfolded posts, or all that match the filters. A tag or external id finds replies too."""
     if source is not None and external_id is None:
         # No index lists a source's posts, and a small source would cost a scan of all the others.
         raise ValidationError({"source": "Give it together with external_id."})
@@ -54,6 +54,7 @@ def latest(
         statement = TAGGED.format(listed=listed, rows=limit + 1)
     else:
         older = OLDER_POST if external_id is None else OLDER
+        matches = matches or f" AND {visibility.NOT_FOLDED}"
         statement = LATEST.format(condition=older + matches, rows=limit + 1)
     parameters = filters | {"tag": tag} | _parameters(reader_id, cursor)
     return pagination.page(sql.prepared(statement, parameters), limit)

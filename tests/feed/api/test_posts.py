@@ -5,7 +5,7 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.utils import timezone
 
-from feed.models import MAX_BODY, MAX_TITLE, IdempotencyKey, Post
+from feed.models import MAX_BODY, MAX_TITLE, IdempotencyKey, Mute, Post
 from feed.moderation.models import Report
 from feed.tasks import tidy
 from tests import factories
@@ -166,3 +166,18 @@ def test_a_report_reaches_the_moderators(member, post):
     error(member.post(f"posts/{post.pk + 1}/report/", {"reason": "Spam"}), 404)
     assert [member.post(path, {"reason": "Spam"}).status_code for _ in range(2)] == [201, 201]
     assert [report.reason for report in Report.objects.filter(case__post=post)] == ["Spam"]
+
+
+@pytest.mark.parametrize("parent_is_gone", [False, True])
+@pytest.mark.parametrize("obstacle", ["lock", "root's block", "parent's block"])
+def test_a_reply_cannot_be_edited_behind_a_lock_or_a_block(member, obstacle, parent_is_gone):
+    root = factories.post(locked_at=timezone.now() if obstacle == "lock" else None)
+    parent = factories.post(parent_id=root.pk)
+    reply = factories.post(member.user, parent_id=parent.pk)
+    if blocker := {"root's block": root.author, "parent's block": parent.author}.get(obstacle):
+        Mute.objects.create(user=blocker, target=member.user, kind="block")
+    if parent_is_gone:
+        parent.delete()
+    answer = member.patch(f"posts/{reply.pk}/", {"body": "The last word"})
+    assert answer.status_code == (200 if parent_is_gone and obstacle == "parent's block" else 403)
+    assert member.delete(f"posts/{reply.pk}/").status_code == 204
