@@ -1,6 +1,7 @@
 """Sending a file of any size, at a bounded cost in memory and threads."""
 
 import functools
+import itertools
 import threading
 from collections.abc import Generator, Iterator
 
@@ -11,6 +12,8 @@ from django.utils.http import content_disposition_header
 
 # Up to this size the server takes the whole answer, and a slow reader holds no thread.
 MAX_BUFFERED = 8 * 1024 * 1024
+# The server queues a number of pieces for a slow reader, whatever their size.
+PIECE = 64 * 1024
 
 
 @functools.cache
@@ -33,8 +36,9 @@ class _InLane:
         self.start, self.rest = start, rest
 
     def __iter__(self) -> Iterator[bytes]:
-        yield self.start
-        yield from self.rest
+        for chunk in itertools.chain([self.start], self.rest):
+            for offset in range(0, len(chunk), PIECE):
+                yield chunk[offset : offset + PIECE]
 
     def close(self) -> None:
         self.lane.release()

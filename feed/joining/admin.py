@@ -231,7 +231,7 @@ class InvitationAdmin(JoiningAdmin):
 class MailingAdmin(JoiningAdmin):
     heading = "Invitations to imported members"
     when_empty = "No batch has been sent."
-    list_display = ["started", "progress", "state", "stop"]
+    list_display = ["started", "progress", "state", "revoke"]
     end = staticmethod(mailings.stop)
     ended_message = "That batch is stopped. Those whom it did not reach wait for the next."
 
@@ -269,5 +269,6 @@ class MailingAdmin(JoiningAdmin):
             return "Waiting for the mail server" if mailings.is_held_up() else "Sending"
         return "Finished" if mailing.ended_at == mailing.sent_at else "Stopped"
 
-    def stop(self, mailing: Mailing) -> str:
+    @admin.display(description="Stop")
+    def revoke(self, mailing: Mailing) -> str:
         return "" if mailing.ended_at else self.end_button(mailing, "Stop")

@@ -3,7 +3,13 @@ from typing import ClassVar
 
 from django.contrib.auth import models as auth
 from django.contrib.auth.base_user import AbstractBaseUser
-from django.contrib.auth.hashers import identify_hasher, make_password, verify_password
+from django.contrib.auth.hashers import (
+    get_hasher,
+    identify_hasher,
+    make_password,
+    must_update_salt,
+    verify_password,
+)
 from django.contrib.postgres.indexes import OpClass
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
@@ -110,17 +116,19 @@ class User(Importable, AbstractBaseUser, auth.PermissionsMixin):
             raise ValidationError({"username": "That username is taken."})
 
     def check_password(self, raw_password: str) -> bool:
-        """As Django's, but an outdated hash is replaced by one with the same `password_salt`."""
+        """As Django's, but an outdated hash keeps its salt, unless that is too short."""
         correct, outdated = verify_password(raw_password, self.password)
         if correct and outdated:
-            stronger = make_password(raw_password, salt=self.password_salt)
+            salt = self.password_salt
+            weak = must_update_salt(salt, get_hasher().salt_entropy)
+            stronger = make_password(raw_password, salt=None if weak else salt)
             if User.objects.filter(pk=self.pk, password=self.password).update(password=stronger):
                 self.password = stronger
         return correct
 
     @property
     def password_salt(self) -> str:
-        """It changes when a password is set, and at no other time."""
+        """It changes when a password is set, and outlasts the upgrade of a hash."""
         try:
             return identify_hasher(self.password).decode(self.password)["salt"]
         except ValueError:  # It has no password, and something random in its place.

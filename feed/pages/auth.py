@@ -14,7 +14,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.debug import sensitive_post_parameters
@@ -29,6 +29,7 @@ from feed.moderation import notices
 from feed.pages import csrf, decorators, drafts, forms, intents
 from feed.site import current
 
+INVITATION_COOKIE = "invitation"
 # Where Django's reset view keeps the token of the link that was opened.
 OPENED_LINK: str = views.INTERNAL_RESET_SESSION_TOKEN
 
@@ -55,6 +56,17 @@ def _for_guests(view: decorators.View) -> decorators.View:
 
 @_for_guests
 def sign_up(request: HttpRequest, code: str = "") -> HttpResponse:
+    """A cookie keeps an invitation, so that its visitor can look around and then press Join."""
+    response = _sign_up(request, code or request.COOKIES.get(INVITATION_COOKIE, ""))
+    if request.user.is_authenticated:
+        response.delete_cookie(INVITATION_COOKIE, path=reverse("signup"))
+    elif code and response.status_code == 200:
+        options: Any = {"secure": request.is_secure(), "httponly": True, "samesite": "Lax"}
+        response.set_cookie(INVITATION_COOKIE, code, path=reverse("signup"), **options)
+    return response
+
+
+def _sign_up(request: HttpRequest, code: str) -> HttpResponse:
     onward = decorators.next_url(request)
     if request.user.is_authenticated:
         return HttpResponseRedirect(onward)

@@ -58,6 +58,14 @@ def test_a_dead_link_says_why(link, owner):
     assert who(sign_up("ada", link)) == "ada"
 
 
+def test_a_visitor_can_look_around_before_joining(link, client):
+    client.get(link)
+    client.get("/")
+    client.post("/signup/", {"username": "ada", "password": factories.PASSWORD})
+    assert Invitation.objects.get().uses == 1
+    assert not client.cookies["invitation"].value
+
+
 def test_a_link_may_have_no_limits(link, user):
     endless = invitations.make(maker=user, name="Anyone", max_uses=None, days=None)
     assert [who(sign_up(name, endless)) for name in ("a", "b", "c")] == ["a", "b", "c"]
