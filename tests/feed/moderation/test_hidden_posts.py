@@ -76,6 +76,8 @@ def addresses(post):
         "key": "0" * 32,
         "code": "x",
         "digits": "000000",
+        "section": "posts",
+        "number": 0,
         "token_id": 1,
         "uidb64": "x",
         "token": "x",
