@@ -18,6 +18,7 @@ def replace(*, user_id: int, file: File) -> Image:
 @transaction.atomic
 def install(image: Image) -> None:
     """Save an image whose files are claimed, as its owner's avatar."""
+    assert image.owner_id
     remove(user_id=image.owner_id)
     image.is_avatar = True
     image.save()

@@ -16,6 +16,8 @@ from feed.models import ApiToken, Post, User
 from feed.moderation import bursts, recounts, removals, reports, roles, suspension, threads
 from feed.moderation.models import Case, Decision
 from feed.posts import posts
+from feed.site import pins
+from feed.site.models import Pin
 
 Kind = Decision.Kind
 Ids = Sequence[int]
@@ -73,6 +75,8 @@ class Action:
     severe: bool = False
     ends_access: bool = False
     superusers_only: bool = False
+    # It harms no author, so moderators may take it on their own posts and on a superuser's.
+    any_author: bool = False
     reranks: bool = False
 
 
@@ -178,6 +182,33 @@ _ALL = [
         undone_by=Kind.LOCK,
     ),
     Action(
+        kind=Kind.PIN,
+        model=Post,
+        button="Pin",
+        question="Pin {}",
+        done="Pinned {}.",
+        effect="A pinned post stays on top of the front page until it is unpinned."
+        f" Up to {pins.MAX_PINS} can be pinned at a time.",
+        applies_to=Q(visible=True, parent_id=None) & ~_has_one_of(Pin.objects.all()),
+        change=lambda ids, _: pins.add(post_ids=ids),
+        undone_by=Kind.UNPIN,
+        usual_reason="Worth everyone's attention",
+        any_author=True,
+    ),
+    Action(
+        kind=Kind.UNPIN,
+        model=Post,
+        button="Unpin",
+        question="Unpin {}",
+        done="Unpinned {}.",
+        effect="The post goes back to its place among the latest.",
+        applies_to=_has_one_of(Pin.objects.all()),
+        change=lambda ids, _: pins.remove(post_ids=ids),
+        undone_by=Kind.PIN,
+        usual_reason="No longer current",
+        any_author=True,
+    ),
+    Action(
         kind=Kind.REMOVE_IMAGE,
         model=Image,
         button="Remove",
@@ -228,6 +259,7 @@ _ALL = [
     Action(
         kind=Kind.RECONCILE,
         model=Post,
+        any_author=True,
         button="Reconcile",
         question="Reconcile {}",
         done="Reconciled {}.",

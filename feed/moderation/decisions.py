@@ -42,7 +42,7 @@ def targets(action: Action, moderator: User, ids: Sequence[int]) -> QuerySet[Any
         return rows
     if action.model is not Image:
         rows = rows.filter(deleted_at=None)
-    if action.kind == Decision.Kind.RECONCILE:
+    if action.any_author:
         return rows
     return rows.exclude(roles.out_of_reach(moderator, action.model))
 

@@ -26,6 +26,8 @@ class Decision(models.Model):
         UNBAR = "unbar", "Allowed to trend"
         LOCK = "lock", "Locked thread"
         UNLOCK = "unlock", "Unlocked thread"
+        PIN = "pin", "Pinned"
+        UNPIN = "unpin", "Unpinned"
         REMOVE_IMAGE = "remove-image", "Removed image"
         REMOVE_AVATAR = "remove-avatar", "Removed avatar"
         DISMISS = "dismiss", "Dismissed reports"

@@ -16,6 +16,7 @@ from django.urls import path, reverse
 from django.utils.decorators import method_decorator
 
 from feed.moderation import access, confirming, decisions, overview, unsent
+from feed.site import current
 
 MENU = [
     ("Reports", "moderation_case_changelist"),
@@ -27,6 +28,7 @@ MENU = [
     ("Count health", "health"),
 ]
 SUPERUSER_MENU = [
+    ("Site", "site_site_changelist"),
     ("Invitations", "joining_invitation_changelist"),
     ("Tokens", "feed_apitoken_changelist"),
 ]
@@ -54,7 +56,6 @@ class AddsOnce(admin.ModelAdmin):
 
 
 class ModerationSite(admin.AdminSite):
-    site_header = site_title = "Moderation"
     index_title = "Overview"
     index_template = "admin/moderation/index.html"
     enable_nav_sidebar = False
@@ -100,7 +101,13 @@ class ModerationSite(admin.AdminSite):
         menu = (MENU if user.is_moderator else []) + (SUPERUSER_MENU if user.is_superuser else [])
         urls = [(name, reverse(f"admin:{view}")) for name, view in menu]
         tabs = [Tab(name, url, request.path.startswith(url)) for name, url in urls]
-        return super().each_context(request) | {"tabs": tabs, "form_key": unsent.new_key(user.pk)}
+        name = current.site().display_name
+        return super().each_context(request) | {
+            "site_header": name,
+            "site_title": f"{name} admin",
+            "tabs": tabs,
+            "form_key": unsent.new_key(user.pk),
+        }
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
         if not access.user(request).is_moderator:

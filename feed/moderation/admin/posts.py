@@ -75,6 +75,8 @@ class PostAdmin(SubjectAdmin):
         Kind.RESTORE,
         Kind.LOCK,
         Kind.UNLOCK,
+        Kind.PIN,
+        Kind.UNPIN,
         Kind.BAR,
         Kind.UNBAR,
         Kind.DISMISS,

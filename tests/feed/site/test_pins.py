@@ -4,8 +4,10 @@ from django.db.models.functions import Now
 
 from engagement.storage.pagination import PAGE_SIZE
 from feed.models import Mute, Post
+from feed.moderation.models import Decision
 from feed.site import current, pins
 from tests import factories
+from tests.feed.moderation import staff
 from tests.feed.pages.markup import Document
 
 pytestmark = pytest.mark.django_db
@@ -59,3 +61,26 @@ def test_only_a_few_posts_can_be_pinned():
     with pytest.raises(ValidationError, match="Unpin one first"):
         pins.add(post_ids=[extra])
     assert pins.listed(reader_id=None) == ids[::-1]
+
+
+def test_a_moderator_pins_and_unpins_any_visible_post_and_the_log_has_it(
+    desk, moderator, superuser
+):
+    own, announcement = factories.post(moderator), factories.post(superuser)
+    assert "/admin/decide/pin/" in staff.page_of(desk, own).text
+    hidden, reply = factories.post(hidden_at=Now()), factories.post(parent_id=own.pk)
+    staff.decide(desk, "pin", own, announcement, hidden, reply)
+    assert set(current.pinned_ids()) == {own.pk, announcement.pk}
+    assert "/admin/decide/pin/" not in staff.page_of(desk, own).text
+    staff.decide(desk, "unpin", own)
+    assert current.pinned_ids() == (announcement.pk,)
+    assert list(Decision.objects.order_by("pk").values_list("kind", "size")) == [
+        ("pin", 2),
+        ("unpin", 1),
+    ]
+
+
+def test_one_pin_too_many_is_explained_and_not_logged(desk):
+    page = staff.confirmation(desk, "pin", *factories.posts(pins.MAX_PINS + 1))()
+    assert "Unpin one first" in page.text
+    assert not Decision.objects.exists()
