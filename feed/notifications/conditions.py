@@ -40,6 +40,10 @@ STANDS = f"""({audible("event.actor_id")} AND CASE line.kind
         SELECT true FROM feed_follow
         WHERE follower_id = event.actor_id AND followed_id = line.recipient_id
     )
+    WHEN 'mention' THEN {_readable("event.post_id")} AND NOT coalesce((
+        SELECT true FROM notifications_removedmention
+        WHERE (post_id, recipient_id) = (event.post_id, line.recipient_id)
+    ), false)
     ELSE {_readable("event.post_id")}
 END IS TRUE)"""
 

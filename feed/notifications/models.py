@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from engagement.keys import CascadeKey
-from feed.models import User
+from feed.models import Post, User
 
 NO_POST = 0
 
@@ -87,6 +87,17 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"Event of {self.kind} by account {self.actor_id}"
+
+
+class RemovedMention(models.Model):
+    """An account that a post named before an edit, and does not name now."""
+
+    pk = models.CompositePrimaryKey("post", "recipient_id")
+    post = CascadeKey(Post, related_name="+")
+    recipient_id = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Removed mention of account {self.recipient_id} in post {self.post_id}"
 
 
 # The job's queues. Writers only append to them, so none waits for another.

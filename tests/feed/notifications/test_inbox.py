@@ -32,6 +32,19 @@ def test_a_reply_tells_only_whom_it_answers(post, user):
     assert lines(post.author) == [("reply", 1, False)]
 
 
+@pytest.mark.parametrize("delivered", [True, False])
+def test_a_mention_that_an_edit_removes_leaves_the_list(user, delivered):
+    kept = factories.user()
+    post = write(f"@{user.username} @{kept.username}")
+    if delivered:
+        run_jobs()
+    posts.edit(user_id=post.author_id, post_id=post.pk, body=f"@{kept.username}")
+    assert listed(user) == lines(user) == []
+    assert lines(kept) == [("mention", 1, True)]
+    posts.edit(user_id=post.author_id, post_id=post.pk, body=f"@{user.username}")
+    assert (lines(user), lines(kept)) == ([("mention", 1, True)], [])
+
+
 def test_a_mention_tells_once_a_post_and_not_beside_a_reply(post, user):
     both = f"@{user.username} @{post.author.username} @{user.username.upper()}"
     reply = write("Nobody yet", to=post)
