@@ -113,7 +113,7 @@ def _images(user: User) -> Iterator[Row]:
         yield image | {"file": f"images/{use}-{image['key'][:12]}.webp"}
 
 
-def _by_key(rows: QuerySet[Any, Row], key: str) -> Iterator[Row]:
+def _by_key(rows: QuerySet[Any, Any], key: str) -> Iterator[Row]:
     """Without a server-side cursor, which PgBouncer would not keep."""
     batch = list(rows.order_by(key)[:ROWS])
     while batch:

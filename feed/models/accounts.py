@@ -115,7 +115,7 @@ class User(Importable, AbstractBaseUser, auth.PermissionsMixin):
         if self.username and RetiredName.objects.filter(name=self.username.upper()).exists():
             raise ValidationError({"username": "That username is taken."})
 
-    def check_password(self, raw_password: str) -> bool:
+    def check_password(self, raw_password: str | None) -> bool:
         """As Django's, but an outdated hash keeps its salt, unless that is too short."""
         correct, outdated = verify_password(raw_password, self.password)
         if correct and outdated:
