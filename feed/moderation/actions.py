@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.lookups import IsNull
 
 from engagement import replies
@@ -15,9 +15,11 @@ from feed.images.models import Image
 from feed.models import ApiToken, Post, User
 from feed.moderation import bursts, recounts, removals, reports, roles, suspension, threads
 from feed.moderation.models import Case, Decision
-from feed.posts import posts
+from feed.posts import first_page, held, posts
 from feed.site import pins
 from feed.site.models import Pin
+from feed.spam import standing
+from feed.spam.models import Standing
 
 Kind = Decision.Kind
 Ids = Sequence[int]
@@ -94,6 +96,15 @@ def _set_hidden(post_ids: Ids, hidden_at: datetime | None) -> None:
     replies.publish_on_commit(post_ids)
 
 
+def _has_standing(**fields: Any) -> Q:
+    return Q(Exists(Standing.objects.filter(account=OuterRef("pk"), **fields)))
+
+
+def _trust(user_ids: Ids) -> None:
+    standing.set_trusted(user_ids, True)
+    first_page.unfold(user_ids)
+
+
 def revoke_tokens(token_ids: Ids) -> None:
     for pk, user_id in ApiToken.objects.filter(pk__in=token_ids).values_list("pk", "user_id"):
         tokens.revoke(user_id=user_id, token_id=pk)
@@ -124,10 +135,49 @@ _ALL = [
         effect="A restored post comes back with its likes and views, unless its author is"
         " suspended.",
         notice="A moderator restored your post.",
-        applies_to=Q(hidden_at__isnull=False),
+        applies_to=Q(hidden_at__isnull=False, held_for=""),
         change=lambda ids, _: _set_hidden(ids, None),
         undone_by=Kind.HIDE,
         reranks=True,
+    ),
+    Action(
+        kind=Kind.APPROVE,
+        model=Post,
+        button="Approve",
+        question="Approve {}",
+        done="Approved {}.",
+        effect="The post is published with the time when it was written. Those whom it answers or"
+        " mentions are notified now.",
+        notice="A moderator approved your post.",
+        applies_to=~Q(held_for=""),
+        change=lambda ids, _: held.approve(ids),
+        undone_by=Kind.HOLD,
+        usual_reason="The post is not spam.",
+    ),
+    Action(
+        kind=Kind.REJECT,
+        model=Post,
+        button="Reject",
+        question="Reject {}",
+        done="Rejected {}.",
+        effect="The post leaves the queue, and is kept among the hidden posts. Its author is told.",
+        notice="A moderator did not approve your post.",
+        applies_to=~Q(held_for=""),
+        change=lambda ids, _: held.reject(ids),
+        undone_by=Kind.HOLD,
+        usual_reason="Spam.",
+    ),
+    Action(
+        kind=Kind.HOLD,
+        model=Post,
+        button="Hold again",
+        question="Hold {} again",
+        done="Put {} back in the queue.",
+        effect="The post is out of other members' sight until it is approved.",
+        notice="Your post is waiting for a moderator again.",
+        applies_to=Q(held_for=""),
+        change=lambda ids, decision: held.hold(ids, since=decision.created_at),
+        usual_reason="Another look is needed.",
     ),
     Action(
         kind=Kind.BAR,
@@ -317,6 +367,55 @@ _ALL = [
         change=lambda ids, _: suspension.mark(ids, suspended_at=None),
         follow_up=suspension.settle,
         reranks=True,
+    ),
+    Action(
+        kind=Kind.TRUST,
+        model=User,
+        button="Trust",
+        question="Trust {}",
+        done="Trusted {}.",
+        effect="The limits on new accounts end for it, and its likes help other newcomers. Its"
+        " folded posts join the latest posts. Its held posts still wait for your decision.",
+        applies_to=Q(signed_up=True) & ~_has_standing(trusted=True),
+        change=lambda ids, _: _trust(ids),
+        undone_by=Kind.DISTRUST,
+        usual_reason="A real member.",
+    ),
+    Action(
+        kind=Kind.DISTRUST,
+        model=User,
+        button="Stop trusting",
+        question="Stop trusting {}",
+        done="Stopped trusting {}.",
+        effect="The account has the limits that its age and its likes give it.",
+        applies_to=_has_standing(trusted=True),
+        change=lambda ids, _: standing.set_trusted(ids, False),
+        follow_up=lambda ids: first_page.fold(),
+        undone_by=Kind.TRUST,
+    ),
+    Action(
+        kind=Kind.UNFLAG,
+        model=User,
+        button="Dismiss flag",
+        question="Dismiss the flag on {}",
+        done="Dismissed the flag on {}.",
+        effect="The account leaves the queue and keeps its limits. It can be flagged again.",
+        applies_to=_has_standing(flagged_at__isnull=False),
+        change=lambda ids, _: standing.set_flagged_at(ids, None),
+        undone_by=Kind.FLAG,
+        usual_reason="It does not look like spam.",
+    ),
+    Action(
+        kind=Kind.FLAG,
+        model=User,
+        button="Flag again",
+        question="Flag {} again",
+        done="Flagged {} again.",
+        effect="The account goes back to the queue.",
+        applies_to=_has_standing(flagged_at=None, flagged_for__gt=""),
+        change=lambda ids, decision: standing.set_flagged_at(ids, decision.created_at),
+        undone_by=Kind.UNFLAG,
+        usual_reason="Another look is needed.",
     ),
     Action(
         kind=Kind.REMOVE_AVATAR,

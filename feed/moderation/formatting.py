@@ -110,7 +110,8 @@ def post_state(post: Post) -> SafeString:
         ("Reply", "plain"): post.parent_id,
         ("Locked", "warn"): post.locked_at,
         ("Deleted", "bad"): post.deleted_at,
-        ("Hidden", "bad"): post.hidden_at,
+        ("Held", "warn"): post.held_for,
+        ("Hidden", "bad"): post.hidden_at and not post.held_for,
         ("Author suspended", "bad"): post.author_suspended,
         ("Kept out of trending", "warn"): not post.may_trend,
     }

@@ -33,6 +33,13 @@ class Decision(models.Model):
         DISMISS = "dismiss", "Dismissed reports"
         REOPEN = "reopen", "Reopened reports"
         CLEAR = "clear", "Cleared of suspicion"
+        APPROVE = "approve", "Approved"
+        REJECT = "reject", "Rejected"
+        HOLD = "hold", "Held again"
+        TRUST = "trust", "Trusted"
+        DISTRUST = "distrust", "Stopped trusting"
+        UNFLAG = "unflag", "Dismissed flag"
+        FLAG = "flag", "Flagged again"
         RECONCILE = "reconcile", "Reconciled"
         DELETE_POST = "delete-post", "Deleted post"
         SUSPEND = "suspend", "Suspended"
@@ -81,7 +88,7 @@ class Entry(models.Model):
         return f"{self.get_kind_display()}: {self.label}"
 
 
-# The queues: reported posts and suspicious posts
+# The queues: reported, held and suspicious posts
 
 POST_IS_READABLE = Func(
     "post_id",
@@ -173,6 +180,14 @@ class Report(models.Model):
 
     def __str__(self) -> str:
         return self.reason
+
+
+class HeldPost(Post):
+    """Gives the held posts a list of their own in the admin."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
 
 
 class Burst(models.Model):

@@ -14,6 +14,8 @@ from engagement.storage import batches, jobs, redis
 from feed.models import Post, User
 from feed.moderation import bounded_counts, bursts, reports, roles
 from feed.moderation.models import Decision, PendingAccount, Recount
+from feed.posts import held
+from feed.spam import standing
 
 REFRESH = "engagement.tasks.refresh"
 
@@ -29,6 +31,8 @@ def summary(moderator: User) -> dict[str, Any]:
     cases = reports.queue().filter(roles.readable_cases(moderator))
     return {
         "reported": bounded_counts.count(cases.order_by("report_count")),
+        "held": bounded_counts.count(held.waiting().order_by("pk")),
+        "flagged": bounded_counts.count(standing.flagged().order_by("pk")),
         "suspicious": bounded_counts.count(bursts.listed().order_by("new_likes")),
         "decisions": Decision.objects.order_by("-pk")[:10],
         **_services(),

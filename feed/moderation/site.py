@@ -20,6 +20,8 @@ from feed.site import current
 
 MENU = [
     ("Reports", "moderation_case_changelist"),
+    ("Held", "moderation_heldpost_changelist"),
+    ("Flagged", "spam_standing_changelist"),
     ("Suspicious", "moderation_burst_changelist"),
     ("Posts", "feed_post_changelist"),
     ("Accounts", "feed_user_changelist"),

@@ -1,5 +1,5 @@
 """Importing these registers them."""
 
-from feed.moderation.admin import accounts, likes, log, posts, queues, tokens
+from feed.moderation.admin import accounts, likes, log, posts, queues, spam, tokens
 
-__all__ = ["accounts", "likes", "log", "posts", "queues", "tokens"]
+__all__ = ["accounts", "likes", "log", "posts", "queues", "spam", "tokens"]

@@ -43,12 +43,23 @@ class AccountAdmin(SubjectAdmin):
     bulk = [
         (Kind.SUSPEND, "Suspend", "pk"),
         (Kind.UNSUSPEND, "Undo suspension", "pk"),
+        (Kind.TRUST, "Trust", "pk"),
+        (Kind.DISTRUST, "Stop trusting", "pk"),
         (Kind.REMOVE_AVATAR, "Remove avatar", "pk"),
         (Kind.DELETE_ACCOUNT, "Delete", "pk"),
         (Kind.APPOINT, "Make moderator", "pk"),
         (Kind.DEMOTE, "Remove as moderator", "pk"),
     ]
-    offered = [Kind.SUSPEND, Kind.UNSUSPEND, Kind.REMOVE_AVATAR, Kind.APPOINT, Kind.DEMOTE]
+    offered = [
+        Kind.SUSPEND,
+        Kind.UNSUSPEND,
+        Kind.TRUST,
+        Kind.DISTRUST,
+        Kind.UNFLAG,
+        Kind.REMOVE_AVATAR,
+        Kind.APPOINT,
+        Kind.DEMOTE,
+    ]
     deletion = Kind.DELETE_ACCOUNT
     log_filter = "account"
     edit_notice = "A moderator edited your profile."

@@ -37,7 +37,7 @@ class State(Choices):
     title = "Show"
     parameter_name = "state"
     options = {
-        "hidden": ("Hidden", Q(hidden_at__isnull=False)),
+        "hidden": ("Hidden", Q(hidden_at__isnull=False, held_for="")),
         "suspended": ("Author suspended", Q(visible=False, author_suspended=True)),
         "barred": ("Kept out of trending", Q(may_trend=False)),
     }
@@ -71,6 +71,8 @@ class PostAdmin(SubjectAdmin):
         (Kind.DELETE_POST, "Delete", "pk"),
     ]
     offered = [
+        Kind.APPROVE,
+        Kind.REJECT,
         Kind.HIDE,
         Kind.RESTORE,
         Kind.LOCK,

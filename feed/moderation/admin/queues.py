@@ -37,6 +37,10 @@ class QueueAdmin(ListAdmin):
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
         prefetch_related_objects(rows, "post__author", "post__images")
+        self.add_buttons(request, rows)
+
+    def add_buttons(self, request: HttpRequest, rows: list[Any]) -> None:
+        """Also give each row's post what its summary shows."""
         threads.add_parents([row.post for row in rows])
         bounded_counts.add_counts([row.post for row in rows])
         post_ids, back = [row.post_id for row in rows], request.get_full_path()

@@ -59,3 +59,20 @@ def test_the_form_keeps_a_refused_text_and_says_when():
     assert 3_000 < int(page["Retry-After"]) <= 3_600
     assert "My sixth thought</textarea>" in page.text
     assert "You can send this in 60 minutes." in page.text
+
+
+def test_a_ring_gets_one_advert_under_a_popular_post_and_is_flagged(post):
+    ring = [Api(sign_up(f"seller{n}")[0]) for n in range(4)]
+    for n, api in enumerate(ring * 2):
+        api.post("posts/", {"body": f"{ADVERT}/{n} {'!' * n}", "reply_to": post.pk})
+    assert len(Api().ids(f"posts/{post.pk}/replies/")) == 1
+    assert standing.flagged().count() == 4
+
+
+def test_a_link_in_a_bio_is_only_on_the_profile_and_passes_no_rank(client):
+    seller, browser = sign_up("seller")
+    Form(browser.get("/settings/")).send(bio=ADVERT)
+    write(seller)
+    [link] = Document(client.get("/users/seller/")).find("a", href="https://watches.example/buy")
+    assert "nofollow" in link["rel"]
+    assert "watches" not in client.get("/").text
