@@ -10,6 +10,10 @@ from django.template import defaultfilters
 from django.templatetags import static as assets
 from django.urls import reverse
 from django.utils.html import format_html
+from jinja2 import nodes
+from jinja2.compiler import CodeGenerator
+from jinja2.visitor import NodeTransformer
+from markupsafe import Markup
 
 from feed.images import addresses
 from feed.pages import context, drafts
@@ -60,9 +64,29 @@ def fitted(picture: Picture) -> tuple[int, int]:
     return max(picture.width * height // picture.height, 1), height
 
 
+class _Constants(NodeTransformer):
+    """Makes a call such as `url("latest")` when its template is compiled, not for each page."""
+
+    FUNCTIONS: dict[str, Any] = {"icon": icon, "static": static, "url": url}
+
+    def visit_Call(self, call: Any) -> nodes.Node:
+        function = isinstance(call.node, nodes.Name) and self.FUNCTIONS.get(call.node.name)
+        if not (function and call.args and all(isinstance(arg, nodes.Const) for arg in call.args)):
+            return self.generic_visit(call)
+        value = function(*(arg.value for arg in call.args))
+        text = nodes.Const("".join(value), lineno=call.lineno)
+        return nodes.MarkSafe(text, lineno=call.lineno) if function is icon else text
+
+
+class _Compiler(CodeGenerator):
+    def visit_Template(self, node: nodes.Template, frame: Any = None) -> None:
+        super().visit_Template(_Constants().visit(node).set_environment(self.environment), frame)
+
+
 def environment(**options: Any) -> jinja2.Environment:
     options |= {"undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     engine = jinja2.Environment(**options)
+    engine.code_generator_class = _Compiler
 
     # A card holds no secret and is its own key, so readers share a rendering that is never stale.
     @functools.lru_cache(maxsize=0 if engine.auto_reload else 2048)
@@ -70,7 +94,11 @@ def environment(**options: Any) -> jinja2.Environment:
         macros: Any = engine.get_template("parts/card.html").module
         return macros.post_card(card, reason)
 
+    def listed_cards(cards: list[Card], reasons: dict[int, str]) -> str:
+        return Markup("".join([listed_card(card, reasons.get(card.id)) for card in cards]))
+
     engine.globals |= {
+        "listed_cards": listed_cards,
         "form_key": drafts.form_key,
         "icon": icon,
         "last_known_site": current.last_known,
