@@ -9,8 +9,8 @@ LIGHT_WASH, DARK_WASH = "#f0ebe0", "#252c2a"
 MIN_CONTRAST = 5
 
 STYLESHEET = """\
-:root {{ --green: {light}; --mark: var(--wash); }}
-@media (prefers-color-scheme: dark) {{ :root {{ --green: {dark}; }} }}
+:root {{ --accent: {light}; --mark: var(--wash); }}
+@media (prefers-color-scheme: dark) {{ :root {{ --accent: {dark}; }} }}
 """
 
 
