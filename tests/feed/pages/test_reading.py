@@ -146,7 +146,7 @@ def test_a_card_shows_its_images_at_a_known_size_and_its_authors_avatar(client, 
     assert listed.find("img", alt='A "pint"', loading="lazy")
     assert listed.find("a", href=f"/images/{wide.key}.webp")
     first, _ = Document(client.get(post.get_absolute_url())).find("meta", property="og:image")
-    assert first["content"] == f"{settings.SITE_URL}/images/{wide.key}.webp"
+    assert first["content"] == f"{settings.SITE_URL or 'http://testserver'}/images/{wide.key}.webp"
 
 
 @pytest.mark.parametrize(
