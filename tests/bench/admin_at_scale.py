@@ -26,6 +26,8 @@ from tests.services import without_site_settings
 
 # Just above the largest bound that a page sets itself.
 MOST_ROWS = 25_000
+# These count the imported members who wait for an invitation, which reads every account.
+UNBOUNDED = "joining/mailing/"
 REPEATS = 5
 VIRAL, HEAVY = 1, 1  # A post, and an account.
 
@@ -257,7 +259,7 @@ def check_pages(rows):
             plan["Plan"][f"Shared {how} Blocks"] for plan in explained for how in ("Hit", "Read")
         )
         results.append((seconds, blocks, most, where, name))
-        if most > MOST_ROWS:
+        if most > MOST_ROWS and not address.startswith(UNBOUNDED):
             faults.append(f"{name}: {where} read {most:,} rows")
 
     print(
