@@ -84,7 +84,7 @@ def _spend(user: User, address: str) -> bool:
 
 
 def _fingerprint(address: str) -> str:
-    name, _, domain = address.lower().rpartition("@")
+    name, _, domain = letters.as_sent(address).lower().rpartition("@")
     if domain in ("gmail.com", "googlemail.com"):  # One mailbox, wherever the dots are.
         name, domain = name.replace(".", ""), "gmail.com"
     return salted_hmac(SALT, f"{name}@{domain}", algorithm="sha256").hexdigest()[:32]

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 
 from feed import conflicts
 from feed.accounts import accounts
+from feed.joining import letters
 from feed.models import MAX_BIO, MAX_DISPLAY_NAME, MAX_USERNAME, User
 from feed.moderation import reports
 from feed.pages import decorators, drafts
@@ -42,7 +43,8 @@ def _password(label: str, autocomplete: str = "current-password", **options: Any
 
 def _email(**options: Any) -> forms.Field:
     widget = forms.EmailInput({"autocomplete": "email"})
-    return forms.EmailField(max_length=MAX_EMAIL, required=False, widget=widget, **options)
+    options |= {"max_length": MAX_EMAIL, "validators": [letters.validate_mailable]}
+    return forms.EmailField(required=False, widget=widget, **options)
 
 
 class VersionedForm(Form):

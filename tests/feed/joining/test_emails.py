@@ -106,6 +106,18 @@ def test_a_mailbox_gets_few_links_however_many_accounts_ask(outbox, spelling):
     assert len(outbox) == emails.LINKS_A_DAY
 
 
+def test_other_spellings_of_a_mailbox_share_its_links(outbox):
+    spellings = ["eve@example.org", "eve@\uff45xample.org", "eve@exam\u00adple.org"]
+    for number, spelling in enumerate([*spellings, '"eve"@example.org']):
+        sign_up(f"guest{number}", email=spelling)
+    assert len(outbox) == emails.LINKS_A_DAY
+
+
+def test_an_address_that_cannot_be_mailed_is_refused(ada, outbox):
+    assert "Enter a valid email address" in change(ada, "ada@exampl\ufffd.org").text
+    assert not outbox
+
+
 def test_one_account_can_ask_few_addresses(outbox, user):
     client = signed_in(user)
     pages = [change(client, f"stranger{number}@example.org") for number in range(4)]

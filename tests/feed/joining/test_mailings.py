@@ -94,3 +94,11 @@ def test_a_site_without_mail_starts_no_batch(imported, owner, settings):
     settings.MAIL_ENABLED = False
     assert "sends no email" in invite(owner, 5).text
     assert not Mailing.objects.exists()
+
+
+def test_an_address_that_cannot_be_mailed_does_not_stall_a_batch(imported, owner, settings):
+    settings.EMAIL_BACKEND = "feed.mail.backend.QueueBackend"
+    User.objects.filter(pk=imported[0].pk).update(email="m@exampl\ufffd.org")
+    invite(owner, 5)
+    run()
+    assert (OutgoingMail.objects.count(), mailings.running().exists()) == (4, False)
