@@ -21,7 +21,7 @@ from feed.images import attachments
 from feed.images.attachments import Attachment
 from feed.models import MAX_BODY, MAX_TITLE, Post, User
 from feed.posts import first_page, held, rendering, threads
-from feed.spam import screening, standing
+from feed.spam import repeats, screening, standing
 
 EDITED_FIELDS = [
     "title",
@@ -158,6 +158,7 @@ def delete(*, user_id: int, post_id: int) -> None:
         check_author(user_id=user_id, post_id=post_id)
     replies.pause([post_id])
     delete_many([post_id])
+    repeats.withdraw(post_id)
     first_page.fold()
 
 

@@ -50,6 +50,7 @@ class Fingerprint(models.Model):
     created_at = models.DateTimeField(db_index=True)
     sketch = ArrayField(models.BigIntegerField(), help_text="The smallest hashes of its text.")
     addresses = ArrayField(models.BigIntegerField(), help_text="A hash of each outside link.")
+    withdrawn = models.BooleanField(default=False, help_text="Its author deleted it.")
 
     class Meta:
         indexes = [models.Index(fields=["author_id", "created_at"], name="fingerprint_by_author")]

@@ -54,12 +54,9 @@ def _says_the_same(post: Post, text: Text, others: list[Fingerprint]) -> bool:
     if text.letters < (PHRASE_WITH_LINK if text.advertises else PHRASE):
         return False
     copies = [each for each in others if texts.similar(text.sketch, each.sketch)]
-    own = [each.post_id for each in copies if each.author_id == post.author_id]
+    own = [each for each in copies if each.author_id == post.author_id]
     # People delete a post to correct it, and send it again. That works once.
-    if (
-        len(copies) == len(own) == 1
-        and not Post.objects.filter(pk=own[0], deleted_at=None).exists()
-    ):
+    if len(copies) == len(own) == 1 and own[0].withdrawn:
         return False
     if text.advertises or text.letters >= SENTENCE:
         return bool(copies)
@@ -79,6 +76,10 @@ def remember(post: Post, text: Text) -> None:
             "addresses": text.addresses,
         },
     )
+
+
+def withdraw(post_id: int) -> None:
+    Fingerprint.objects.filter(post_id=post_id).update(withdrawn=True)
 
 
 def prune() -> None:

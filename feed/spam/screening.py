@@ -38,7 +38,8 @@ def check_edit(newcomer: Newcomer, before: Post, after: Post, *, mentions: int) 
     others = repeats.earlier(after)
     reason = repeats.reason(after, new, others)
     # A post that was approved, or that others have copied since, can still be corrected.
-    if reason and (added or not repeats.reason(before, old, others)):
+    is_correction = not added and texts.similar(old.sketch, new.sketch)
+    if reason and not (is_correction and repeats.reason(before, old, others)):
         raise ValidationError(f"A new account cannot save this. {reason}")
     repeats.remember(after, new)
 

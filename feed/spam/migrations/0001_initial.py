@@ -41,6 +41,10 @@ class Migration(migrations.Migration):
                         size=None,
                     ),
                 ),
+                (
+                    "withdrawn",
+                    models.BooleanField(default=False, help_text="Its author deleted it."),
+                ),
             ],
             options={
                 "indexes": [

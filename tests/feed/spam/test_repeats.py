@@ -69,6 +69,20 @@ def test_an_edit_cannot_make_a_repeat_and_can_correct_a_copied_post(new):
     posts.edit(user_id=new.pk, post_id=first.pk, title="Sale")
 
 
+def test_a_copied_post_cannot_be_edited_into_another_repeat(new):
+    advert = "Call 020 7946 0000 now for the cheapest loans in town"
+    first = write(new, ADVERT)
+    write(newcomer(), ADVERT)
+    write(newcomer(), advert)
+    with pytest.raises(ValidationError, match="nearly the same"):
+        posts.edit(user_id=new.pk, post_id=first.pk, body=advert)
+
+
+def test_a_post_that_a_moderator_deleted_cannot_be_sent_again(new):
+    posts.delete_many([write(new, ADVERT).pk])
+    assert write(new, ADVERT).held_for
+
+
 def test_text_that_an_edit_brought_in_is_remembered(new):
     posts.edit(user_id=new.pk, post_id=write(new).pk, body=ADVERT)
     assert write(newcomer(), ADVERT).held_for
