@@ -15,7 +15,7 @@ from engagement.storage.pagination import Page
 from engagement.visibility import PostUnavailable
 from feed.pages import decorators
 from feed.posts import cards, lists, tags, threads
-from feed.site import current, pins
+from feed.site import pins
 from ranking.search import embeddings
 
 SORTS = {"best": "Best", "relevance": "Closest match", "newest": "Newest"}
@@ -27,9 +27,9 @@ NOTHING = lists.CardPage([], Page([], None))
 def latest(request: HttpRequest) -> HttpResponse:
     reader_id, wanted = request.user.pk, paging(request)
     page = lists.latest(reader_id=reader_id, paging=wanted)
-    pinned_ids = [] if wanted.cursor else pins.listed(reader_id=reader_id)
-    pinned = cards.for_list(pinned_ids, reader_id=reader_id, excerpts=True) if pinned_ids else []
-    on_top = current.pinned_ids() if wanted.cursor else pinned_ids
+    on_top = pins.listed(reader_id=reader_id)
+    shows_pins = on_top and not wanted.cursor
+    pinned = cards.for_list(on_top, reader_id=reader_id, excerpts=True) if shows_pins else []
     rest = [card for card in page.cards if card.id not in on_top]
     return show(request, "latest", page, pinned=pinned, cards=rest)
 

@@ -20,7 +20,7 @@ def listed(*, reader_id: int | None) -> list[int]:
     if not (pinned := current.pinned_ids()):
         return []
     rows = sql.prepared(LISTED, {"ids": sql.array(pinned), "reader": reader_id or 0})
-    return [post_id for post_id in pinned if (post_id,) in rows]
+    return [post_id for post_id in pinned if (post_id,) in rows][:MAX_PINS]
 
 
 @transaction.atomic

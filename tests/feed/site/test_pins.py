@@ -55,6 +55,16 @@ def test_without_pins_there_is_no_query_for_them(post, django_assert_num_queries
         assert pins.listed(reader_id=None) == []
 
 
+def test_a_restored_pin_past_the_limit_goes_back_into_the_list(client):
+    oldest, *others = [post.pk for post in factories.posts(pins.MAX_PINS + 1)]
+    pins.add(post_ids=[oldest])
+    Post.objects.filter(pk=oldest).update(hidden_at=Now())
+    pins.add(post_ids=others)
+    Post.objects.update(hidden_at=None)
+    page = client.get("/")
+    assert (page.text.count('class="pinned"'), shown(page)[-1]) == (pins.MAX_PINS, oldest)
+
+
 def test_only_a_few_posts_can_be_pinned():
     *ids, extra = [post.pk for post in factories.posts(pins.MAX_PINS + 1)]
     pins.add(post_ids=ids)
