@@ -35,6 +35,7 @@ RULES = {
     "sign_in_name": Rule(600, 600, 300),
     "sign_up": Rule(0, 100, 3_600),
     "password_reset": Rule(5, 100, 3_600),
+    "download": Rule(10, 100, 3_600),
 }
 
 

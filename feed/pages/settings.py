@@ -156,7 +156,7 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
     return redirect("tokens")
 
 
-@_settings_page(forms.Form, "write")
+@_settings_page(forms.Form, "download")
 def download(request: HttpRequest, user: User) -> HttpResponseBase:
     form = forms.Form(decorators.submitted(request))
     if not form.is_valid():

@@ -44,6 +44,7 @@ def port(request, heavy, tmp_path, settings):
     env = os.environ | {
         "DATABASE_URL": database._replace(path=f"/{connection.settings_dict['NAME']}").geturl(),
         "TALLYFEED_DATA_DIR": str(tmp_path),
+        "TALLYFEED_RATE_LIMIT_SCALE": "1000",
         "TALLYFEED_SECRET_KEY": settings.SECRET_KEY,
         "TALLYFEED_TRUSTED_PROXIES": str(request.param),
         "TALLYFEED_WEB_WORKERS": "1",

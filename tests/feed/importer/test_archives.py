@@ -37,6 +37,11 @@ def table(archive, name):
     return list(csv.DictReader(io.StringIO(archive.read(name).decode("utf-8-sig"), newline="")))
 
 
+def test_a_member_gets_ten_downloads_an_hour(user):
+    client = signed_in(user)
+    assert [client.post(PATH).status_code for _ in range(11)] == [200] * 10 + [429]
+
+
 def test_the_archive_has_all_that_is_the_members_own_and_nothing_else(user, post, monkeypatch):
     monkeypatch.setattr(archives, "ROWS", 2)
     own = [*factories.posts(3, user), factories.post(user, parent_id=post.pk)]
