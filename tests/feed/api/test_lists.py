@@ -113,4 +113,5 @@ def test_search_pages_through_its_matches(guest):
 @pytest.mark.parametrize(("by_meaning", "mode"), [(True, "meaning"), (False, "words")])
 def test_search_says_whether_it_went_by_meaning(guest, monkeypatch, by_meaning, mode):
     monkeypatch.setattr(search, "find", lambda *_, **__: search.Results([], None, by_meaning))
-    assert guest.read("search/", q="bread") == {"results": [], "next": None, "mode": mode}
+    expected = {"results": [], "next": None, "mode": mode, "complete": True}
+    assert guest.read("search/", q="bread") == expected

@@ -71,7 +71,7 @@ def test_forged_addresses_are_one_viewer_with_no_trusted_proxy(guest, post):
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        ("unknown", ""),
+        ("unknown", "-"),
         (",", "x" * 5000),
         ("203.0.113.1:4711", "203.0.113.1"),
         ("::ffff:203.0.113.1", "203.0.113.1"),
@@ -82,6 +82,11 @@ def test_forged_addresses_are_one_viewer_with_no_trusted_proxy(guest, post):
 def test_odd_forwarded_addresses_are_understood(guest, post, settings, first, second):
     settings.TRUSTED_PROXIES = 1
     assert [guest.view(post, **via(first)), guest.view(post, **via(second))] == [1, 0]
+
+
+def test_a_forwarded_address_that_the_server_blanked_is_refused(guest, post, settings):
+    settings.TRUSTED_PROXIES = 1
+    assert guest.post("views/", {"posts": [post.pk]}, **via("")).status_code == 400
 
 
 @pytest.mark.parametrize(

@@ -38,12 +38,17 @@ def test_a_post_makes_the_same_queries_for_100_000_likes_as_for_1(member, user):
     factories.likes(post, 1)
     few = [queries(member, path) for path in paths]
     sql.rows(
-        "WITH fans AS (INSERT INTO feed_user (username, password, is_superuser)"
-        " SELECT 'fan' || n, '!', false FROM generate_series(2, 100000) n RETURNING id)"
-        " INSERT INTO engagement_like (user_id, post_id) SELECT id, %(post)s FROM fans",
+        "INSERT INTO feed_user (username, password, is_superuser)"
+        " SELECT 'fan' || n, '!', false FROM generate_series(2, 100000) n"
+    )
+    # Or the foreign key's check may keep the plan that it made for an empty table.
+    sql.rows("ANALYZE feed_user")
+    sql.rows(
+        "INSERT INTO engagement_like (user_id, post_id)"
+        " SELECT id, %(post)s FROM feed_user WHERE starts_with(username, 'fan')",
         {"post": post.pk},
     )
-    sql.rows("ANALYZE feed_user, engagement_like")
+    sql.rows("ANALYZE engagement_like")
     assert [queries(member, path) for path in paths] == few
     assert "100,000 likes" in Document(member.get(paths[0])).text
 
