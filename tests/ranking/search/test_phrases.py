@@ -52,7 +52,8 @@ def as_before_the_upgrade():
 
 def test_a_phrase_search_does_not_read_posts_that_only_have_its_words():
     post = factories.post(body="Good morning!")
-    written(5, "morning good the bread" + "\ufdfa" * 29_900)
+    # The few posts of a rare word are candidates, and are read within a budget.
+    written(words.RARE_POSTS + 1, "morning good the bread" + "\ufdfa" * 29_900)
     assert found('"good morning"') == [post.pk]
     assert bytes_read('"good morning"') == 0
 
