@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING, Literal
 
 from django.conf import settings
+from django.db import InternalError
 
 from ranking.models import ModelDigest
 from ranking.search import download
@@ -87,20 +88,23 @@ def _load(files: download.Files) -> None:
     except Exception as error:  # The runtime's errors share no narrower class.
         _refuse(files, f"does not load ({error}). Delete that folder to have it downloaded again")
     else:
-        if _is_the_sites(files):
+        if problem := _mismatch(files):
+            _refuse(files, problem)
+        else:
             _loaded[files] = loaded
             _failed_at.pop(files, None)
             threading.Thread(target=_unload_once_idle, daemon=True).start()
-        else:
-            _refuse(files, OTHER_FILES)
     _return_freed_memory()
 
 
-def _is_the_sites(files: download.Files) -> bool:
-    """Whether these are the files that the site first loaded under the model's name."""
-    digest = files.digest()
-    first, _ = ModelDigest.objects.get_or_create({"digest": digest}, model=settings.SEARCH_MODEL)
-    return first.digest == digest
+def _mismatch(files: download.Files) -> str:
+    """Why these may not be the files that the site first loaded under the model's name, or ""."""
+    digest, name = files.digest(), settings.SEARCH_MODEL
+    try:
+        first, _ = ModelDigest.objects.get_or_create({"digest": digest}, model=name)
+    except InternalError:
+        return "cannot be recorded while the database is read-only"
+    return "" if first.digest == digest else OTHER_FILES
 
 
 def _refuse(files: download.Files, problem: str) -> None:
