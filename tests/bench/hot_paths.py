@@ -89,6 +89,7 @@ def relayed_likes_per_second(site, seconds):
     )
     run = replay(site.port, requests, seconds, BATCH_CLIENTS)
     assert run.changed == 1000 * run.requests
+    site.settle()
     return recorded(site, run, "engagement_like", posts, BATCH_CLIENTS * 1000)
 
 

@@ -67,6 +67,11 @@ INSERT INTO engagement_view (post_id, viewer, day, created_at)
 SELECT {post}, gen_random_uuid(), moment::date, moment
 FROM (SELECT now() - interval '1 day' * random() FROM generate_series(1, {size})) t (moment);
 """
+PENDING = """
+SELECT EXISTS (TABLE engagement_ledger) OR EXISTS (TABLE notifications_recheck)
+    OR (SELECT max(id) FROM engagement_like)
+       > (SELECT coalesce(max(after), 0) FROM notifications_likerange)
+"""
 MISCOUNTED = """
 SELECT post_id FROM engagement_live(%s) live
 WHERE likes <> (SELECT count(*) FROM engagement_like WHERE post_id = live.post_id)
@@ -179,7 +184,8 @@ class Site(Stack):
         self.db.execute("CHECKPOINT")
 
     def settle(self):
-        wait_for(lambda: not self.value("SELECT count(*) FROM engagement_ledger"), 600, "a refresh")
+        """Wait for the jobs that follow likes, so that one contender's do not slow the next."""
+        wait_for(lambda: not self.value(PENDING), 600, "the jobs")
 
     def new_posts(self, count, author=READERS + 1):
         """Posts with no likes or views, dated so that no feed shows them first."""
