@@ -8,6 +8,7 @@ from typing import Any
 import django
 from django.conf import settings
 from django.core.cache import close_caches
+from django.core.handlers.base import reset_urlconf
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.signals import request_finished, request_started
 from django.db import close_old_connections, reset_queries
@@ -25,6 +26,7 @@ handler = WSGIHandler()
 # Connections stay open, and the start of the next request checks the database's again.
 request_finished.disconnect(close_caches)
 request_finished.disconnect(close_old_connections)
+request_finished.disconnect(reset_urlconf)  # The next request sets it first.
 if not settings.DEBUG:
     request_started.disconnect(reset_queries)  # None are logged.
 

@@ -5,6 +5,7 @@ keeps whichever came last. Through a proxy that passes both on, as HAProxy does,
 replace any header that the proxy set. Here a name with an underscore is dropped, as in Gunicorn.
 """
 
+import functools
 import io
 import sys
 from collections.abc import Callable, Iterator
@@ -56,9 +57,13 @@ def environ(scope: Any, protocol: Any) -> dict[str, Any]:
     headers = scope.headers
     for name in headers.keys():  # noqa: SIM118 (it is no dict)
         if "_" not in name:
-            key = WITHOUT_PREFIX.get(name) or f"HTTP_{name.upper().replace('-', '_')}"
-            found[key] = (";" if name == "cookie" else ",").join(headers.get_all(name))
+            found[_key(name)] = (";" if name == "cookie" else ",").join(headers.get_all(name))
     return found
+
+
+@functools.lru_cache(maxsize=128)
+def _key(header: str) -> str:
+    return WITHOUT_PREFIX.get(header) or f"HTTP_{header.upper().replace('-', '_')}"
 
 
 def from_wsgi(application: Any) -> Callable[[Any, Any], None]:

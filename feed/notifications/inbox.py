@@ -161,6 +161,12 @@ def _notice(row: Row, people: dict[int, Author], quotes: dict[int, Quote]) -> No
     )
 
 
+# For a reader with nothing unread, Postgres would plan COUNT_UNREAD again on every page.
+ANY_UNREAD = """
+SELECT FROM notifications_notification
+WHERE recipient_id = %(reader)s::bigint AND count > 0 AND position > read_through
+ORDER BY position DESC LIMIT 1
+"""
 COUNT_UNREAD = f"""
 SELECT count(*) FROM (
     SELECT FROM notifications_notification line
@@ -172,7 +178,8 @@ SELECT count(*) FROM (
 
 def count_unread(reader_id: int) -> int:
     """How many lines of the list are unread, up to one more than MAX_BADGE."""
-    return sql.prepared(COUNT_UNREAD, {"reader": reader_id})[0][0]
+    reader = {"reader": reader_id}
+    return sql.prepared(COUNT_UNREAD, reader)[0][0] if sql.prepared(ANY_UNREAD, reader) else 0
 
 
 MARK = f"""

@@ -3,11 +3,12 @@
 Signing in or out replaces the token, so every page that is open in another tab has a stale one.
 """
 
+import secrets
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.middleware.csrf import CsrfViewMiddleware
+from django.middleware.csrf import CSRF_ALLOWED_CHARS, CsrfViewMiddleware, get_token
 
 
 class _Check(CsrfViewMiddleware):
@@ -16,6 +17,18 @@ class _Check(CsrfViewMiddleware):
 
 
 _check: Any = _Check(lambda request: HttpResponse())
+
+
+def token(request: HttpRequest) -> str:
+    """As Django's `get_token`, which asks the kernel for each of its mask's 32 characters.
+
+    Each of those calls gives up the GIL, and together they cost a tenth of a page.
+    """
+    if not (secret := request.META.get("CSRF_COOKIE")):
+        return get_token(request)
+    mask, place = secrets.token_hex(len(secret) // 2), CSRF_ALLOWED_CHARS.index
+    sums = [place(one) + place(other) for one, other in zip(secret, mask, strict=True)]
+    return mask + "".join([CSRF_ALLOWED_CHARS[n % len(CSRF_ALLOWED_CHARS)] for n in sums])
 
 
 def has_token(request: HttpRequest) -> bool:

@@ -9,7 +9,6 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseNotAllowed
 from django.template.loader import render_to_string
-from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_POST
@@ -71,7 +70,7 @@ def hide_after_sign_out(view: View) -> View:
     def marked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         response = view(request, **arguments)
         if settings.SESSION_COOKIE_NAME in request.COOKIES and "script" not in request.COOKIES:
-            add_never_cache_headers(response)
+            response["Cache-Control"] = "private, no-store"
         return response
 
     return marked

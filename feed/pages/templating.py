@@ -16,7 +16,7 @@ from jinja2.visitor import NodeTransformer
 from markupsafe import Markup
 
 from feed.images import addresses
-from feed.pages import context, drafts
+from feed.pages import context, csrf, drafts
 from feed.posts import text
 from feed.posts.cards import Card, Picture
 from feed.site import current
@@ -98,10 +98,11 @@ def environment(**options: Any) -> jinja2.Environment:
         return Markup("".join([listed_card(card, reasons.get(card.id)) for card in cards]))
 
     engine.globals |= {
-        "listed_cards": listed_cards,
         "form_key": drafts.form_key,
         "icon": icon,
         "last_known_site": current.last_known,
+        "listed_cards": listed_cards,
+        "masked_token": csrf.token,
         "listed_card": listed_card,
         "origin": context.origin,
         "post_chart": post_chart,
