@@ -56,22 +56,33 @@ class FairnessMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
         self.by_address = LeakyBucket(burst=2, rate=0.25)
+        # Spending that whole burst on costly requests would hold every thread for seconds. So
+        # while other addresses call, those get a smaller one.
+        self.in_company = LeakyBucket(burst=0.5, rate=0.25)
         self.by_view = LeakyBucket(burst=4, rate=0.5)
         self.slow_lane = threading.Semaphore(max(settings.WEB_THREADS // 4, 1))
         self.costly_lane = threading.Semaphore(max(settings.WEB_THREADS // 2, 1))
         self.running: set[HttpRequest] = set()
-        self.others_seen_at = self.limited_until = -math.inf
+        self.others_seen_at = self.company_seen_at = self.limited_until = -math.inf
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         now = time.monotonic()
         if now < self.limited_until:
             view = _view(request)
-            if (wait := self.by_address.wait((clients.network(request), view), now)) > 0:
+            if (wait := self._wait(clients.network(request), view, now)) > 0:
                 return self._slowly(request, wait, now)
             if self.by_view.wait(view, now) > 0:
                 return self._in_costly_lane(request, now)
         self.others_seen_at = now
         return self._metered(request, now)
+
+    def _wait(self, network: str, view: Hashable, now: float) -> float:
+        wait = self.by_address.wait((network, view), now)
+        if self.in_company.wait(network, now) <= 0:
+            self.company_seen_at = now
+        elif now - self.company_seen_at < BUSY_SECONDS:
+            wait = max(wait, self.in_company.wait((network, view), now))
+        return wait
 
     def _slowly(self, request: HttpRequest, wait: float, now: float) -> HttpResponse:
         # Refused and not queued: a request that waits holds a thread.
@@ -114,7 +125,13 @@ class FairnessMiddleware:
         self.by_address.add((network, view), seconds - FREE_PER_REQUEST, now)
         if seconds > COSTLY:
             self.by_view.add(view, seconds, now)
-        wait = max(self.by_address.wait((network, view), now), self.by_view.wait(view, now))
+            self.in_company.add(network, seconds, now)
+            self.in_company.add((network, view), seconds, now)
+        wait = max(
+            self.by_address.wait((network, view), now),
+            self.by_view.wait(view, now),
+            self.in_company.wait(network, now),
+        )
         self.limited_until = max(self.limited_until, now + wait)
 
 

@@ -86,6 +86,18 @@ def test_an_address_past_its_allowance_holds_one_thread_and_nothing_else_suffers
         assert site.ask("GET /login/").status_code == 200
 
 
+@pytest.mark.parametrize(("other", "status"), [(FLOODER, 200), (NEIGHBOUR, 429)])
+def test_costly_requests_have_a_smaller_burst_while_other_addresses_call(site, other, status):
+    line = "GET /feed.atom"
+    for _ in range(10):
+        site.ask(line, works=0.1)
+    site.ask("GET /", other)
+    site.sleep = lambda seconds: None
+    with site.serving(line):
+        assert site.ask(line).status_code == status
+        assert site.ask("GET /login/").status_code == 200
+
+
 def test_while_others_want_the_process_it_gets_a_quarter_of_the_time(site):
     exhaust(site, "GET /feed.atom", works=0.1)
     began, worked = site.now, site.processor
