@@ -51,13 +51,14 @@ def environ(scope: Any, protocol: Any) -> dict[str, Any]:
         "SERVER_PORT": port,
         "REMOTE_ADDR": scope.client.rpartition(":")[0].strip("[]"),
         "wsgi.url_scheme": scope.scheme,
-        "wsgi.input": io.BufferedReader(Body(protocol)),
         "wsgi.errors": sys.stderr,
     }
     headers = scope.headers
     for name in headers.keys():  # noqa: SIM118 (it is no dict)
         if "_" not in name:
             found[_key(name)] = (";" if name == "cookie" else ",").join(headers.get_all(name))
+    has_body = found.get("CONTENT_LENGTH", "0") != "0" or "HTTP_TRANSFER_ENCODING" in found
+    found["wsgi.input"] = io.BufferedReader(Body(protocol)) if has_body else io.BytesIO()
     return found
 
 

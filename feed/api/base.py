@@ -58,6 +58,13 @@ class FastViewSet(ViewSet):
     `respond`, which renders at once.
     """
 
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        response = super().dispatch(request, *args, **kwargs)
+        if not isinstance(response, Response):
+            # DRF's view and request refer to each other, which would leave them to the collector.
+            vars(self).clear()
+        return response
+
     def validate(self, serializer_class: type[Serializer], data: Any) -> dict[str, Any]:
         if not data:
             return _defaults(serializer_class).copy()

@@ -22,7 +22,7 @@ _check: Any = _Check(lambda request: HttpResponse())
 def token(request: HttpRequest) -> str:
     """As Django's `get_token`, which asks the kernel for each of its mask's 32 characters.
 
-    Each of those calls gives up the GIL, and together they cost a tenth of a page.
+    Each of those calls gives up the GIL, and every member's page needs a token.
     """
     if not (secret := request.META.get("CSRF_COOKIE")):
         return get_token(request)
