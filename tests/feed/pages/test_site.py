@@ -40,7 +40,7 @@ def test_a_posts_preview_is_its_own_and_falls_back_to_the_logo(client, post):
     assert preview("description") == [post.body]
     assert preview("image") == [f"http://testserver/site/logo-{logo.key}.webp"]
     own = pictures.stored(post.author, post=post)
-    assert preview("image") == [f"/images/{own.key}.webp"]
+    assert preview("image") == [f"http://testserver/images/{own.key}.webp"]
 
 
 def test_a_page_exists_and_is_linked_only_while_it_has_text(client):
