@@ -3,7 +3,10 @@
 Playwright loses track of a page that comes from that cache, so these tests use Chromium's protocol.
 """
 
+from contextlib import suppress
+
 import pytest
+from playwright.sync_api import Error
 
 from engagement import likes
 from tests import factories
@@ -21,7 +24,12 @@ class Tab:
 
     def wait(self, condition):
         loaded = f"document.readyState === 'complete' && !document.body.hidden && {condition}"
-        wait_for(lambda: self.run(loaded), what=condition)
+
+        def holds():
+            with suppress(Error):  # The page is being replaced.
+                return self.run(loaded)
+
+        wait_for(holds, what=condition)
 
     def open(self, path):
         self.devtools.send("Page.navigate", {"url": self.site + path})
