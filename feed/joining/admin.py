@@ -16,7 +16,8 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from feed.accounts import accounts
-from feed.joining import invitations, letters, mailings, passwords
+from feed.http import links
+from feed.joining import invitations, mailings, passwords
 from feed.joining.models import MAX_MESSAGE, MAX_USES, Invitation, Mailing
 from feed.models import User
 from feed.moderation import access, decisions, fields, formatting, unsent
@@ -172,7 +173,7 @@ class InvitationAdmin(JoiningAdmin):
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         def save(**chosen: Any) -> str:
-            return letters.origin(request) + invitations.make(maker=access.user(request), **chosen)
+            return links.origin(request) + invitations.make(maker=access.user(request), **chosen)
 
         return self.show_form(
             request,
@@ -192,7 +193,7 @@ class InvitationAdmin(JoiningAdmin):
                 moderator=access.user(request),
                 reason=f"{reason} (made a set-password link)",
             )
-            return passwords.link(username, passwords.Kind.GIVEN, origin=letters.origin(request))
+            return passwords.link(username, passwords.Kind.GIVEN, origin=links.origin(request))
 
         lead = (
             "For a member who cannot get a reset by mail. Whoever has the link can take the"
@@ -241,7 +242,7 @@ class MailingAdmin(JoiningAdmin):
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         def save(**chosen: Any) -> HttpResponse:
-            mailing = mailings.start(origin=letters.origin(request), **chosen)
+            mailing = mailings.start(origin=links.origin(request), **chosen)
             messages.success(request, f"Inviting {formatting.counted(mailing.size, 'member')}.")
             return redirect("admin:joining_mailing_changelist")
 

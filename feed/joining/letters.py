@@ -3,21 +3,14 @@
 import logging
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage
 from django.core.mail.message import sanitize_address
-from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from feed.site import current
 
 logger = logging.getLogger(__name__)
-
-
-def origin(request: HttpRequest) -> str:
-    """What links start with."""
-    return settings.SITE_URL or f"{request.scheme}://{request.get_host()}"
 
 
 def as_sent(address: str) -> str:

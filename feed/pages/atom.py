@@ -15,7 +15,7 @@ from django.utils.http import http_date
 
 from engagement.storage import redis
 from feed.accounts import accounts
-from feed.pages.context import origin
+from feed.http.links import origin
 from feed.posts import entries, lists, tags, text, timelines
 from feed.posts.cards import Card
 from feed.site import current

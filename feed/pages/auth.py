@@ -23,8 +23,8 @@ from django.views.generic import TemplateView
 
 from feed.accounts import accounts
 from feed.counting.views import carry_over_sign_out
-from feed.http import clients, errors, ratelimits
-from feed.joining import emails, letters, passwords, signups
+from feed.http import clients, errors, links, ratelimits
+from feed.joining import emails, passwords, signups
 from feed.moderation import notices
 from feed.pages import csrf, decorators, drafts, forms, intents
 from feed.site import current
@@ -76,7 +76,7 @@ def _sign_up(request: HttpRequest, code: str) -> HttpResponse:
         if form.is_bound:
             ratelimits.spend(request, "sign_up")
         if form.is_valid():
-            user = signups.sign_up(**form.cleaned_data, code=code, origin=letters.origin(request))
+            user = signups.sign_up(**form.cleaned_data, code=code, origin=links.origin(request))
             auth.login(request, user)
             more = " Open the link that we mailed you to verify your address."
             messages.success(request, f"Welcome, {user}.{more if emails.pending(user.pk) else ''}")
@@ -144,7 +144,7 @@ def reset(request: HttpRequest) -> HttpResponse:
     if form.is_bound:
         ratelimits.spend(request, "password_reset", account=_typed(request, "email"))
     if form.is_valid():
-        passwords.send_reset(_typed(request, "email"), origin=letters.origin(request))
+        passwords.send_reset(_typed(request, "email"), origin=links.origin(request))
         return redirect("password_reset_done")
     return render(request, "accounts/reset.html", {"form": form})
 

@@ -1,16 +1,10 @@
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest
 
 from feed.notifications import inbox
 from feed.site import current
 from feed.site.models import Joining
-
-
-def origin(request: HttpRequest) -> str:
-    """What turns a path into a whole address."""
-    return settings.SITE_URL or request.build_absolute_uri("/").removesuffix("/")
 
 
 def site(request: HttpRequest) -> dict[str, Any]:

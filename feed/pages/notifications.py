@@ -13,7 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from engagement.storage import pagination
-from feed.joining import letters
+from feed.http import links
 from feed.notifications import inbox, subscriptions
 from feed.pages import decorators
 from feed.pages.settings import TABS
@@ -65,7 +65,7 @@ def choose_mail(request: HttpRequest) -> HttpResponse:
         messages.success(request, "You will get no email about replies and mentions.")
         return redirect("notification_settings")
     try:
-        subscriptions.start(user=user, origin=letters.origin(request))
+        subscriptions.start(user=user, origin=links.origin(request))
     except ValidationError as error:
         return _show_settings(request, problems=error.messages)
     return redirect("notification_settings")

@@ -16,9 +16,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from feed import conflicts, deletion
 from feed.accounts import accounts, tokens
-from feed.http import downloads
+from feed.http import downloads, links
 from feed.importer import archives
-from feed.joining import emails, letters, names
+from feed.joining import emails, names
 from feed.models import ApiToken, User
 from feed.pages import decorators, drafts, forms
 
@@ -87,7 +87,7 @@ def email(request: HttpRequest, user: User) -> HttpResponse:
 
 
 def change_email(request: HttpRequest, address: str) -> None:
-    user, origin = decorators.member(request), letters.origin(request)
+    user, origin = decorators.member(request), links.origin(request)
     if emails.change(user=user, address=address, origin=origin):
         messages.success(request, f"We have sent a link to {address}. Open it to verify it.")
     else:
@@ -161,7 +161,7 @@ def download(request: HttpRequest, user: User) -> HttpResponseBase:
     form = forms.Form(decorators.submitted(request))
     if not form.is_valid():
         return _show(request, "download", form)
-    chunks = archives.chunks(user, origin=letters.origin(request))
+    chunks = archives.chunks(user, origin=links.origin(request))
     try:
         name = f"{user.username}-{timezone.now():%Y-%m-%d}.zip"
         return downloads.respond(chunks, name=name, kind="application/zip")

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from engagement import visibility
 from engagement.storage import batches, sql
-from feed.pages.context import origin
+from feed.http.links import origin
 from feed.site import current
 
 IDS_PER_PART = 5_000

@@ -15,8 +15,9 @@ from jinja2.compiler import CodeGenerator
 from jinja2.visitor import NodeTransformer
 from markupsafe import Markup
 
+from feed.http import links
 from feed.images import addresses
-from feed.pages import context, csrf, drafts
+from feed.pages import csrf, drafts
 from feed.posts import text
 from feed.posts.cards import Card, Picture
 from feed.site import current
@@ -104,7 +105,7 @@ def environment(**options: Any) -> jinja2.Environment:
         "listed_cards": listed_cards,
         "masked_token": csrf.token,
         "listed_card": listed_card,
-        "origin": context.origin,
+        "origin": links.origin,
         "post_chart": post_chart,
         "reverse": reverse,
         "static": static,
