@@ -4,8 +4,12 @@ The conditions are SQL, so that a list can apply them before its LIMIT and its p
 They read a row of `feed_post` named `post`. This is the lowest package, so all others can use them.
 """
 
-# The post can be opened by its link, liked, viewed and reported.
-READABLE = "post.visible"
+# The post is neither hidden nor deleted. It may be the community's, or an item of any source.
+VISIBLE = "post.visible"
+# The community can open the post by its link, and like, view and report it.
+READABLE = f"({VISIBLE} AND NOT post.unlisted)"
+# The post is an item that one source can count and list. Bind `source` to its name.
+ITEM = f"({VISIBLE} AND post.unlisted AND post.source_id = %(source)s)"
 # The post can be in a list of the reader's. Bind `reader` to their account's id, or 0 for a guest.
 LISTED = f"""({READABLE} AND post.author_id NOT IN (
     SELECT target_id FROM feed_mute WHERE user_id = %(reader)s::bigint
@@ -14,6 +18,16 @@ LISTED = f"""({READABLE} AND post.author_id NOT IN (
 NOT_A_REPLY = "post.parent_id IS NULL"
 # The post can be among everyone's latest. A newcomer's is folded once it has its share of those.
 NOT_FOLDED = "NOT post.folded"
+
+
+def readable(source: str | None) -> str:
+    """READABLE for the community, which is None, and ITEM for a source."""
+    return READABLE if source is None else ITEM
+
+
+def listed(source: str | None) -> str:
+    """LISTED for the community, and ITEM for a source, whose readers mute nobody."""
+    return LISTED if source is None else ITEM
 
 
 def blocks(owner_id: str, actor_id: str) -> str:

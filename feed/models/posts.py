@@ -10,6 +10,7 @@ from feed.models.sources import Importable
 
 MAX_TITLE = 300
 MAX_BODY = 30_000
+MAX_URL = 2_000
 # A reply changes the count of each post above it, so its cost grows with its depth.
 MAX_DEPTH = 1_000
 
@@ -34,6 +35,14 @@ class Post(Importable):
         help_text="Empty if all of `html` fits in a list.",
     )
     tags = ArrayField(models.CharField(), db_default=[], default=list, editable=False)
+    url = models.URLField(
+        max_length=MAX_URL,
+        blank=True,
+        db_default="",
+        default="",
+        editable=False,
+        help_text="Its address on its source's site. The server never fetches it.",
+    )
     has_images = models.BooleanField(db_default=False, default=False, editable=False)
     parent_id = models.BigIntegerField(
         null=True, editable=False, help_text="The post that this replies to, which may be gone."
@@ -71,7 +80,7 @@ class Post(Importable):
         constraints = [
             *Importable.Meta.constraints,
             models.CheckConstraint(
-                condition=~Q(title="", body="", has_images=False),
+                condition=~Q(title="", body="", has_images=False, unlisted=False),
                 name="post_has_text",
                 violation_error_message="Write a title or a body.",
             ),
@@ -80,14 +89,19 @@ class Post(Importable):
             models.Index(
                 fields=["created_at", "id"],
                 include=["author"],
-                condition=Q(visible=True, parent_id=None),
+                condition=Q(visible=True, parent_id=None, unlisted=False),
                 name="post_latest",
             ),
             models.Index(
                 fields=["created_at", "id"],
                 include=["author"],
-                condition=Q(visible=True, parent_id=None, folded=False),
+                condition=Q(visible=True, parent_id=None, unlisted=False, folded=False),
                 name="post_unfolded",
+            ),
+            models.Index(
+                fields=["source", "created_at", "id"],
+                condition=Q(visible=True, unlisted=True),
+                name="item_latest",
             ),
             models.Index(
                 fields=["author", "created_at", "id"],

@@ -5,9 +5,15 @@ MAX_EXTERNAL_ID = 200
 
 
 class Source(models.Model):
-    """A community whose data was imported. Its ids mean nothing in another's."""
+    """An imported community, or a site that counts here. Its ids mean nothing in another's."""
 
     name = models.CharField(primary_key=True, max_length=100)
+    unlisted = models.BooleanField(
+        db_default=False,
+        default=False,
+        editable=False,
+        help_text="It is a site that counts its own items here, and no part of the community.",
+    )
 
     def __str__(self) -> str:
         return self.name
@@ -18,6 +24,12 @@ class Importable(models.Model):
         Source, models.DO_NOTHING, null=True, blank=True, db_index=False, related_name="+"
     )
     external_id = models.CharField(max_length=MAX_EXTERNAL_ID, null=True, blank=True)  # noqa: DJ001
+    unlisted = models.BooleanField(
+        db_default=False,
+        default=False,
+        editable=False,
+        help_text="As its source is. Only that source can reach it.",
+    )
 
     class Meta:
         abstract = True
