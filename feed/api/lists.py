@@ -38,20 +38,5 @@ class ListViewSet(FastViewSet):
         about = {"computed_at": order.computed_at, "current": order.current}
         return self.respond(self.paginate(shown, order.next_cursor, **about))
 
-    @operation(
-        "search_posts", serializers.SearchPage, parameters=[serializers.SearchQuery], errors=(429,)
-    )
-    @action(detail=False, throttle_scope="search")
-    def search(self, request: Request) -> HttpResponse:
-        """Posts that match by meaning or by words. `best` also weighs their age and likes."""
-        query = self.validate(serializers.SearchQuery, request.query_params)
-        words, sort = query.pop("q"), query.pop("sort")
-        page = lists.search(
-            words, sort=sort, reader_id=request.user.pk, paging=lists.Paging(**query)
-        )
-        mode = "meaning" if page.order.by_meaning else "words"
-        about = {"mode": mode, "complete": page.order.complete}
-        return self.respond(self.paginate(page.cards, page.order.next_cursor, **about))
-
     def _paging(self) -> lists.Paging:
         return lists.Paging(**self.validate(serializers.PageQuery, self.request.query_params))

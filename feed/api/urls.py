@@ -4,7 +4,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import TemplateView
 from rest_framework.routers import Route, SimpleRouter
 
-from feed.api import counting, images, lists, notifications, people, posts, schema
+from feed.api import counting, images, lists, notifications, people, posts, schema, search
 
 app_name = "api"
 
@@ -26,6 +26,7 @@ router.register("counts", counting.CountViewSet, basename="counts")
 router.register("posts", posts.PostListViewSet, basename="posts")
 router.register("posts", posts.PostViewSet, basename="post")
 router.register("", lists.ListViewSet, basename="list")
+router.register("", search.SearchViewSet, basename="search")
 router.register("events", counting.EventViewSet, basename="events")
 router.register("images", images.ImageViewSet, basename="images")
 router.register("notifications", notifications.NotificationViewSet, basename="notifications")

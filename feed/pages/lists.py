@@ -5,21 +5,15 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth.decorators import login_required
-from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from engagement.storage.pagination import Page
 from engagement.visibility import PostUnavailable
 from feed.pages import decorators
 from feed.posts import cards, lists, tags, threads
 from feed.site import pins
-from ranking.search import embeddings
-
-SORTS = {"best": "Best", "relevance": "Closest match", "newest": "Newest"}
-NOTHING = lists.CardPage([], Page([], None))
 
 
 @require_safe
@@ -65,23 +59,6 @@ def tagged(request: HttpRequest, tag: str) -> HttpResponse:
 def trending(request: HttpRequest) -> HttpResponse:
     page = lists.trending(reader_id=request.user.pk, paging=paging(request))
     return show(request, "trending", page, reasons=page.order.reasons)
-
-
-@require_safe
-@decorators.page
-def search(request: HttpRequest) -> HttpResponse:
-    query, sort = request.GET.get("q", "").strip(), request.GET.get("sort") or "best"
-    context: dict[str, Any] = {"query": query, "sort": sort, "sorts": SORTS}
-    if not query:
-        return show(request, "search", NOTHING, **context)
-    decorators.spend(request, "search")
-    try:
-        page = lists.search(query, sort=sort, reader_id=request.user.pk, paging=paging(request))
-    except ValidationError as error:
-        return show(request, "search", NOTHING, status=400, problems=error.messages, **context)
-    if not page.order.by_meaning:
-        context["model"] = embeddings.status()
-    return show(request, "search", page, keep={"q": query, "sort": sort}, **context)
 
 
 def landing(reply_id: int, *, reader_id: int) -> str:

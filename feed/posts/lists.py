@@ -91,9 +91,16 @@ def trending(*, reader_id: int | None, paging: Paging = FIRST_PAGE) -> CardPage[
 
 
 def search(
-    query: str, *, sort: str, reader_id: int | None, paging: Paging = FIRST_PAGE
+    query: str,
+    *,
+    sort: str,
+    reader_id: int | None,
+    paging: Paging = FIRST_PAGE,
+    source: str | None = None,
+    correct: bool = True,
 ) -> CardPage[searching.Results]:
-    return _page(partial(searching.find, query, sort=sort), reader_id, paging)
+    choose = partial(searching.find, query, sort=sort, source=source, correct=correct)
+    return _page(choose, reader_id, paging)
 
 
 def _page(

@@ -35,6 +35,8 @@ def find(
     query: str,
     *,
     reader_id: int | None = None,
+    source: str | None = None,
+    correct: bool = True,
     sort: str = "best",
     cursor: str | None = None,
     limit: int = PAGE_SIZE,
@@ -49,6 +51,8 @@ def find(
 
     _check(query, sort)
     shown = _shown(cursor)
+    if source is not None:
+        return Results([], None, by_meaning=False)  # Only the community's posts are searched yet.
     matches, by_meaning, complete = matching.matches(query, reader_id)
     matches = _by_relevance(matches)[:MAX_MATCHES]
     ids = _ordered([match for match in matches if match.post_id not in shown], sort)
