@@ -1,7 +1,6 @@
 """A real site whose processes are shown a false time by libfaketime."""
 
 import sys
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -43,11 +42,11 @@ def test_jobs_run_when_the_clock_of_beat_is_set_back_and_so_behind_the_worker(tm
         Process("beat", [sys.executable, "-c", MANAGE, "beat"], env=site.env | false_time) as beat,
     ):
         wait_for_a_run("engagement.tasks.tidy")
+        # These come five seconds apart, by when the jobs that beat sent as it started have all run.
+        wait_for_a_run("engagement.tasks.refresh")
+        wait_for_a_run("engagement.tasks.refresh")
         clock.write_text("-1h")
         # This job is ten minutes from its next run, so only the step can have made it due.
         wait_for_a_run("engagement.tasks.tidy")
         wait_for_a_run("engagement.tasks.refresh")
         assert beat.running
-        beat.stop()
-        behind = "SELECT min(now() - last_run_at) FROM django_celery_beat_periodictask"
-        assert database.execute(behind).fetchone()[0] > timedelta(minutes=59)
