@@ -13,7 +13,8 @@ from redis.exceptions import ConnectionError
 
 from engagement import viewers
 from engagement.storage import redis as redis_storage
-from feed.http import budgets, ratelimits
+from feed.counting import pace
+from feed.http import budgets, crowds, ratelimits
 from feed.site import current
 from feed.site.models import ONLY_ID, Site
 from tests import factories
@@ -30,6 +31,8 @@ def clean_slate(settings):
     ratelimits.local_windows.clear()
     budgets._unreported.clear()
     budgets._spent_until.clear()
+    crowds._demands = crowds.Demands()
+    pace._pace = pace.Pace()
     viewers._salt.cache_clear()
     current._copy = current.Copy(Site(pk=ONLY_ID), check_at=math.inf)  # As in a running process.
 

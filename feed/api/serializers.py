@@ -193,7 +193,8 @@ class OwnCard(Card):
 
 CardPage = page_of(Card)
 LikerPage = page_of(Liker)
-TallyPage = page_of(Tally)
+POLL_AFTER = "The seconds that a page should wait before it asks again."
+TallyPage = page_of(Tally, poll_after=IntegerField(help_text=POLL_AFTER))
 TrendingPage = page_of(
     TrendingCard,
     computed_at=DateTimeField(allow_null=True, help_text="When the order was worked out."),

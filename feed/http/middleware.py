@@ -4,15 +4,15 @@ from contextlib import suppress
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, UnreadablePostError
 
-from feed.http import errors, ratelimits, routes
+from feed.http import crowds, errors, ratelimits, routes
 
 DEFAULT_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none';"
         " form-action 'self'; frame-ancestors 'none'"
     ),
-    # Answers hold the reader's own likes, so no shared cache may keep one. `no-store` would also
-    # stop browsers from restoring the page on Back.
+    # An answer may hold the reader's own likes, so no shared cache may keep it. `no-store` would
+    # also stop browsers from restoring the page on Back.
     "Cache-Control": "private, no-cache",
 }
 
@@ -28,6 +28,7 @@ class PolicyMiddleware:
             response = self._with_files(request)
         else:
             response = self.get_response(request)
+        crowds.mark_public(request, response)
         for name, value in (DEFAULT_HEADERS | ratelimits.headers(request)).items():
             response.headers.setdefault(name, value)
         return response

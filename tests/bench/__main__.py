@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.bench import (
+    crowd,
     floods,
     hot_paths,
     importing,
@@ -24,7 +25,12 @@ SMALL = {"posts": 1_000, "accounts": 3_000}
 MEDIUM = {"posts": 100_000, "accounts": 200_000}
 LARGE = {"posts": 1_000_000, "accounts": 2_000_000, "crowd": 2_000_000}
 
-SIDE_BY_SIDE = {"likes": hot_paths.likes, "views": hot_paths.views, "feeds": hot_paths.feeds}
+SIDE_BY_SIDE = {
+    "crowd": crowd.measure,
+    "likes": hot_paths.likes,
+    "views": hot_paths.views,
+    "feeds": hot_paths.feeds,
+}
 AT_SIZE = {
     "lists": popularity.long_lists,
     "viral": popularity.viral_post,

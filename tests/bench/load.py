@@ -41,15 +41,21 @@ class Run(NamedTuple):
         return 1000 * self.seconds / self.requests
 
 
-def replay(port, requests, seconds, clients=CLIENTS, *, may_fail=False):
+def wrk(script, origin, requests, seconds, clients):
+    """Give a Lua script a file of requests. Returns the numbers on the last line that it prints."""
     with tempfile.NamedTemporaryFile("w") as file:
         file.writelines(f"{request}\n" for request in requests)
         file.flush()
         command = ["wrk", "-t1", f"-c{clients}", f"-d{seconds}", "--timeout=30"]
-        command += ["-s", Path(__file__).with_name("replay.lua"), f"http://127.0.0.1:{port}"]
+        command += ["-s", Path(__file__).with_name(script), origin]
         output = subprocess.check_output([*command, "--", file.name], text=True)
-    answered, changed, failed, elapsed = map(float, output.splitlines()[-1].split())
-    assert may_fail or (answered and not failed), output
+    return [float(number) for number in output.splitlines()[-1].split()]
+
+
+def replay(port, requests, seconds, clients=CLIENTS, *, may_fail=False):
+    numbers = wrk("replay.lua", f"http://127.0.0.1:{port}", requests, seconds, clients)
+    answered, changed, failed, elapsed = numbers
+    assert may_fail or (answered and not failed), numbers
     return Run(int(answered), int(changed), elapsed)
 
 

@@ -2,24 +2,19 @@
 
 import json
 import re
-import socket
-import ssl
-import subprocess
-from http.client import HTTPSConnection
+from concurrent.futures import ThreadPoolExecutor
 from http.cookies import SimpleCookie
 from urllib.parse import urlencode
 
 import pytest
 
 from config.stack import paths, programs
-from config.stack.process import Process, accepts_connections
+from tests.nginx import HOST, Nginx
 from tests.smtp import MailServer
-from tests.stack import Response, Stack, free_port, request, wait_for
+from tests.stack import Stack, request, wait_for
 
 pytestmark = pytest.mark.skipif(not programs.NGINX.find(), reason="nginx is not installed")
 
-HOST = "feed.example.org"
-BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 METRICS = {"Authorization": "Bearer metrics-sesame"}
 
 
@@ -37,45 +32,6 @@ def site(mail):
     env |= {"TALLYFEED_EMAIL_URL": mail.url, "SSL_CERT_FILE": str(mail.certificate)}
     with Stack(env=env) as site:
         yield site
-
-
-class Nginx(Process):
-    def __init__(self, folder, upstream_port):
-        self.folder, self.http, self.https = folder, free_port(), free_port()
-        certificate = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
-        certificate += f" -keyout privkey.pem -out fullchain.pem -subj /CN={HOST}"
-        subprocess.run(certificate.split(), cwd=folder, check=True, capture_output=True)
-        example = (paths.ROOT / "deploy/nginx.conf").read_text()
-        for old, new in {
-            ":8000": f":{upstream_port}",
-            "listen 80": f"listen 127.0.0.1:{self.http}",
-            "listen 443": f"listen 127.0.0.1:{self.https}",
-            f"/etc/letsencrypt/live/{HOST}": str(folder),
-            "/var/log/nginx": str(folder),
-        }.items():
-            example = example.replace(old, new)
-        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        scratch = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
-        main = "daemon off; master_process off; pid nginx.pid; events {}"
-        (folder / "nginx.conf").write_text(f"{main} http {{ {scratch}\n{example} }}")
-        options = ["-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
-        super().__init__("nginx", [programs.NGINX.find(), *options])
-
-    def is_ready(self):
-        return accepts_connections(("127.0.0.1", self.https))
-
-    def connect(self, source="127.0.0.1"):
-        plain = socket.create_connection(("127.0.0.1", self.https), 30, (source, 0))
-        trust = ssl.create_default_context(cafile=self.folder / "fullchain.pem")
-        return trust.wrap_socket(plain, server_hostname=HOST)
-
-    def request(self, method, path, body=None, *, source="127.0.0.1", headers=None):
-        client = HTTPSConnection(HOST)
-        with self.connect(source) as client.sock:
-            usual = {"User-Agent": BROWSER, "Content-Type": "application/json"}
-            client.request(method, path, body, usual | (headers or {}))
-            response = client.getresponse()
-            return Response(response.status, response.headers, response.read())
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +69,25 @@ def test_readers_behind_the_proxy_are_told_apart_and_none_is_logged(site, nginx)
     logs = site.output + "".join(log.read_text() for log in nginx.folder.glob("*.log"))
     assert " POST 201 " in logs
     assert not any(secret in logs for secret in (token, "127.0.0.21", "198.51.100."))
+
+
+def test_the_proxy_answers_a_crowd_of_guests_and_never_a_member(site, nginx):
+    author = {"Authorization": f"Bearer {site.manage('token', 'joan', '--create').strip()}"}
+    post = nginx.request("POST", "/api/v1/posts/", '{"body": "Hi"}', headers=author).json()["id"]
+    nginx.request("POST", f"/api/v1/posts/{post}/like/", headers=author)
+    path = f"/api/v1/counts/?posts={post}"
+
+    def is_cached():
+        with ThreadPoolExecutor(8) as crowd:
+            list(crowd.map(lambda _: nginx.request("GET", path), range(50)))
+        return any(file.is_file() for file in (nginx.folder / "tallyfeed").iterdir())
+
+    wait_for(is_cached, what="a copy in nginx")
+    assert nginx.request("GET", path, headers=author).json()["results"][0]["liked"] is True
+    assert nginx.request("GET", path).json()["results"][0]["liked"] is False
+    nginx.request("DELETE", f"/api/v1/posts/{post}/", headers=author)
+    assert nginx.request("GET", path, headers=author).json()["results"] == []
+    wait_for(lambda: nginx.request("GET", path).json()["results"] == [])
 
 
 def test_a_reset_link_arrives_by_mail_and_works_behind_the_proxy(site, nginx, mail):

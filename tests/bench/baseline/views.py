@@ -1,13 +1,15 @@
-"""Baselines a to e of docs/performance.md, with no query that they could do without."""
+"""Baselines a to f of docs/performance.md, with no query that they could do without."""
 
 from django.core.cache import cache
 from django.db import transaction
 from django.db.models import F
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
-from hitcount.views import HitCountJSONView
+from hitcount.models import HitCount
+from hitcount.views import HitCountJSONView, HitCountMixin
 from rest_framework import serializers
-from rest_framework.decorators import api_view
+from rest_framework.authentication import SessionAuthentication, TokenAuthentication
+from rest_framework.decorators import api_view, authentication_classes
 from rest_framework.response import Response
 
 from tests.bench.baseline.models import Like, Post, VotedPost
@@ -32,6 +34,7 @@ def seed(post_id):
 
 
 @api_view(["POST", "DELETE"])
+@authentication_classes([TokenAuthentication, SessionAuthentication])
 def like_with_redis(request, pk):
     change = set_like(request, get_object_or_404(Post.objects.only("id"), pk=pk))
     try:
@@ -107,6 +110,16 @@ def feed_page(request):
     return render(request, "feed.html", {"posts": latest(request)})
 
 
+def post_page(request, pk):
+    post = get_object_or_404(Post.objects.select_related("author"), pk=pk)
+    hits = HitCount.objects.get(object_pk=pk)
+    post.view_count = hits.hits
+    post.view_count += HitCountMixin.hit_count(request, hits).hit_counted
+    post.like_count = cache.get_or_set(f"likes:{pk}", post.like_set.count)
+    post.liked = request.user.is_authenticated and post.like_set.filter(user=request.user).exists()
+    return render(request, "feed.html", {"posts": [post]})
+
+
 urlpatterns = [
     path("a/<int:pk>/like/", like_with_redis, name="like"),
     path("b/<int:pk>/like/", like_with_column),
@@ -114,4 +127,5 @@ urlpatterns = [
     path("d/", HitCountJSONView.as_view()),
     path("e/json/", feed_json),
     path("e/page/", feed_page),
+    path("f/<int:pk>/", post_page),
 ]

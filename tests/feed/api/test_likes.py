@@ -92,6 +92,7 @@ def test_counts_come_in_the_order_asked_for_without_unknown_posts(member, post):
             {"id": post.pk, "like_count": 1, "view_count": 0, "reply_count": 0, "liked": True},
         ],
         "next": None,
+        "poll_after": 5,
     }
 
 

@@ -6,7 +6,7 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from config.stack import programs
 from feed.images.cleaning import MAX_BYTES
 from tests import pictures
-from tests.config.test_public_site import HOST, Nginx
+from tests.nginx import HOST, Nginx
 from tests.stack import Stack, wait_for
 
 pytestmark = pytest.mark.skipif(not programs.NGINX.find(), reason="nginx is not installed")
