@@ -17,7 +17,7 @@ from feed.http import clients
 QUICKEST = 5
 SLOWEST = 60
 # Each of this many polls a second adds a second's pause.
-POLLS_A_STEP = 3
+POLLS_A_STEP = 5
 # No more than these count from one address in a second, so that it cannot slow the others' pages.
 POLLS_AN_ADDRESS = 5
 # Counts that stand still are asked for again after this part of the time that they have done so.

@@ -26,7 +26,7 @@ def test_counts_at_rest_are_asked_for_less_often_until_they_move(poll, post):
 def test_a_crowd_is_slowed_for_as_long_as_it_lasts(poll):
     for number in range(60):
         poll(0.5, f"203.0.113.{number}")
-    assert poll(1) == 20
+    assert poll(1) == 12
     assert poll(3) == 5
 
 
