@@ -53,6 +53,7 @@ INSTALLED_APPS = [
     "feed.moderation",
     "feed.joining",
     "feed.importer",
+    "feed.sources",
     "feed.images",
     "feed.site",
     "feed.spam",

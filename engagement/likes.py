@@ -5,6 +5,7 @@ The account is active again before all are back, so for its own writes a parked 
 """
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.core.exceptions import PermissionDenied
@@ -30,7 +31,7 @@ class LikeResult(NamedTuple):
 # Each returns the transaction's id if a row changed, and NULL if none had to. It returns no row,
 # and changes nothing, if the post is unavailable, the like is parked or on its way there, or it is
 # a like that the author blocks.
-POST = f"SELECT id FROM feed_post post WHERE id = %(post)s::bigint AND {visibility.READABLE}"
+POST = "SELECT id FROM feed_post post WHERE id = %(post)s::bigint AND {readable}"
 NOT_PARKED = "NOT engagement_is_parked(%(user)s::bigint, %(post)s::bigint)"
 IS_BLOCKED = visibility.blocks("post.author_id", "%(user)s::bigint")
 ADD = f"""
@@ -50,29 +51,30 @@ SELECT (TABLE changed) FROM post WHERE EXISTS (TABLE changed) OR NOT EXISTS (SEL
 """
 
 
-def add(*, user_id: int, post_id: int) -> LikeResult:
-    """Like a post. Repeating it changes nothing, so callers may retry.
+def add(*, user_id: int, post_id: int, source: str | None = None) -> LikeResult:
+    """Like a post, or an item of `source`. Repeating it changes nothing, so callers may retry.
 
     Raises `PermissionDenied` if the post's author blocks the account.
     """
-    return _set(user_id, post_id, liked=True)
+    return _set(user_id, post_id, source, liked=True)
 
 
-def remove(*, user_id: int, post_id: int) -> LikeResult:
+def remove(*, user_id: int, post_id: int, source: str | None = None) -> LikeResult:
     """Take a like back. Repeating it changes nothing, so callers may retry."""
-    return _set(user_id, post_id, liked=False)
+    return _set(user_id, post_id, source, liked=False)
 
 
-def _set(user_id: int, post_id: int, *, liked: bool) -> LikeResult:
+def _set(user_id: int, post_id: int, source: str | None, *, liked: bool) -> LikeResult:
+    statement = visibility.within(ADD if liked else REMOVE, source)
     try:
-        rows = sql.prepared(ADD if liked else REMOVE, {"user": user_id, "post": post_id})
+        rows = sql.prepared(statement, {"user": user_id, "post": post_id, "source": source})
     except IntegrityError as error:
         # The post or the account went while the statement ran.
         constraint = error.__cause__.diag.constraint_name  # type: ignore[union-attr]
         gone = PostUnavailable if constraint == "engagement_like_post_id_fk" else AccountInactive
         raise gone from error
     if not rows:
-        return _set_under_locks(user_id, post_id, liked=liked)
+        return _set_under_locks(user_id, post_id, source, liked=liked)
     [(transaction_id,)] = rows
     if transaction_id:
         (metrics.likes if liked else metrics.unlikes).inc()
@@ -84,15 +86,16 @@ def _set(user_id: int, post_id: int, *, liked: bool) -> LikeResult:
 
 ACTIVE_ACCOUNT = "SELECT id FROM feed_user WHERE id = %(user)s AND is_active"
 LOCK_POST = f"""
-SELECT {IS_BLOCKED} FROM feed_post post WHERE id = %(post)s AND {visibility.READABLE} FOR KEY SHARE
+SELECT {IS_BLOCKED} FROM feed_post post WHERE id = %(post)s AND {{readable}} FOR KEY SHARE
 """
 
 
-def _set_under_locks(user_id: int, post_id: int, *, liked: bool) -> LikeResult:
+def _set_under_locks(user_id: int, post_id: int, source: str | None, *, liked: bool) -> LikeResult:
     """The rare case that one statement cannot decide, as a batch of one."""
     with transaction.atomic():
         active = sql.rows(f"{ACTIVE_ACCOUNT} FOR KEY SHARE", {"user": user_id})
-        post = sql.rows(LOCK_POST, {"user": user_id, "post": post_id})
+        parameters = {"user": user_id, "post": post_id, "source": source}
+        post = sql.rows(visibility.within(LOCK_POST, source), parameters)
         if not post:
             raise PostUnavailable
         if not active:
@@ -108,6 +111,7 @@ class Intent(NamedTuple):
     user_id: int
     post_id: int
     liked: bool
+    at: datetime | None = None  # When it happened, if not now.
 
 
 # Every writer of several rows locks parked likes, then inserts likes, then deletes likes, each in
@@ -127,10 +131,11 @@ WITH parked AS (
 ), added AS (
     INSERT INTO engagement_like (id, user_id, post_id, created_at, quiet)
     SELECT coalesce(like_id, nextval('engagement_like_id_seq')), user_id, post_id,
-           CASE WHEN parked.id IS NULL THEN statement_timestamp() ELSE created_at END,
+           CASE WHEN parked.id IS NULL THEN coalesce(at, statement_timestamp()) ELSE created_at END,
            CASE WHEN parked.id IS NOT NULL THEN true END
-    FROM unnest(%(users)s::bigint[], %(posts)s::bigint[], %(liked)s::boolean[])
-        intent (user_id, post_id, liked)
+    FROM unnest(
+        %(users)s::bigint[], %(posts)s::bigint[], %(liked)s::boolean[], %(times)s::timestamptz[]
+    ) intent (user_id, post_id, liked, at)
     LEFT JOIN parked USING (user_id, post_id)
     WHERE liked ORDER BY user_id, post_id
     ON CONFLICT DO NOTHING RETURNING user_id, post_id
@@ -149,30 +154,36 @@ def apply(intents: Sequence[Intent]) -> int:
     The caller holds a transaction, has locked the active accounts and visible posts FOR KEY
     SHARE, has left out all others and blocked likes, and calls `counts.publish` after the commit.
     """
-    final = {(user_id, post_id): liked for user_id, post_id, liked in intents}
-    unliked = {pair: False for pair, liked in final.items() if not liked}
+    last: dict[tuple[int, int], Intent] = {}
+    for intent in intents:
+        # A like that is repeated keeps its first time.
+        if last.setdefault(intent[:2], intent).liked != intent.liked:
+            last[intent[:2]] = intent
+    final = {pair: intent.liked for pair, intent in last.items()}
+    unliked = {pair: intent for pair, intent in last.items() if not intent.liked}
     # Only the last intent for each pair is written. The rows that it changes tell how the pair
     # stood before, and from there the intents can be replayed.
     state = dict(final)
-    for user_id, post_id, was_parked in _write(ADD_MANY, final):
+    for user_id, post_id, was_parked in _write(ADD_MANY, last):
         state[user_id, post_id] = was_parked
     state |= dict.fromkeys(_write(REMOVE_MANY, unliked), True)
     metrics.likes.inc(sum(liked and not state[pair] for pair, liked in final.items()))
     metrics.unlikes.inc(sum(state[pair] for pair in unliked))
 
     changed = 0
-    for user_id, post_id, liked in intents:
+    for user_id, post_id, liked, _ in intents:
         changed += state[user_id, post_id] != liked
         state[user_id, post_id] = liked
     return changed
 
 
-def _write(statement: str, wanted: dict[tuple[int, int], bool]) -> list[Any]:
+def _write(statement: str, wanted: dict[tuple[int, int], Intent]) -> list[Any]:
     if not wanted:
         return []
-    users, posts = map(sql.array, zip(*wanted, strict=True))
-    liked = sql.array(wanted.values())
-    return sql.rows(statement, {"users": users, "posts": posts, "liked": liked})
+    *columns, moments = zip(*wanted.values(), strict=True)
+    users, posts, liked = map(sql.array, columns)
+    times = sql.times(moments)
+    return sql.rows(statement, {"users": users, "posts": posts, "liked": liked, "times": times})
 
 
 # FOR UPDATE replaces a row that an unlike took meanwhile, so only the last batch is short.

@@ -21,11 +21,13 @@ class Kind(enum.IntEnum):
     GUEST = 1
     RELAYED = 2
     IMPORTED = 3
+    VOUCHED = 4
 
 
 class Viewer(NamedTuple):
     key: UUID
     user_id: int | None = None
+    vouched: bool = False  # Their views are stored as signed in, though they have no account.
 
 
 def account(*, user_id: int, key: UUID) -> Viewer:
@@ -42,6 +44,14 @@ def guest(*, network: str, agent: str, now: datetime) -> Viewer:
 def relayed(*, name: str, now: datetime) -> Viewer:
     """A reader whom a trusted backend knows by this name."""
     return Viewer(hashed(Kind.RELAYED, name, _salt(now.date())))
+
+
+def vouched(*, name: str, day: date, salt: str) -> Viewer:
+    """A reader whom a source's backend knows by this name.
+
+    The salt is the source's own and outlasts the day, so a view that is sent again is recognised.
+    """
+    return Viewer(hashed(Kind.VOUCHED, f"{day} {name}", salt.encode()), vouched=True)
 
 
 def hashed(kind: Kind, name: str, salt: bytes = b"") -> UUID:

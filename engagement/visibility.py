@@ -4,6 +4,8 @@ The conditions are SQL, so that a list can apply them before its LIMIT and its p
 They read a row of `feed_post` named `post`. This is the lowest package, so all others can use them.
 """
 
+import functools
+
 # The post is neither hidden nor deleted. It may be the community's, or an item of any source.
 VISIBLE = "post.visible"
 # The community can open the post by its link, and like, view and report it.
@@ -28,6 +30,21 @@ def readable(source: str | None) -> str:
 def listed(source: str | None) -> str:
     """LISTED for the community, and ITEM for a source, whose readers mute nobody."""
     return LISTED if source is None else ITEM
+
+
+def within(statement: str, source: str | None) -> str:
+    """The statement with `{readable}` filled in. Bind `source` when you run it."""
+    return _filled(statement, readable(source))
+
+
+@functools.cache
+def _filled(statement: str, condition: str) -> str:
+    return statement.replace("{readable}", condition)
+
+
+def tag(key: str, source: str | None) -> str:
+    """A tag as `feed_taggedpost` has it. No source's name has a slash, nor a community's tag."""
+    return key if source is None else f"{source}/{key}"
 
 
 def blocks(owner_id: str, actor_id: str) -> str:

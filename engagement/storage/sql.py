@@ -1,6 +1,7 @@
 """Raw SQL for the paths where building an ORM query costs more than running it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -55,6 +56,11 @@ def rows(statement: str, parameters: Parameters = None) -> list[Any]:
 def array(numbers: Iterable[int | str]) -> str:
     """An array of numbers or hex strings, several times faster than psycopg adapts a list."""
     return f"{{{','.join(map(str, numbers))}}}"
+
+
+def times(moments: Sequence[datetime | None]) -> str:
+    """The same for times. It is empty if all are None, and `unnest` then pads it with NULL."""
+    return array(at.isoformat() if at else "NULL" for at in moments) if any(moments) else "{}"
 
 
 def among(ids: Sequence[int]) -> tuple[str, dict[str, Any]]:

@@ -23,7 +23,7 @@ def issue(*, user_id: int, name: str = "", service: bool = False) -> str:
     """A new token. This is the only time that it can be read."""
     token = f"tf_{secrets.token_urlsafe(32)}"
     ApiToken.objects.create(
-        user_id=user_id, digest=_digest(token), hint=token[:8], name=name, service=service
+        user_id=user_id, digest=digest(token), hint=token[:8], name=name, service=service
     )
     return token
 
@@ -55,10 +55,10 @@ WHERE digest = %(digest)s AND is_active
 
 def find(token: str) -> Grant | None:
     """Whose token this is. Never cached: a revocation or suspension holds from the next request."""
-    for service, *values in sql.prepared(FIND, {"digest": _digest(token)}):
+    for service, *values in sql.prepared(FIND, {"digest": digest(token)}):
         return Grant(User.from_db(DEFAULT_DB_ALIAS, FIELDS, values), service)
     return None
 
 
-def _digest(token: str) -> bytes:
+def digest(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()

@@ -35,6 +35,13 @@ class Post(Importable):
         help_text="Empty if all of `html` fits in a list.",
     )
     tags = ArrayField(models.CharField(), db_default=[], default=list, editable=False)
+    given_tags = ArrayField(
+        models.CharField(),
+        db_default=[],
+        default=list,
+        editable=False,
+        help_text="Those that its source gave beside the text. They come first in `tags`.",
+    )
     url = models.URLField(
         max_length=MAX_URL,
         blank=True,
@@ -42,6 +49,12 @@ class Post(Importable):
         default="",
         editable=False,
         help_text="Its address on its source's site. The server never fetches it.",
+    )
+    unclaimed = models.BooleanField(
+        db_default=False,
+        default=False,
+        editable=False,
+        help_text="It is an item that a browser created, and its backend has not described.",
     )
     has_images = models.BooleanField(db_default=False, default=False, editable=False)
     parent_id = models.BigIntegerField(
@@ -118,6 +131,7 @@ class Post(Importable):
                 condition=Q(parent_id__isnull=False),
                 name="post_by_parent",
             ),
+            models.Index(fields=["source"], condition=Q(unclaimed=True), name="item_unclaimed"),
             models.Index(fields=["id"], condition=Q(html=None), name="post_unrendered"),
             models.Index(
                 fields=["author", "created_at", "id"], include=["visible"], name="post_by_author"
@@ -172,7 +186,10 @@ class Reply(models.Model):
 
 
 class TaggedPost(models.Model):
-    """The index of `Post.tags`, in the order of a tag's list. A trigger keeps it."""
+    """The index of `Post.tags`, in the order of a tag's list. A trigger keeps it.
+
+    An item's tags are here as `visibility.tag` spells them, so no list steps over another's.
+    """
 
     pk = models.CompositePrimaryKey("post", "tag")
     post = CascadeKey(Post, related_name="+")

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
@@ -13,6 +14,34 @@ class Source(models.Model):
         default=False,
         editable=False,
         help_text="It is a site that counts its own items here, and no part of the community.",
+    )
+    # The rest means nothing for an imported community.
+    origins = ArrayField(
+        models.CharField(),
+        blank=True,
+        db_default=[],
+        default=list,
+        help_text="The sites whose pages may call from a browser, such as https://example.com.",
+    )
+    guest_likes = models.BooleanField(
+        db_default=False, default=False, help_text="Readers may like without signing in."
+    )
+    max_browser_items = models.PositiveIntegerField(
+        db_default=10_000,
+        default=10_000,
+        help_text="How many items browsers may create that its backend has not named.",
+    )
+    secret = models.CharField(
+        db_default="",
+        default="",
+        editable=False,
+        help_text="Its backend signs its readers' tokens with this.",
+    )
+    viewer_salt = models.CharField(
+        db_default="",
+        default="",
+        editable=False,
+        help_text="Hashes the viewers that its backend names. It never changes.",
     )
 
     def __str__(self) -> str:

@@ -1,7 +1,7 @@
 """A post as readers get it, on a page or as JSON: its text, its counts and their own like."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any, Literal, TypedDict
 
@@ -130,32 +130,50 @@ CARDS = f"""
 SELECT post.id, author_id, username, display_name, avatar, title, {{text}}, format,
        nullif(tags, '{{{{}}}}'), {IMAGES},
        post.external_id, post.created_at, edited_at, {LIKED},
-       parent_id, CASE WHEN parent_id IS NOT NULL THEN {PARENT_AUTHOR} END
+       parent_id, CASE WHEN parent_id IS NOT NULL THEN {PARENT_AUTHOR} END{{more}}
 FROM feed_post post, LATERAL (
     SELECT username, display_name, avatar FROM feed_user WHERE id = author_id LIMIT 1
 ) author
 WHERE {{wanted}}
 """
-WHOLE_CARDS = CARDS.format(text=WHOLE, wanted=WANTED)
-EXCERPT_CARDS = CARDS.format(text=EXCERPT, wanted=WANTED)
-HELD_CARDS = CARDS.format(text=WHOLE, wanted=OWN_HELD)
+WHOLE_CARDS = CARDS.format(text=WHOLE, wanted=WANTED, more="")
+EXCERPT_CARDS = CARDS.format(text=EXCERPT, wanted=WANTED, more="")
+HELD_CARDS = CARDS.format(text=WHOLE, wanted=OWN_HELD, more="")
+ITEM_CARDS = CARDS.format(text=WHOLE, wanted=f"{CHOSEN} AND {visibility.ITEM}", more=", url")
 TALLIES = f"SELECT post.id, {LIKED} FROM feed_post post WHERE {WANTED}"
 FIELDS = [field.name for field in fields(Card)]
 ANY_SIZE = 2**31 - 1
 
 
 def for_list(
-    post_ids: Sequence[int], *, reader_id: int | None, excerpts: bool = False, size: int = ANY_SIZE
+    post_ids: Sequence[int],
+    *,
+    reader_id: int | None,
+    source: str | None = None,
+    excerpts: bool = False,
+    size: int = ANY_SIZE,
 ) -> list[Card]:
     """The readable ones among these posts, in the given order, with display counts.
 
     With `excerpts`, `html` holds only the start, and `body` is not for showing.
-    Without, it may raise `TooLarge`.
+    Without, it may raise `TooLarge`. A source's items are always whole.
     """
+    if source is not None:
+        return _items(post_ids, reader_id, source, size)
     rows = _readable(EXCERPT_CARDS if excerpts else WHOLE_CARDS, post_ids, reader_id, size=size)
     numbers = counts.for_list([row[0] for row in rows])
     site = settings.SITE_URL
     return [_card(site, numbers[row[0]], excerpts, *row) for row in rows]
+
+
+def _items(post_ids: Sequence[int], reader_id: int | None, source: str, size: int) -> list[Card]:
+    """An item's author is its source, and its address is on that site, or empty."""
+    rows = _readable(ITEM_CARDS, post_ids, reader_id, size=size, source=source)
+    numbers, author = counts.for_list([row[0] for row in rows]), Author(source, source, None)
+    return [
+        replace(_card(None, numbers[row[0]], False, *row), url=url, author=author)
+        for *row, url in rows
+    ]
 
 
 def for_post(post_id: int, *, reader_id: int | None) -> Card:
@@ -203,7 +221,7 @@ def how_many_fit(post_ids: Sequence[int], size: int) -> int:
 
 
 def _readable(
-    statement: str, post_ids: Sequence[int], reader_id: int | None, **others: int
+    statement: str, post_ids: Sequence[int], reader_id: int | None, **others: object
 ) -> list[Any]:
     if not post_ids:
         return []
@@ -213,7 +231,7 @@ def _readable(
 
 
 def _card(
-    site_url: str,
+    site_url: str | None,  # None for an item.
     numbers: counts.Counts,
     excerpt: bool,
     post_id: int,
@@ -232,7 +250,9 @@ def _card(
 ) -> Card:
     if body is None:
         raise TooLarge
-    if html is None:  # It was written past `posts`, and the worker has not reached it yet.
+    if html is None and site_url is None:
+        html = rendering.render_item(body=body, tags=[]).html
+    elif html is None:  # It was written past `posts`, and the worker has not reached it yet.
         html, start, tags, _ = rendering.render(
             title=title, body=body, format=format, author_id=None if excerpt else author_id
         )

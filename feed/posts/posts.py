@@ -147,7 +147,11 @@ def rewrite(
 def _render(post: Post) -> list[int]:
     """Fill in the fields that follow from the text. Returns the accounts that it mentions."""
     post.html, post.excerpt_html, post.tags, mentioned = rendering.render(
-        title=post.title, body=post.body, format=post.format, author_id=post.author_id
+        title=post.title,
+        body=post.body,
+        format=post.format,
+        author_id=post.author_id,
+        given_tags=post.given_tags,
     )
     return mentioned
 

@@ -3,6 +3,8 @@
 import json
 import math
 import time
+from collections.abc import Mapping
+from typing import Any
 
 from django.db.models import Q
 
@@ -12,7 +14,7 @@ from feed.posts import rendering
 from feed.posts.rendering import Rendered
 
 BATCH = 200
-TEXT = ("title", "body", "format", "author_id")
+TEXT = ("title", "body", "format", "author_id", "given_tags")
 
 
 def render(*, seconds: float = math.inf, only: Q | None = None) -> int:
@@ -22,13 +24,13 @@ def render(*, seconds: float = math.inf, only: Q | None = None) -> int:
     """
     deadline, stored = time.monotonic() + seconds, 0
     posts = Post.objects.filter(only or Q(), html=None)
-    pending = remaining = posts.order_by("-pk").values("pk", *TEXT)
+    pending = remaining = posts.order_by("-pk").values("pk", "unlisted", *TEXT)
     while True:
         with batches.by_index():
             batch = list(remaining[:BATCH])
         rendered = {}
         for post in batch:
-            rendered[post["pk"]] = rendering.render(**{name: post[name] for name in TEXT})
+            rendered[post["pk"]] = _render(post)
             if time.monotonic() > deadline:
                 break
         if not rendered:
@@ -43,6 +45,12 @@ def render(*, seconds: float = math.inf, only: Q | None = None) -> int:
         if time.monotonic() > deadline:
             return stored
         remaining = pending.filter(pk__lt=min(rendered))
+
+
+def _render(post: Mapping[str, Any]) -> Rendered:
+    if post["unlisted"]:
+        return rendering.render_item(body=post["body"], tags=post["given_tags"])
+    return rendering.render(**{name: post[name] for name in TEXT})
 
 
 # `bulk_update` takes longer to build its statement than the posts take to render.

@@ -2,14 +2,14 @@
 
 from django_redis import get_redis_connection
 
-from engagement import cache, likes
+from engagement import cache, likes, visibility
 from engagement.storage import sql
 from tests import factories
 
 
 def commit(user, post, *, liked=True):
     """Write the row. Returns the call that then tells Redis, or None if nothing changed."""
-    statement = likes.ADD if liked else likes.REMOVE
+    statement = visibility.within(likes.ADD if liked else likes.REMOVE, None)
     [(transaction_id,)] = sql.prepared(statement, {"user": user.pk, "post": post.pk})
     change = {"post_id": post.pk, "transaction_id": transaction_id, "likes": 1 if liked else -1}
     return transaction_id and (lambda: cache.change(**change))

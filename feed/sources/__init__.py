@@ -1,0 +1,1 @@
+"""Other sites that count their own items here. docs/sources.md explains them."""
