@@ -13,8 +13,9 @@ from drf_spectacular.utils import extend_schema
 
 from engagement.storage import sql
 from feed.api import codec, serializers
-from feed.api.authentication import BearerAuthentication
+from feed.api.authentication import BearerAuthentication, KeyAuthentication
 from feed.models import USERNAME_PATTERN
+from feed.sources.sources import NAME_PATTERN
 
 INTRODUCTION = """
 Make a token in your account settings and send it as `Authorization: Bearer TOKEN`. If you are
@@ -24,7 +25,11 @@ Follow a list's `next` until it is null. Every error has the shape `Error`. Writ
 rate limited: watch `RateLimit-Remaining`, and after a 429 wait for `Retry-After` seconds.
 """
 ID = {"type": "integer", "format": "int64", "minimum": 1, "maximum": sql.MAX_ID}
-IN_PATH = {"id": ID, "username": {"type": "string", "pattern": f"^{USERNAME_PATTERN}$"}}
+IN_PATH = {
+    "id": ID,
+    "username": {"type": "string", "pattern": f"^{USERNAME_PATTERN}$"},
+    "name": {"type": "string", "pattern": f"^{NAME_PATTERN}$"},
+}
 
 
 def operation(
@@ -89,6 +94,11 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer"}
+
+
+class KeyScheme(BearerScheme):
+    target_class = KeyAuthentication  # type: ignore[assignment]
+    name = "key"
 
 
 def _add_example_ids(part: Any) -> None:

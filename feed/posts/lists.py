@@ -100,19 +100,20 @@ def search(
     correct: bool = True,
 ) -> CardPage[searching.Results]:
     choose = partial(searching.find, query, sort=sort, source=source, correct=correct)
-    return _page(choose, reader_id, paging)
+    return _page(choose, reader_id, paging, source)
 
 
 def _page(
-    choose: Callable[..., AnOrder], reader_id: int | None, paging: Paging
+    choose: Callable[..., AnOrder], reader_id: int | None, paging: Paging, source: str | None = None
 ) -> CardPage[AnOrder]:
+    for_list = partial(cards.for_list, reader_id=reader_id, source=source)
     choose = partial(choose, reader_id=reader_id, cursor=paging.cursor)
     order = choose(limit=paging.limit)
     try:
         share = MAX_PAGE_BYTES // paging.limit
-        shown = cards.for_list(order.ids, reader_id=reader_id, excerpts=paging.excerpts, size=share)
+        shown = for_list(order.ids, excerpts=paging.excerpts, size=share)
     except cards.TooLarge:
         if (limit := cards.how_many_fit(order.ids, MAX_PAGE_BYTES)) < len(order.ids):
             order = choose(limit=limit)
-        shown = cards.for_list(order.ids, reader_id=reader_id)
+        shown = for_list(order.ids)
     return CardPage(shown, order)

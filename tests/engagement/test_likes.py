@@ -118,7 +118,7 @@ def test_a_batch_has_the_effect_of_its_intents_in_order(batches):
     for batch in batches:
         intents = [Intent(accounts[a].pk, targets[p].pk, liked) for a, p, liked in batch]
         changed = 0
-        for user_id, post_id, liked in intents:
+        for user_id, post_id, liked, _ in intents:
             changed += ((user_id, post_id) in model) != liked
             (model.add if liked else model.discard)((user_id, post_id))
         assert likes.apply(intents) == changed
