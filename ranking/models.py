@@ -92,14 +92,72 @@ class Ranking(models.Model):
 
 
 class Place(models.Model):
-    pk = models.CompositePrimaryKey("ranking", "position")
+    """A post's place in the community's list or in a source's. An idle source has no rows."""
+
+    pk = models.CompositePrimaryKey("ranking", "source", "position")
     ranking = CascadeKey(Ranking, related_name="places")
+    source = models.CharField(db_default="", help_text="Empty for the community.")
     position = models.IntegerField()
     post_id = models.BigIntegerField()
-    reason = models.CharField()
+    # What its reason counts. The number is read with the page, so that it is always true.
+    by_views = models.BooleanField(db_default=False)
+    hours = models.FloatField(db_default=48)
 
     def __str__(self) -> str:
-        return f"{self.position}. Post {self.post_id}: {self.reason}"
+        return f"{self.position}. Post {self.post_id}"
+
+
+class Discount(models.Model):
+    """How much of a post's score the latest ranking counted. A post with no row counted in full."""
+
+    post_id = models.BigIntegerField(primary_key=True)
+    share = models.FloatField()
+
+    def __str__(self) -> str:
+        return f"Post {self.post_id} counts for {self.share:.0%}"
+
+
+class WithdrawnLike(models.Model):
+    """When a like that was taken back was first given, so that giving it again gains nothing.
+
+    A trigger writes it. It has no foreign keys, whose locks an unlike would have to wait for.
+    """
+
+    pk = models.CompositePrimaryKey("user_id", "post_id")
+    user_id = models.BigIntegerField()
+    post_id = models.BigIntegerField()
+    liked_at = models.DateTimeField()
+    withdrawn_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"Withdrawn like of post {self.post_id} by account {self.user_id}"
+
+
+class Ring(models.Model):
+    """Accounts that like the same few authors, whom hardly anyone else likes."""
+
+    found_at = models.DateTimeField()
+    seen_at = models.DateTimeField(help_text="When the job last found it.")
+    # The evidence, from the run that saw the most of it.
+    authors = models.IntegerField()
+    posts = models.IntegerField()
+    likes_inside = models.IntegerField(help_text="From its members, on those posts.")
+    likes_outside = models.IntegerField(help_text="From everyone else, on those posts.")
+
+    def __str__(self) -> str:
+        return f"Ring {self.pk}"
+
+
+class RingMember(models.Model):
+    user = CascadeKey("feed.User", related_name="+")
+    ring = CascadeKey(Ring, related_name="members", db_index=True)
+    cleared = models.BooleanField(db_default=False, help_text="A moderator found it innocent.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user"], name="one_ring_each")]
+
+    def __str__(self) -> str:
+        return f"Account {self.user_id} in ring {self.ring_id}"
 
 
 class DiscountedViews(models.Model):

@@ -86,8 +86,14 @@ def liked(*, reader_id: int, paging: Paging = FIRST_PAGE) -> CardPage[pagination
     return _page(timelines.liked, reader_id, paging)
 
 
-def trending(*, reader_id: int | None, paging: Paging = FIRST_PAGE) -> CardPage[trends.Trending]:
-    return _page(trends.page, reader_id, paging)
+def trending(
+    *, reader_id: int | None, paging: Paging = FIRST_PAGE, source: str | None = None
+) -> CardPage[trends.Trending]:
+    page = _page(partial(trends.page, source=source), reader_id, paging)
+    reasons = page.order.reasons
+    for card in page.cards:
+        reasons[card.id] = reasons[card.id].beside(likes=card.like_count, views=card.view_count)
+    return page
 
 
 def search(

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.template.defaultfilters import pluralize
-
 from engagement import visibility
 from engagement.storage import sql
 from ranking import weights
@@ -16,7 +14,9 @@ class Score(NamedTuple):
     """Counts are of the trending window, less the author's like and inactive accounts."""
 
     post_id: int
-    allowed: bool  # Readable, no reply, and not kept out by a moderator.
+    author_id: int
+    source: str  # Empty for the community.
+    allowed: bool  # Visible, no reply, and not kept out by a moderator.
     qualifies: bool  # Has enough likers or signed-in viewers.
     likes: int
     signed_in_views: int
@@ -27,23 +27,6 @@ class Score(NamedTuple):
     score: float
     fresh_likes: int  # These two are of the last half-life only.
     fresh_views: int
-    # Totals are kept by clock hour. These say if the hour in which each period begins had any.
-    fresh_is_cut: bool
-    window_is_cut: bool
-
-    @property
-    def reason(self) -> str:
-        """Why it trends, such as "412 likes in the last 6 hours"."""
-        weight = weights.trending()
-        if self.likes >= weight.min_likers and self.like_points * 2 >= self.signed_in_points:
-            noun, fresh, whole = "like", self.fresh_likes, self.likes
-        else:
-            noun, fresh, whole = "view", self.fresh_views, self.signed_in_views + self.guest_views
-        count, hours, cut = whole, weight.window_hours, self.window_is_cut
-        if fresh * 2 > whole:
-            count, hours, cut = fresh, min(weight.half_life_hours, hours), self.fresh_is_cut
-        period = "hour" if hours == 1 else f"{hours:g} hours"
-        return f"{'At least ' * cut}{count:,} {noun}{pluralize(count)} in the last {period}"
 
 
 KEYS = "SELECT array_agg(viewer_key ORDER BY viewer_key)::text, count(*) FROM feed_user WHERE "
@@ -73,10 +56,6 @@ SELECT post_id, hour, likes, views, signed_in_views FROM engagement_hourlytotal
 UNION ALL
 SELECT post_id, hour, likes, views, signed_in_views FROM engagement_ledger
 """
-CUT = f"""(
-    SELECT sum(likes + views) > 0 FROM ({HOURS}) hours
-    WHERE post_id = sums.post_id AND hour = engagement_hour(%({{start}})s)
-) IS TRUE"""
 
 # An unlike takes back what its like gave, so liking again and again sums to one.
 SCORES = f"""
@@ -98,8 +77,8 @@ WITH hours AS (
         HAVING sum(likes) >= %(min_likers)s OR sum(signed_in_views) >= %(min_viewers)s
             OR post_id = %(post)s
     ) busy, LATERAL (
-        SELECT post_id, author_id, may_trend AND ({visibility.READABLE})
-            AND {visibility.NOT_A_REPLY} AS allowed, (
+        SELECT post_id, author_id, CASE WHEN unlisted THEN source_id ELSE '' END AS source,
+               may_trend AND {visibility.VISIBLE} AND {visibility.NOT_A_REPLY} AS allowed, (
             SELECT engagement_hour(created_at) FROM engagement_like own
             WHERE own.user_id = author_id AND own.post_id = post.id
         ) own_like
@@ -122,7 +101,7 @@ WITH hours AS (
         WHERE %(lookups)s > 0 AND signed_in_views > 0 AND hour > %(since)s AND hour <= %(now)s
     ) parts
 ), sums AS (
-    SELECT post_id, author_id, allowed,
+    SELECT post_id, author_id, source, allowed,
            sum(likes)::bigint likes,
            sum(signed_in_views)::bigint signed_in_views,
            sum(views - signed_in_views)::bigint guest_views,
@@ -132,8 +111,8 @@ WITH hours AS (
                guest_points,
            sum(likes * fresh::int)::bigint fresh_likes,
            sum(views * fresh::int)::bigint fresh_views
-    FROM counted JOIN (SELECT post_id, author_id, allowed FROM active) posts USING (post_id)
-    GROUP BY post_id, author_id, allowed
+    FROM counted JOIN (SELECT post_id, author_id, source, allowed FROM active) posts USING (post_id)
+    GROUP BY post_id, author_id, source, allowed
 ), scores AS (
     SELECT *, like_points + signed_in_points + guest_points AS score, CASE
         WHEN likes >= %(min_likers)s THEN true
@@ -148,23 +127,25 @@ WITH hours AS (
             SELECT coalesce(sum(viewers), 0) FROM ranking_discountedviews
             WHERE post_id = sums.post_id AND hour > %(since)s
         )
-    END AS qualifies,
-    {CUT.format(start="fresh")} AS fresh_is_cut, {CUT.format(start="since")} AS window_is_cut
+    END AS qualifies
     FROM sums
 )
 """
 COLUMNS = ", ".join(Score._fields)
 HIGHEST = f"""{SCORES}
 SELECT {COLUMNS} FROM (
-    SELECT *, row_number() OVER (PARTITION BY author_id ORDER BY score DESC, post_id DESC) nth
-    FROM scores WHERE allowed AND qualifies
-) ranked
-WHERE nth <= %(per_author)s ORDER BY score DESC, post_id DESC LIMIT %(count)s
+    SELECT *, row_number() OVER (PARTITION BY source ORDER BY score DESC, post_id DESC) place FROM (
+        SELECT *, row_number() OVER (PARTITION BY author_id ORDER BY score DESC, post_id DESC) nth
+        FROM scores WHERE allowed AND qualifies
+    ) by_author
+    WHERE nth <= %(per_author)s OR source <> ''
+) by_source
+WHERE place <= %(count)s ORDER BY source, place
 """
 
 
 def highest(now: datetime, count: int) -> list[Score]:
-    """The posts that trend, the highest score first."""
+    """The best posts of the community and of each source, the highest score first."""
     parameters = _parameters(now, SUSPENDED, post=None, count=count)
     return [Score(*row) for row in sql.rows(HIGHEST, parameters)]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import groupby
 from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
@@ -12,7 +13,8 @@ from engagement import visibility
 from engagement.storage import pagination, sql
 from ranking import weights
 from ranking.models import Place, Ranking
-from ranking.trending import score
+from ranking.trending import reasons, score
+from ranking.trending.reasons import Reason
 
 PLACES = 500
 # At one a minute, a reader has three hours to finish paging.
@@ -24,7 +26,7 @@ CURRENT_FOR = timedelta(minutes=3)
 class Trending(NamedTuple):
     ids: list[int]
     next_cursor: str | None
-    reasons: dict[int, str]  # True at `computed_at`.
+    reasons: dict[int, Reason]  # True as the page is read.
     computed_at: datetime | None  # None until the job has first run.
     current: bool  # False if the job has stopped, or never run.
 
@@ -43,23 +45,31 @@ class Explanation(NamedTuple):
     guest_points: float = 0
 
 
-PAGE = f"""
+# A post whose likes or views have all gone since the ranking has no reason left to be in it.
+PAGE = """
 SELECT ranking.id, computed_at,
        (SELECT computed_at FROM ranking_ranking ORDER BY id DESC LIMIT 1), place.*
 FROM (
     SELECT * FROM ranking_ranking WHERE id <= %(ranking)s::bigint ORDER BY id DESC LIMIT 1
 ) ranking LEFT JOIN LATERAL (
-    SELECT position, post_id, reason FROM ranking_place
-    WHERE ranking_id = ranking.id AND position > %(after)s::bigint
-      AND {visibility.by_id(f"({visibility.LISTED}) AND post.may_trend", "post_id")}
-    ORDER BY position LIMIT {{rows}}
+    SELECT position, post_id, by_views, hours, recent.* FROM (
+        SELECT * FROM ranking_place
+        WHERE ranking_id = ranking.id AND source = %(source)s AND position > %(after)s::bigint
+          AND {listed}
+        ORDER BY position OFFSET 0
+    ) listed, ranking_recent(post_id, by_views, hours, %(now)s) recent
+    WHERE recent.count > 0 ORDER BY position LIMIT {rows}
 ) place ON true
 ORDER BY position
 """
 
 
 def page(
-    *, reader_id: int | None = None, cursor: str | None = None, limit: int = pagination.PAGE_SIZE
+    *,
+    reader_id: int | None = None,
+    cursor: str | None = None,
+    limit: int = pagination.PAGE_SIZE,
+    source: str | None = None,
 ) -> Trending:
     """A page of the latest ranking, or of the one that the cursor came from.
 
@@ -68,18 +78,21 @@ def page(
     A bad or expired cursor raises `ValidationError`.
     """
     wanted, after = pagination.position(cursor, sql.MAX_ID, PLACES) if cursor else (sql.MAX_ID, 0)
-    parameters = {"ranking": wanted, "after": after, "reader": reader_id or 0}
-    rows = sql.prepared(PAGE.format(rows=limit + 1), parameters)
+    now = timezone.now()
+    listed = visibility.by_id(f"{visibility.listed(source)} AND post.may_trend", "post_id")
+    parameters = {"ranking": wanted, "after": after, "reader": reader_id or 0, "now": now}
+    rows = sql.prepared(
+        PAGE.format(listed=listed, rows=limit + 1), parameters | {"source": source or ""}
+    )
     if cursor and (not rows or rows[0][0] != wanted):
         raise ValidationError({"cursor": "This list has expired. Start again from its first page."})
     if not rows:
         return Trending([], None, {}, None, current=False)
     ranking, computed_at, latest_at = rows[0][:3]
     places = [row[3:] for row in rows if row[3] is not None]
-    reasons = {post_id: reason for _, post_id, reason in places[:limit]}
+    why = {post_id: Reason(*parts) for _, post_id, *parts in places[:limit]}
     next_cursor = pagination.next_cursor([(ranking, position) for position, *_ in places], limit)
-    current = timezone.now() - latest_at < CURRENT_FOR
-    return Trending(list(reasons), next_cursor, reasons, computed_at, current)
+    return Trending(list(why), next_cursor, why, computed_at, now - latest_at < CURRENT_FOR)
 
 
 @transaction.atomic
@@ -88,8 +101,17 @@ def recompute() -> None:
     sql.lock("trending")
     ranking = Ranking.objects.create(computed_at=timezone.now())
     Place.objects.bulk_create(
-        Place(ranking=ranking, position=position, post_id=post.post_id, reason=post.reason)
-        for position, post in enumerate(score.highest(ranking.computed_at, PLACES), 1)
+        Place(
+            ranking=ranking,
+            source=source,
+            position=position,
+            post_id=post.post_id,
+            **reasons.subject(post),
+        )
+        for source, posts in groupby(
+            score.highest(ranking.computed_at, PLACES), lambda post: post.source
+        )
+        for position, post in enumerate(posts, 1)
     )
     Ranking.objects.filter(pk__in=Ranking.objects.order_by("-pk")[RANKINGS_KEPT:]).delete()
     score.drop_old_discounts(ranking.computed_at)
@@ -117,7 +139,7 @@ def explain(post_id: int) -> Explanation:
     if not post.allowed:
         verdict = "A reply, out of sight, or kept out of trending by a moderator."
     elif position:
-        verdict = f"Trending with {post.reason.lower()}."
+        verdict = "Trending."
     elif not post.qualifies:
         verdict = (
             f"Needs {weight.min_likers:g} recent likers other than its author, "

@@ -8,6 +8,7 @@ from engagement import counts, likes
 from engagement.models import CarriedViews, Heartbeat, LedgerEntry, Like, View
 from feed import deletion
 from feed.models import Post, User
+from feed.posts import lists
 from ranking import tasks
 from ranking.models import DiscountedViews, Place, Ranking
 from ranking.trending import trending
@@ -138,6 +139,42 @@ def test_the_reason_claims_no_exact_number_when_its_period_begins_inside_a_busy_
     factories.likes(post, 4, created_at=now - timedelta(hours=5, minutes=50))
     ranked()
     assert trending.page().reasons[post.pk] == "At least 30 likes in the last 6 hours"
+
+
+def test_a_reason_follows_the_likes_between_two_rankings(post):
+    likers = factories.likes(post, 40)
+    ranked()
+    Like.objects.filter(user__in=likers[3:]).delete()
+    assert trending.page().reasons == {post.pk: "3 likes in the last 6 hours"}
+    Like.objects.all().delete()
+    assert trending.page().ids == []
+
+
+def test_a_reason_is_true_of_its_period_when_the_ranking_is_old(post, monkeypatch):
+    factories.likes(post, 30, created_at=hours_ago(4.5))
+    factories.likes(post, 4)
+    ranked()
+    later = hours_ago(-2.6)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    assert trending.page().reasons == {post.pk: "4 likes in the last 6 hours"}
+
+
+def test_a_reason_counts_what_the_score_leaves_out(post):
+    factories.likes(post, 3)
+    likes.add(user_id=post.author_id, post_id=post.pk)
+    ranked()
+    assert trending.page().reasons == {post.pk: "4 likes in the last 6 hours"}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_reason_is_never_above_a_card_whose_count_is_behind(post):
+    factories.likes(post, 3)
+    ranked()
+    assert lists.trending(reader_id=None).cards[0].like_count == 3
+    factories.likes(post, 37)
+    page = lists.trending(reader_id=None)
+    assert page.cards[0].like_count == 3
+    assert page.order.reasons == {post.pk: "At least 3 likes in the last 6 hours"}
 
 
 def test_a_reply_does_not_trend():
