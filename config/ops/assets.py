@@ -22,8 +22,12 @@ UNUSED = ["*.map", "redoc", "rest_framework", "i18n", ".*"]
 
 
 class Storage(CompressedManifestStaticFilesStorage):
-    # Django's rules for url() and @import in CSS, less those that demand the source maps.
-    patterns = (("*.css", CompressedManifestStaticFilesStorage.patterns[0][1][:2]),)
+    patterns = (
+        # Django's rules for url() and @import in CSS, less those that demand the source maps.
+        ("*.css", CompressedManifestStaticFilesStorage.patterns[0][1][:2]),
+        # Django's own rules for modules would also rewrite what only looks like one in a library.
+        ("feed/*.js", ((r'(?P<matched>from "(?P<url>\./[^"]+)")', 'from "%(url)s"'),)),
+    )
 
     def stored_name(self, name: str) -> str:
         """A file that was not collected, as in tests, is served from its app by its own name."""

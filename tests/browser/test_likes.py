@@ -5,12 +5,13 @@ from playwright.sync_api import expect
 
 from engagement import counts, likes
 from engagement.models import CarriedViews, Like
+from feed.counting import pace
 from feed.models import Mute, Post
 from feed.posts import text
 from tests import factories
 from tests.browser.steps import Held, card, expect_likes, heart, set_hidden, sign_in
 
-POLL_MS = 5_000
+POLL_MS = pace.SLOWEST * 1_000
 
 
 @pytest.mark.parametrize("javascript", [True, False])
