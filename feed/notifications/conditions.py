@@ -1,4 +1,4 @@
-"""What still counts, as SQL that the job, the list, the badge and the mail all share.
+"""What still counts, as SQL that the job, the list and the mail all share.
 
 It reads rows named `line` (a notification) and `event`. Each scalar subquery is one index probe.
 """

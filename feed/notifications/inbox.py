@@ -1,4 +1,4 @@
-"""A member's list of notifications and its badge. Both check what they show against the rows."""
+"""A member's list of notifications, which is checked against the rows, and its badge."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -161,25 +161,26 @@ def _notice(row: Row, people: dict[int, Author], quotes: dict[int, Quote]) -> No
     )
 
 
-# For a reader with nothing unread, Postgres would plan COUNT_UNREAD again on every page.
-ANY_UNREAD = """
-SELECT FROM notifications_notification
-WHERE recipient_id = %(reader)s::bigint AND count > 0 AND position > read_through
-ORDER BY position DESC LIMIT 1
-"""
+# Every member's page runs this, so it trusts the job's marks and checks no event against the rows.
+# The job empties a line of likes that goes out of sight. A planner that could see the reader's id
+# would plan again for each one who has nothing unread.
 COUNT_UNREAD = f"""
 SELECT count(*) FROM (
     SELECT FROM notifications_notification line
-    WHERE recipient_id = %(reader)s::bigint AND {unread()} AND {IN_SIGHT}
+    WHERE recipient_id = (SELECT %(reader)s::bigint) AND count > 0 AND position > read_through
+      AND (kind = 'like' OR {IN_SIGHT}) AND (kind = 'moderation' OR (
+        SELECT true FROM notifications_event
+        WHERE notification_id = ANY(ARRAY[line.id]) AND counted AND id > line.read_through
+        ORDER BY notification_id DESC, id DESC LIMIT 1
+    ))
     ORDER BY position DESC LIMIT {MAX_BADGE + 1}
 ) unread
 """
 
 
 def count_unread(reader_id: int) -> int:
-    """How many lines of the list are unread, up to one more than MAX_BADGE."""
-    reader = {"reader": reader_id}
-    return sql.prepared(COUNT_UNREAD, reader)[0][0] if sql.prepared(ANY_UNREAD, reader) else 0
+    """How many lines were unread at the job's last run, up to one more than MAX_BADGE."""
+    return sql.prepared(COUNT_UNREAD, {"reader": reader_id})[0][0]
 
 
 MARK = f"""
