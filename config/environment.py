@@ -65,6 +65,18 @@ def count(text: str) -> int:
     return int(text)
 
 
+def days_to_keep(least: int) -> Callable[[str], int | None]:
+    def parse(text: str) -> int | None:
+        if text and not (text.isdecimal() and len(text) < 6 and int(text) >= least):
+            raise ValueError(
+                f"unset, or a whole number from {least} to 99999: trending, and counting each "
+                f"viewer once, need the views of the last {least} days"
+            )
+        return int(text) if text else None
+
+    return parse
+
+
 def amount(text: str) -> float:
     try:
         if 0 < float(text) < math.inf:

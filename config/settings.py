@@ -1,9 +1,10 @@
 """Every setting, read from the environment. docs/operations.md has the table."""
 
+import math
 from pathlib import Path
 
 from config import addresses
-from config.environment import amount, flag, read, weights, whole_number
+from config.environment import amount, days_to_keep, flag, read, weights, whole_number
 from config.ops import logs
 from config.stack import paths, roles
 from config.stack.postgres import Postgres
@@ -199,6 +200,13 @@ MODEL_DIR = read("TALLYFEED_MODEL_DIR", Path, str(DATA_DIR / "models")).expandus
 SEARCH_WEIGHTS = read("TALLYFEED_SEARCH_WEIGHTS", weights)
 TRENDING_WEIGHTS = read("TALLYFEED_TRENDING_WEIGHTS", weights)
 
+# History
+
+# Whole days before today. Trending reads both the hours and the view rows of its window.
+_window_days = math.ceil(max(48, min(1000, TRENDING_WEIGHTS.get("window_hours", 0))) / 24)
+KEEP_HOUR_DAYS = max(8, _window_days)
+KEEP_VIEW_DAYS = read("TALLYFEED_KEEP_VIEW_DAYS", days_to_keep(_window_days))
+
 # Jobs
 
 CELERY_BROKER_URL = _redis.broker_url
@@ -215,6 +223,7 @@ CELERY_BEAT_SCHEDULER = "config.ops.scheduler:Scheduler"
 JOB_SECONDS = {
     "engagement.tasks.refresh": REFRESH_SECONDS,
     "engagement.tasks.reconcile": RECONCILE_SECONDS,
+    "engagement.tasks.compact": 20,
     "engagement.tasks.tidy": 600,
     "ranking.tasks.embed": 3,
     "ranking.tasks.trend": 60,

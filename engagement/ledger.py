@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from engagement import days
+from engagement.models import DailyTotals, HourlyTotal, Total
 from engagement.storage import sql
 
 # A reader that had to add up more rows than this folds them for the next one. That bounds the
@@ -40,8 +42,11 @@ def read(post_ids: Sequence[int]) -> Reading:
     return Reading(counts, [row[0] for row in rows if row[4] > LONG_TAIL], *rows[0][5:])
 
 
+ADD_DAYS = days.ADD.format(
+    days="engagement_dailytotals", key="post_id", rows=f"sums WHERE {days.IS_OLD}"
+)
 # In order, so that after a large import a post's totals lie together on disk.
-FOLD = """
+FOLD = f"""
 WITH taken AS (
     DELETE FROM engagement_ledger
     WHERE %(posts)s::bigint[] IS NULL OR post_id = ANY(%(posts)s::bigint[])
@@ -54,12 +59,12 @@ WITH taken AS (
 ), hourly AS (
     INSERT INTO engagement_hourlytotal AS t (post_id, hour, likes, views, signed_in_views)
     SELECT post_id, hour, likes, views, signed_in_views FROM sums
-    WHERE hour IS NOT NULL ORDER BY post_id, hour
+    WHERE hour IS NOT NULL AND NOT ({days.IS_OLD}) ORDER BY post_id, hour
     ON CONFLICT (post_id, hour) DO UPDATE SET
         likes = t.likes + excluded.likes,
         views = t.views + excluded.views,
         signed_in_views = t.signed_in_views + excluded.signed_in_views
-)
+), daily AS ({ADD_DAYS})
 INSERT INTO engagement_total AS t (post_id, likes, views, replies, folded_at)
 SELECT post_id, sum(likes), sum(views), sum(replies), clock_timestamp()
 FROM sums GROUP BY post_id ORDER BY 1
@@ -81,6 +86,7 @@ def fold(post_ids: Sequence[int] | None = None, *, wait: bool = True) -> list[in
         # Two folds would lock the same rows in different orders.
         if not sql.lock("fold", wait=wait):
             return []
+        days.advance()
         posts = None if post_ids is None else sql.array(post_ids)
         return [post_id for (post_id,) in sql.rows(FOLD, {"posts": posts})]
 
@@ -90,18 +96,20 @@ def vacuum() -> None:
     sql.rows("VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) engagement_ledger")
 
 
-SWEEP = """
-WITH orphans AS (
-    DELETE FROM engagement_total
-    WHERE post_id BETWEEN %(first)s AND %(last)s AND NOT EXISTS (
-        SELECT FROM feed_post WHERE id = post_id AND id BETWEEN %(first)s AND %(last)s
-    )
-    RETURNING post_id
+ORPHANS = """
+SELECT post_id FROM engagement_total
+WHERE post_id BETWEEN %(first)s AND %(last)s AND NOT EXISTS (
+    SELECT FROM feed_post WHERE id = post_id AND id BETWEEN %(first)s AND %(last)s
 )
-DELETE FROM engagement_hourlytotal WHERE post_id = ANY(ARRAY(TABLE orphans))
 """
 
 
+@transaction.atomic
 def sweep(post_ids: range) -> None:
     """Delete the totals of posts in this range that no longer exist."""
-    sql.rows(SWEEP, {"first": post_ids[0], "last": post_ids[-1]})
+    orphans = [pk for (pk,) in sql.rows(ORPHANS, {"first": post_ids[0], "last": post_ids[-1]})]
+    if orphans:
+        # Or a merge could be moving their hours to a row of days that this cannot see yet.
+        sql.lock("fold")
+        for model in (Total, HourlyTotal, DailyTotals):
+            model.objects.filter(post_id__in=orphans).delete()

@@ -4,10 +4,22 @@ The triggers are in migrations/*.sql; docs/counting.md explains the whole.
 """
 
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
 
 from engagement.keys import CascadeKey
+
+
+class PackedDays(models.Model):
+    """Likes and views by UTC day, for one span of days. migrations/packing.sql has the format."""
+
+    span = models.SmallIntegerField()
+    entries = ArrayField(models.IntegerField())
+
+    class Meta:
+        abstract = True
+
 
 # The source of truth
 
@@ -49,7 +61,7 @@ class ParkedLike(models.Model):
 
 
 class View(models.Model):
-    """One viewer's view of a post on one UTC day. It is deleted only with its post."""
+    """One viewer's view of a post on one UTC day. It leaves with its post, or for its day's sum."""
 
     pk = models.CompositePrimaryKey("post", "day", "viewer")
     post = CascadeKey("feed.Post", related_name="views")
@@ -60,6 +72,37 @@ class View(models.Model):
 
     def __str__(self) -> str:
         return f"View of post {self.post_id} on {self.day}"
+
+
+class ViewSums(PackedDays):
+    """The daily sums of a post's views whose rows were rolled up. They only ever grow."""
+
+    class Origin(models.IntegerChoices):
+        """An import compares its views with the sums of those that came the same way."""
+
+        HERE = 0, "Counted here"
+        IMPORTED = 1, "Imported from another system, here or by a site that exported them"
+        EXPORTED = 2, "Counted by a site that exported them"
+
+    pk = models.CompositePrimaryKey("post", "span", "origin")
+    post = CascadeKey("feed.Post", related_name="+")
+    origin = models.SmallIntegerField(choices=Origin)
+
+    def __str__(self) -> str:
+        return f"View sums of post {self.post_id} in span {self.span}"
+
+
+class CarriedLikes(models.Model):
+    """A like total that was imported without names."""
+
+    post = CascadeKey("feed.Post", related_name="+")
+    likes = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["post"], name="one_carried_like_total")]
+
+    def __str__(self) -> str:
+        return f"{self.likes} likes carried for post {self.post_id}"
 
 
 class CarriedViews(models.Model):
@@ -98,6 +141,7 @@ class LedgerEntry(models.Model):
     views = models.BigIntegerField(db_default=0)
     signed_in_views = models.BigIntegerField(db_default=0)
     replies = models.BigIntegerField(db_default=0)
+    summed_day = models.DateField(null=True, help_text="In place of `hour`, for a view sum.")
 
     class Meta:
         db_table = "engagement_ledger"
@@ -130,6 +174,34 @@ class HourlyTotal(models.Model):
 
     def __str__(self) -> str:
         return f"Post {self.post_id} at {self.hour:%Y-%m-%d %H:00}"
+
+
+class DailyTotals(PackedDays):
+    """A post's totals from before the horizon. Views that were rolled up are in `ViewSums` only."""
+
+    pk = models.CompositePrimaryKey("post_id", "span")
+    post_id = models.BigIntegerField()
+    first_view_day = models.GeneratedField(
+        expression=models.Func(
+            "span", "entries", function="engagement_first_view_day", output_field=models.DateField()
+        ),
+        output_field=models.DateField(null=True),
+        db_persist=True,
+        db_index=True,
+    )
+
+    def __str__(self) -> str:
+        return f"Daily totals of post {self.post_id} in span {self.span}"
+
+
+class Horizon(models.Model):
+    """One row: the midnight before which totals are kept by day, and no longer by hour."""
+
+    id = models.BooleanField(primary_key=True, db_default=True)
+    hours_since = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Hours since {self.hours_since:%Y-%m-%d}"
 
 
 # Records of the jobs

@@ -1,4 +1,4 @@
-from engagement import counts, ledger, viewers
+from engagement import counts, days, ledger, rollup, viewers
 from engagement.reconcile import schedule
 from engagement.reconcile.runs import forget_old_runs
 from engagement.storage.jobs import periodic
@@ -13,6 +13,12 @@ def refresh() -> None:
 @periodic
 def reconcile() -> None:
     schedule.take_turn()
+
+
+@periodic
+def compact() -> None:
+    days.merge()
+    rollup.run()
 
 
 @periodic

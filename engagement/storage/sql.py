@@ -78,11 +78,12 @@ def in_transaction() -> bool:
     return connections[DEFAULT_DB_ALIAS].in_atomic_block
 
 
-def lock(name: str, *, wait: bool = True) -> bool:
+def lock(name: str, *, wait: bool = True, shared: bool = False) -> bool:
     """Hold a site-wide lock until the transaction ends. Without `wait`, False if it is taken.
 
     It is a statement of its own, so the next one's snapshot sees the last holder's work.
     """
     function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+    function += "_shared" if shared else ""
     [(taken,)] = rows(f"SELECT {function}(hashtextextended(%(name)s, 0))", {"name": name})
     return wait or taken

@@ -2,7 +2,7 @@
 
 from django_redis import get_redis_connection
 
-from engagement import cache, likes, visibility
+from engagement import cache, days, ledger, likes, rollup, visibility
 from engagement.storage import sql
 from tests import factories
 
@@ -38,3 +38,25 @@ def elsewhere(pool, call):
 def waiting():
     """How many sessions are waiting for a lock."""
     return len(sql.rows("SELECT 1 FROM pg_locks WHERE NOT granted"))
+
+
+def compact():
+    """What the refresh and the job that follows it do, to the end."""
+    ledger.fold()
+    days.merge(seconds=600)
+    rollup.run(seconds=600)
+
+
+def midnight(moment):
+    return moment.replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+HISTORY = """
+SELECT post_id, hour, sum(likes), sum(views), sum(signed_in_views)
+FROM engagement_history('-infinity', 'infinity') GROUP BY 1, 2
+"""
+
+
+def history():
+    """Likes, views and signed-in views by post and hour, without the empty hours."""
+    return {row[:2]: row[2:] for row in sql.rows(HISTORY) if any(row[2:])}

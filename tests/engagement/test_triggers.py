@@ -1,20 +1,28 @@
 """Every way of changing rows is counted, or refused by the database."""
 
-from datetime import UTC, datetime
+from datetime import timedelta
 
 import pytest
 from django.db import IntegrityError, connection, transaction
 from django.db.models.functions import Now
+from django.utils import timezone
 
-from engagement import counts, ledger
-from engagement.models import CarriedViews, HourlyTotal, LedgerEntry, Like, Total, View
+from engagement import carried, counts, ledger
+from engagement.models import (
+    CarriedLikes,
+    CarriedViews,
+    HourlyTotal,
+    LedgerEntry,
+    Like,
+    Total,
+    View,
+)
+from engagement.reconcile import runs
 from engagement.storage import sql
 from feed.models import Post, User
 from tests import factories
 
 pytestmark = pytest.mark.django_db
-
-LONG_AGO = datetime(2019, 3, 4, 5, 6, 7, tzinfo=UTC)
 
 
 def live(post):
@@ -38,12 +46,14 @@ def test_deleting_accounts_takes_their_likes_out(post):
 
 
 @pytest.mark.parametrize(
-    ("model", "left"), [(Like, (0, 13)), (View, (2, 10)), (CarriedViews, (2, 3))]
+    ("model", "left"),
+    [(Like, (5, 13)), (View, (7, 10)), (CarriedViews, (7, 3)), (CarriedLikes, (2, 13))],
 )
 def test_truncate_is_counted(post, model, left):
     factories.likes(post, 2)
     factories.views(post, 3)
     CarriedViews.objects.create(post=post, views=10)
+    CarriedLikes.objects.create(post=post, likes=5)
     ledger.fold()
     sql.rows(f"TRUNCATE {model._meta.db_table}")
     assert live(post) == left
@@ -56,6 +66,18 @@ def test_carried_views_are_replaced_and_removed(post):
     assert live(post) == (0, 71)
     CarriedViews.objects.all().delete()
     assert live(post) == (0, 1)
+
+
+def test_carried_likes_are_replaced_and_removed_and_are_in_no_hour(post):
+    factories.likes(post, 1)
+    CarriedLikes.objects.create(post=post, likes=100)
+    CarriedLikes.objects.update(likes=70)
+    assert (live(post), carried.likes(post.pk)) == ((71, 0), 70)
+    ledger.fold()
+    assert HourlyTotal.objects.get().likes == 1
+    assert not runs.run(trigger="command").repairs
+    CarriedLikes.objects.all().delete()
+    assert (live(post), carried.likes(post.pk)) == ((1, 0), 0)
 
 
 @pytest.mark.parametrize(
@@ -98,12 +120,13 @@ def test_a_deleted_post_takes_its_rows_and_breaks_no_later_fold(post):
 
 
 def test_an_unlike_takes_back_from_the_hour_of_the_like(post):
-    likers = factories.likes(post, 3, created_at=LONG_AGO)
+    earlier = timezone.now() - timedelta(hours=30)
+    likers = factories.likes(post, 3, created_at=earlier)
     factories.likes(post, 4, created_at=None)
     ledger.fold()
     Like.objects.filter(user=likers[0]).delete()
     ledger.fold()
     assert list(HourlyTotal.objects.values_list("hour", "likes")) == [
-        (LONG_AGO.replace(minute=0, second=0), 2)
+        (earlier.replace(minute=0, second=0, microsecond=0), 2)
     ]
     assert Total.objects.get().likes == 6
