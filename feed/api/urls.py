@@ -4,7 +4,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import TemplateView
 from rest_framework.routers import Route, SimpleRouter
 
-from feed.api import counting, images, lists, notifications, people, posts, schema, search
+from feed.api import counting, embed, images, lists, notifications, people, posts, schema, search
 
 app_name = "api"
 
@@ -23,6 +23,9 @@ router = Router(use_regex_path=False)
 router.register("posts", counting.LikeViewSet, basename="like")
 router.register("views", counting.ViewViewSet, basename="views")
 router.register("counts", counting.CountViewSet, basename="counts")
+router.register("sources/<str:name>", embed.ItemCountViewSet, basename="item_counts")
+router.register("sources/<str:name>", embed.ItemViewViewSet, basename="item_views")
+router.register("sources/<str:name>", embed.ItemLikeViewSet, basename="item_like")
 router.register("posts", posts.PostListViewSet, basename="posts")
 router.register("posts", posts.PostViewSet, basename="post")
 router.register("", lists.ListViewSet, basename="list")

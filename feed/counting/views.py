@@ -17,7 +17,9 @@ MAX_POSTS = 100
 EARLIER_VIEWER = "earlier_viewer"
 
 
-def record(request: HttpRequest, *, user: User | None, post_ids: Sequence[int]) -> int:
+def record(
+    request: HttpRequest, *, user: User | None, post_ids: Sequence[int], source: str | None = None
+) -> int:
     """Count these posts as seen by the account, or else by the device. Returns how many are new.
 
     Raises `RateLimited` once the address or the account has added its day's share of rows.
@@ -33,7 +35,9 @@ def record(request: HttpRequest, *, user: User | None, post_ids: Sequence[int]) 
     scope, account = ("member_views", user.pk) if user else ("guest_views", None)
     budgets.check(request, scope, account=account)
     seen = _seen_earlier(request, post_ids, now)
-    added = views.record([(pk, viewer) for pk in post_ids if pk not in seen], now=now)
+    added = views.record(
+        [(pk, viewer) for pk in post_ids if pk not in seen], now=now, source=source
+    )
     budgets.charge(request, scope, account=account, rows=added)
     return added
 

@@ -118,6 +118,10 @@ def _answer(
         response = _page(request, status, context)
     if retry_after:
         response["Retry-After"] = retry_after
+        if request.path.startswith("/api/v1/sources/"):
+            # Other sites' pages must learn when to return, and their origins are not at hand.
+            response["Access-Control-Allow-Origin"] = "*"
+            response["Access-Control-Expose-Headers"] = "Retry-After"
     return response
 
 

@@ -28,6 +28,10 @@ RULES = {
     "view": Rule(1_200, 60_000, 60),
     "guest_views": Rule(0, 250_000, 86_400),
     "member_views": Rule(50_000, 1_000_000, 86_400),
+    # In these three, a source or an item at one address takes the account's place.
+    "guests": Rule(20, 200, 86_400),
+    "guest_likes": Rule(20, 5_000, 86_400),
+    "browser_items": Rule(200, 1_000, 86_400),
     "write": Rule(120, 3_000, 60),
     "search": Rule(120, 3_000, 60),
     "service": Rule(60_000, 60_000, 60),

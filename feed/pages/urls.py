@@ -7,6 +7,7 @@ from feed.pages import (
     branding,
     compose,
     decorators,
+    embed,
     images,
     lists,
     notifications,
@@ -61,4 +62,4 @@ for pattern in urlpatterns:
         decorators.explain_wrong_method(pattern.callback)
     )
 # These are the same for every reader, so signing out need not hide them.
-urlpatterns += [*branding.urlpatterns, *sitemap.urlpatterns]
+urlpatterns += [*branding.urlpatterns, *embed.urlpatterns, *sitemap.urlpatterns]

@@ -56,6 +56,7 @@ def test_every_example_gives_the_answer_shown():
 def test_every_endpoint_is_listed():
     for path, operations in schema.document()["paths"].items():
         name = path.removeprefix("/api/v1/").replace("{id}", "ID").replace("{username}", "USERNAME")
+        name = name.replace("{name}", "NAME")
         for method in operations:
             assert f"`{method.upper()} {name}`" in MANUAL
 

@@ -7,6 +7,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.throttling import BaseThrottle
 
 from feed.api.urls import router
+from tests import factories
 from tests.feed.api.client import Api, error
 
 ENDPOINTS = [
@@ -31,6 +32,10 @@ class Never(BaseThrottle):
 @pytest.mark.parametrize(("view", "method", "path"), ENDPOINTS)
 def test_declared_permissions_and_throttles_are_obeyed(user, monkeypatch, view, method, path):
     backend = Api(user, service=True)
+    if path.startswith("sources/"):
+        path, headers = path.replace("<str:name>", "shop"), factories.key("shop")
+        guest = {"Authorization": f"Guest {'0' * 20}"}
+        backend = Api(headers=guest if path.endswith(("/like/", "/views/")) else headers)
     monkeypatch.setattr(view.cls, "throttle_classes", [Never])
     error(backend.request(method, path), 429)
     monkeypatch.setitem(view.initkwargs, "permission_classes", [Nobody])
