@@ -15,6 +15,7 @@ from tests.bench import (
     popularity,
     report,
     search_speed,
+    storage,
     survey,
     threads,
 )
@@ -46,6 +47,7 @@ PARTS = [
     "floods",
     "import",
     "memory",
+    "storage",
 ]
 
 
@@ -87,6 +89,8 @@ def results(options, folder):
         yield importing.table()
     if chosen(["memory"]):
         yield memory.measure()
+    if chosen(["storage"]):
+        yield storage.table()
 
 
 def main():
