@@ -223,7 +223,7 @@ CELERY_BEAT_SCHEDULER = "config.ops.scheduler:Scheduler"
 JOB_SECONDS = {
     "engagement.tasks.refresh": REFRESH_SECONDS,
     "engagement.tasks.reconcile": RECONCILE_SECONDS,
-    "engagement.tasks.compact": 20,
+    "engagement.tasks.compact": 5,
     "engagement.tasks.tidy": 600,
     "ranking.tasks.embed": 3,
     "ranking.tasks.trend": 60,

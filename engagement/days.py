@@ -73,7 +73,7 @@ def merge(
     hours: str = "engagement_hourlytotal",
     days: str = "engagement_dailytotals",
     key: str = "post_id",
-    seconds: float = 4,
+    seconds: float = 2,
 ) -> None:
     """Move old rows from a table of hours to its table of days, for at most about this long."""
     statement = MERGE.format(hours=hours, days=days, key=key, rows="taken")

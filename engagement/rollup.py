@@ -45,7 +45,7 @@ RETURNING post_id
 """
 
 
-def run(seconds: float = 4) -> None:
+def run(seconds: float = 2) -> None:
     """Roll up until no old row is left, or for about this long."""
     deadline = time.monotonic() + seconds
     # A post whose totals have drifted may have no old rows, and must not hold up the others.

@@ -30,6 +30,7 @@ FROM (
     SELECT post_id, day, engagement_midnight(day), nth <= signed_in_views, origin = {IMPORTED}
     FROM engagement_viewsums, engagement_unpack(span, entries), generate_series(1, views) nth
 ) seen
+WHERE {{kept}}
 """
 
 PLAN = f"""

@@ -53,10 +53,11 @@ def midnight(moment):
 
 HISTORY = """
 SELECT post_id, hour, sum(likes), sum(views), sum(signed_in_views)
-FROM engagement_history('-infinity', 'infinity') GROUP BY 1, 2
+FROM engagement_history('-infinity', 'infinity')
+WHERE %(posts)s::bigint[] IS NULL OR post_id = ANY(%(posts)s::bigint[]) GROUP BY 1, 2
 """
 
 
-def history():
+def history(post_ids=None):
     """Likes, views and signed-in views by post and hour, without the empty hours."""
-    return {row[:2]: row[2:] for row in sql.rows(HISTORY) if any(row[2:])}
+    return {row[:2]: row[2:] for row in sql.rows(HISTORY, {"posts": post_ids}) if any(row[2:])}

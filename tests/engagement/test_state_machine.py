@@ -1,11 +1,14 @@
-"""Counts against a plain model, under any order of writes, faults, refreshes and reconciles."""
+"""Counts against a plain model, under any order of writes, faults and jobs."""
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import timedelta
+from unittest import mock
 
 import pytest
 from django.core.exceptions import ValidationError
 from django.db.models import F
+from django.test import override_settings
 from django.utils import timezone
 from django_redis import get_redis_connection
 from hypothesis import settings
@@ -18,8 +21,8 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from engagement import cache, counts, ledger, likes, viewers, views
-from engagement.models import ReconcileRun, Total
+from engagement import cache, counts, days, ledger, likes, rollup, viewers, views
+from engagement.models import CarriedLikes, Horizon, Like, ReconcileRun, Total
 from engagement.reconcile import runs
 from engagement.storage import sql
 from feed import deletion
@@ -30,6 +33,8 @@ from tests import factories
 from tests.engagement import steps
 
 people, places, picks = st.integers(0, 3), st.integers(0, 1), st.integers(0, 99)
+# In hours. They share days, lie on both sides of each limit, and fill two rows of days.
+ages = st.sampled_from([30, 75, 76, 250, 251, 260, 500, 501, 1000, 30_000])
 
 
 @dataclass
@@ -50,6 +55,17 @@ class Site(RuleBasedStateMachine):
         self.late_changes, self.late_reads = [], []
         # Posts that changed without Redis being told, since the last refresh.
         self.untold = set()
+        self.carried = Counter()
+        # When each like was given, and the views of the past by post, time and `signed_in`.
+        self.liked_at, self.old_views = {}, Counter()
+        self.start = timezone.now()
+        # The site starts young, and time passes as the limits shrink.
+        Horizon.objects.all().delete()
+        self.limits = override_settings(KEEP_HOUR_DAYS=60, KEEP_VIEW_DAYS=None)
+        self.limits.enable()
+
+    def teardown(self):
+        self.limits.disable()
 
     @property
     def ids(self):
@@ -61,8 +77,9 @@ class Site(RuleBasedStateMachine):
 
     def truth(self):
         away = {user.pk for user in self.suspended}
-        liked = Counter(post for user, post in self.liked if user not in away)
+        liked = Counter(post for user, post in self.liked if user not in away) + self.carried
         seen = Counter(post for _, post in self.seen)
+        seen.update(post for post, _, _ in self.old_views.elements())
         answered = Counter(
             post
             for pk, reply in self.replies.items()
@@ -78,6 +95,8 @@ class Site(RuleBasedStateMachine):
         pair = (self.users[person].pk, self.ids[place])
         changed = (pair in self.liked) != liked
         (self.liked.add if liked else self.liked.discard)(pair)
+        if changed:
+            self.liked_at.pop(pair, None)
         return changed
 
     @rule(person=people, place=places, liked=st.booleans())
@@ -123,6 +142,45 @@ class Site(RuleBasedStateMachine):
         self.seen.add((user.pk, post_id))
         if recorded:
             self.untold.add(post_id)
+
+    @rule(person=people, place=places, age=ages)
+    def like_in_the_past(self, person, place, age):
+        user, post_id = self.users[person], self.ids[place]
+        if user not in self.suspended and self.note(person, place, True):
+            at = self.liked_at[user.pk, post_id] = self.start - timedelta(hours=age)
+            Like.objects.create(user=user, post_id=post_id, created_at=at)
+            self.untold.add(post_id)
+
+    @rule(place=places, age=ages, count=st.integers(1, 3), signed_in=st.booleans())
+    def view_in_the_past(self, place, age, count, signed_in):
+        at = self.start - timedelta(hours=age)
+        factories.views(self.posts[place], count, at=at, signed_in=signed_in)
+        self.old_views[self.ids[place], at, signed_in] += count
+        self.untold.add(self.ids[place])
+
+    @rule(place=places, total=st.integers(0, 3))
+    def carry_likes(self, place, total):
+        CarriedLikes.objects.update_or_create(post=self.posts[place], defaults={"likes": total})
+        self.carried[self.ids[place]] = total
+        self.untold.add(self.ids[place])
+
+    @rule(
+        hour_days=st.sampled_from([15, 8]),
+        view_days=st.sampled_from([None, 30, 10, 2]),
+        batch=st.sampled_from([1, 1000]),
+        roll_up=st.booleans(),
+    )
+    def compact_one_batch(self, hour_days, view_days, batch, roll_up):
+        counts.refresh()
+        self.untold.clear()
+        with (
+            override_settings(KEEP_HOUR_DAYS=hour_days, KEEP_VIEW_DAYS=view_days),
+            mock.patch.object(days, "ROWS", batch),
+            mock.patch.object(rollup, "ROWS", batch),
+        ):
+            days.merge(seconds=0)
+            if roll_up:
+                rollup.run(seconds=0)
 
     @rule(person=people, pick=picks)
     def reply(self, person, pick):
@@ -198,6 +256,24 @@ class Site(RuleBasedStateMachine):
     def the_live_count_is_the_truth(self):
         live = counts.live(self.ids).items()
         assert {pk: (n.likes, n.views, n.replies) for pk, n in live} == self.truth()
+
+    @invariant()
+    def the_history_is_the_truth(self):
+        """Of the past: what is liked or viewed now is dated by the database."""
+        away, since = {user.pk for user in self.suspended}, days.hours_since()
+        events = [
+            (post, at, (1, 0, 0))
+            for (user, post), at in self.liked_at.items()
+            if (user, post) in self.liked and user not in away
+        ] + [(post, at, (0, 1, signed_in)) for post, at, signed_in in self.old_views.elements()]
+        expected = {}
+        for post, at, numbers in events:
+            hour = at.replace(minute=0, second=0, microsecond=0)
+            key = post, steps.midnight(at) if at < since else hour
+            expected[key] = tuple(map(sum, zip(expected.get(key, (0, 0, 0)), numbers, strict=True)))
+        lately = self.start - timedelta(hours=2)
+        found = steps.history(self.roots).items()
+        assert {key: numbers for key, numbers in found if key[1] < lately} == expected
 
     @invariant()
     def redis_is_the_truth_once_it_has_been_told(self):

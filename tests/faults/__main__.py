@@ -6,7 +6,16 @@ from contextlib import ExitStack
 from statistics import median
 
 from config.stack import StackError, programs, say
-from tests.faults import capacity, cluster, disk, faults, moderation, replies, throughput
+from tests.faults import (
+    capacity,
+    cluster,
+    compaction,
+    disk,
+    faults,
+    moderation,
+    replies,
+    throughput,
+)
 from tests.faults.drill import Drill
 from tests.stack import Stack
 
@@ -93,7 +102,7 @@ def run(*, seed, only):
         return not only or any(text.lower() in name.lower() for text in only)
 
     plan = [(fault, ROUND) for fault in [*faults.ALL, moderation.suspensions_and_deletions]]
-    plan += [(fault, ROUND) for fault in replies.ALL]
+    plan += [(fault, ROUND) for fault in [*replies.ALL, *compaction.ALL]]
     plan.append((faults.flushes_and_reconciles, CROWD))
     plan = [(fault, options) for fault, options in plan if is_wanted(fault.name)]
     spread = [(fault, ROUND) for fault in cluster.FAULTS if is_wanted(f"cluster {fault.name}")]
@@ -103,7 +112,7 @@ def run(*, seed, only):
     programs.require(*[programs.WRK] * measuring, *[programs.PGBOUNCER] * bool(spread))
 
     if plan or measuring:
-        with Stack() as site:
+        with Stack(env=compaction.ENV) as site:
             drill = Drill(site, accounts=ACCOUNTS, seed=seed)
             if plan:
                 yield from rounds(drill, plan)

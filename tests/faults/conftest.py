@@ -1,12 +1,13 @@
 import pytest
 
+from tests.faults import compaction
 from tests.faults.drill import Drill
 from tests.stack import Stack
 
 
 @pytest.fixture(scope="package")
 def site():
-    with Stack(env={"TALLYFEED_WEB_WORKERS": "1"}) as site:
+    with Stack(env={"TALLYFEED_WEB_WORKERS": "1", **compaction.ENV}) as site:
         yield site
 
 

@@ -3,7 +3,7 @@
 import subprocess
 
 from config.stack import roles
-from tests.faults import faults, moderation, replies
+from tests.faults import compaction, faults, moderation, replies
 from tests.faults.drill import fault
 from tests.faults.history import NO_ANSWER, Subject
 from tests.stack import wait_for
@@ -83,6 +83,15 @@ def test_counts_survive_the_death_of_each_part(drill):
     result = drill.run(one_after_another, seconds=1, **GENTLE)
     assert result.problems == []
     assert {status for status, _ in result.failures} == {NO_ANSWER, 503}
+
+
+def test_a_worker_killed_while_merging_or_rolling_up_loses_and_doubles_nothing(drill):
+    @fault("Both")
+    def both(turn):
+        for part in compaction.ALL:
+            part.inject(turn)
+
+    assert drill.run(both, seconds=0.5, clients=2, rest=0.05).problems == []
 
 
 def test_the_long_drill_starts_outside_pytest():
