@@ -28,12 +28,7 @@ def by_day(post_id: int, days: int = 30) -> list[Period]:
 
 SUMS = """
 SELECT date_bin(%(step)s, hour, %(first)s), sum(likes)::bigint, sum(views)::bigint
-FROM (
-    SELECT post_id, hour, likes, views FROM engagement_hourlytotal
-    UNION ALL
-    SELECT post_id, hour, likes, views FROM engagement_ledger
-) parts
-WHERE post_id = %(post)s AND hour >= %(first)s GROUP BY 1
+FROM engagement_history(%(first)s, 'infinity') WHERE post_id = %(post)s GROUP BY 1
 """
 
 
