@@ -14,11 +14,15 @@ class Wording(models.Model):
     """The words of a post, written in the same transaction as its text."""
 
     post_id = models.BigIntegerField(primary_key=True)
+    scope = models.CharField(db_default="", db_collation="C", help_text="Empty for the community.")
     words = SearchVectorField()
 
     class Meta:
-        # Every search reads the index's unsorted pending list, so it is kept short (kilobytes).
-        indexes = [GinIndex(fields=["words"], name="wording_words", gin_pending_list_limit=1024)]
+        indexes = [
+            # Every search reads the index's unsorted pending list, so it is kept short (kilobytes).
+            GinIndex(fields=["words"], name="wording_words", gin_pending_list_limit=1024),
+            models.Index(fields=["scope", "post_id"], name="wording_by_scope"),
+        ]
 
     def __str__(self) -> str:
         return f"Words of post {self.post_id}"
@@ -32,6 +36,22 @@ class PostText(models.Model):
 
     def __str__(self) -> str:
         return f"Text of post {self.post_id}"
+
+
+class Word(models.Model):
+    """A folded word that some post has, after its scope. The same word may have several rows."""
+
+    word = models.CharField(db_collation="C")
+    post_id = models.BigIntegerField(null=True, help_text="Null once it was edited or deleted.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["word"], name="word_by_spelling"),
+            models.Index(fields=["post_id"], name="word_by_post"),
+        ]
+
+    def __str__(self) -> str:
+        return self.word
 
 
 class Reindex(models.Model):
@@ -60,13 +80,17 @@ class Embedding(models.Model):
     """The meaning of a post's passages. Rows are never updated, and commit in order of id."""
 
     post = CascadeKey("feed.Post", related_name="+")
+    source = models.CharField(db_default="", db_collation="C", help_text="Empty for the community.")
     model = models.CharField()
     signatures = models.BinaryField(help_text="For each passage, the sign of each dimension.")
     vectors = models.BinaryField(help_text="For each passage, a signed byte for each dimension.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["post"], name="one_embedding_each")]
-        indexes = [models.Index(fields=["model"], name="embedding_by_model")]
+        indexes = [
+            models.Index(fields=["model"], name="embedding_by_model"),
+            models.Index(fields=["source", "id"], name="embedding_by_source"),
+        ]
 
     def __str__(self) -> str:
         return f"Embedding of post {self.post_id}"

@@ -63,10 +63,11 @@ class RepliesQuery(PageQuery):
 class SearchQuery(PageQuery):
     q = fields.Text(
         limit=MAX_QUERY,
-        help_text="Words, a question or a quoted phrase.",
+        help_text='Words, a question or a name. It may have "phrases", -word, @author and #tag.',
         error_messages=dict.fromkeys(["required", "blank"], "Type something to search for."),
     )
     sort = fields.Choice(SORTS, default="best")
+    correct = BooleanField(default=True, help_text="False searches for the words as typed.")
 
 
 class CountsQuery(Serializer):
@@ -202,11 +203,14 @@ TrendingPage = page_of(
 )
 
 
+@extend_schema_serializer(component_name="ItemSearchPage")
 class SearchPage(type(CardPage)):  # type: ignore[misc]
     mode = ChoiceField(
         ["meaning", "words"], help_text="`words` while the language model is not available."
     )
-    complete = BooleanField(help_text="False if older posts were not checked for a quoted phrase.")
+    complete = BooleanField(help_text="False if some older posts were not checked.")
+    searched_for = CharField(help_text="`q`, with any slips corrected.")
+    corrected = BooleanField(help_text="True if `searched_for` differs from `q`.")
 
 
 class Like(Serializer):

@@ -20,6 +20,11 @@ MAX_PASSAGES = 32
 # The tokenizer cuts a word that it lacks into pieces, and their length tells what kind it is:
 # "lay-over" is a word, "es-press-o" may be one, and "x-q-z-v" is not. As (letters a piece, credit).
 WORD_CREDITS = ((3.5, 1), (2.5, 0.34), (2, 0.26))
+# They share no subject, so their mean is what short texts have in common for being short.
+UNRELATED_WORDS = (
+    "thing time people good yes day work place water hand red new go one word name home food game "
+    "man ok it life world paper stone"
+)
 
 
 class Encoder:
@@ -42,6 +47,10 @@ class Encoder:
         )
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self.dimensions = len(self._vector([]))
+        mean = np.mean(
+            [self._vector(self._tokens(word)) for word in UNRELATED_WORDS.split()], axis=0
+        )
+        self.shortness: np.ndarray = mean / np.linalg.norm(mean)
 
     def query(self, text: str) -> np.ndarray | None:
         """None if the model can read none of the text."""

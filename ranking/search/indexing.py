@@ -156,7 +156,8 @@ def _with_texts(entries: list[Entry]) -> Iterator[tuple[Entry, list[str] | None]
 # A post that was edited since it was read is left to the queue entry that the edit added.
 # Posts are locked before their embeddings, in the order that a deletion takes them.
 UNCHANGED = f"""
-SELECT id FROM unnest(%(posts)s::bigint[], %(hashes)s::text[]) read (id, hash)
+SELECT id, CASE WHEN unlisted THEN source_id ELSE '' END
+FROM unnest(%(posts)s::bigint[], %(hashes)s::text[]) read (id, hash)
 JOIN feed_post USING (id) WHERE hash = {TEXT_HASH} ORDER BY id FOR KEY SHARE OF feed_post
 """
 
@@ -171,14 +172,15 @@ def store(posts: Iterable[Embedded]) -> None:
     # Ids must commit in order: `signatures` catches up by asking for those above its last.
     sql.lock("embeddings")
     read = {"posts": sql.array(by_id), "hashes": [post.text_hash for post in by_id.values()]}
-    unchanged = {post_id: by_id[post_id].vectors for (post_id,) in sql.rows(UNCHANGED, read)}
+    unchanged = dict(sql.rows(UNCHANGED, read))
     Embedding.objects.filter(post_id__in=unchanged).delete()
     Embedding.objects.bulk_create(
         Embedding(
             post_id=post_id,
+            source=source,
             model=settings.SEARCH_MODEL,
-            signatures=vectors.signatures(passages),
-            vectors=vectors.pack(passages),
+            signatures=vectors.signatures(by_id[post_id].vectors),
+            vectors=vectors.pack(by_id[post_id].vectors),
         )
-        for post_id, passages in unchanged.items()
+        for post_id, source in unchanged.items()
     )

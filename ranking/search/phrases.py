@@ -20,7 +20,7 @@ FOLD_COST = 100
 
 WITH_NGRAMS = f"""
 SELECT unnest(ranking_with_ngrams(ARRAY(
-    SELECT DISTINCT unnest(ranking_ngrams(phrase, words, words))
+    SELECT DISTINCT unnest(ranking_ngrams(%(scope)s || phrase, words, words))
     FROM unnest(%(phrases)s::text[]) phrase,
          least(cardinality(string_to_array(btrim(phrase), ' ')), {INDEXED_WORDS}) words
 ))) post_id

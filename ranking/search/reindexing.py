@@ -20,16 +20,9 @@ SELECT id FROM (
 """
 # FOR SHARE makes an edit or a deletion wait for the batch, so that no stale text is written.
 INDEX = """
-WITH posts AS (
-    SELECT id, title, body FROM feed_post WHERE id = ANY(%(posts)s::bigint[]) ORDER BY id FOR SHARE
-), words AS (
-    INSERT INTO ranking_wording AS stored (post_id, words)
-    SELECT id, ranking_post_words(title, body) FROM posts
-    ON CONFLICT (post_id) DO UPDATE SET words = excluded.words WHERE stored.words <> excluded.words
-)
-INSERT INTO ranking_posttext AS stored (post_id, spaced)
-SELECT id, ranking_spaced(ranking_post_text(title, body)) FROM posts
-ON CONFLICT (post_id) DO UPDATE SET spaced = excluded.spaced WHERE stored.spaced <> excluded.spaced
+SELECT ranking_index(ARRAY(
+    SELECT id FROM feed_post WHERE id = ANY(%(posts)s::bigint[]) ORDER BY id FOR SHARE
+))
 """
 UNINDEXED = """
 INSERT INTO ranking_reindex (up_to)

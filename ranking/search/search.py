@@ -11,7 +11,8 @@ from django.db import DatabaseError
 from engagement import counts
 from engagement.storage.pagination import PAGE_SIZE
 from ranking import weights
-from ranking.search import scoring
+from ranking.models import Reindex
+from ranking.search import queries, scoring, words
 
 if TYPE_CHECKING:
     from ranking.search.matching import Match
@@ -28,7 +29,10 @@ class Results(NamedTuple):
     ids: list[int]
     next_cursor: str | None
     by_meaning: bool  # False while the model is missing, and only words are matched.
-    complete: bool = True  # False if too many posts nearly had a phrase to check the older ones.
+    # False if older posts were not checked: too many nearly had a phrase, or are not indexed yet.
+    complete: bool = True
+    corrected: str | None = None  # What was searched for, if that is not what was typed.
+    people: tuple[int, ...] = ()  # The members whom the query names, on the first page.
 
 
 def find(
@@ -44,21 +48,30 @@ def find(
     """A page of the matches that the reader may see. Bad input raises `ValidationError`.
 
     Every sort orders the same matches. A cursor names the posts already shown, so however scores
-    move between pages, none is repeated or skipped.
+    move between pages, none is repeated or skipped. With `correct`, words with a slip are replaced.
     """
     # Imported here, so that a process that never searches does without numpy.
-    from ranking.search import matching
+    from ranking.search import matching, spelling
 
     _check(query, sort)
     shown = _shown(cursor)
-    if source is not None:
-        return Results([], None, by_meaning=False)  # Only the community's posts are searched yet.
-    matches, by_meaning, complete = matching.matches(query, reader_id)
+    asked, corrected = queries.parse(query, source), None
+    wording = words.parse(asked, source)
+    if correct and (corrections := spelling.corrections(asked, wording, reader_id)):
+        corrected = queries.replace_words(query, corrections)
+        asked = queries.parse(corrected, source)
+        wording = words.parse(asked, source)
+    matches, by_meaning, complete, people = matching.matches(asked, wording, reader_id)
+    # Plain English words are indexed as they always were. The rest may wait for an upgrade's job.
+    if wording.required or not query.isascii() or "#" in query or "++" in query:
+        complete = complete and not Reindex.objects.exists()
     matches = _by_relevance(matches)[:MAX_MATCHES]
     ids = _ordered([match for match in matches if match.post_id not in shown], sort)
     ids = ids[: MAX_MATCHES - len(shown)]
     next_cursor = _cursor(shown.union(ids[:limit])) if len(ids) > limit else None
-    return Results(ids[:limit], next_cursor, by_meaning, complete)
+    return Results(
+        ids[:limit], next_cursor, by_meaning, complete, corrected, () if shown else tuple(people)
+    )
 
 
 def _check(query: str, sort: str) -> None:

@@ -2,6 +2,7 @@
 
 Scanning it is several times faster than scanning the table. It catches up before every
 scan, and it only gives candidates: Postgres then has their vectors and their visibility.
+The community and each source have an index of their own.
 """
 
 import threading
@@ -17,23 +18,31 @@ LOAD_ROWS = 20_000
 SCAN_ROWS = 32_768
 FAR = np.iinfo(np.uint16).max
 
-# After a restore, a failover or a TRUNCATE, the same ids may name other rows.
+# After a restore, a failover or a TRUNCATE, the same ids may name other rows. Given `source =`, the
+# planner might walk the primary key, through every other source's rows.
 STATE = """
 SELECT pg_postmaster_start_time()::text || pg_relation_filenode('ranking_embedding'),
-       (SELECT coalesce(max(id), 0) FROM ranking_embedding)
+       coalesce((
+           SELECT id FROM ranking_embedding WHERE source BETWEEN %(source)s AND %(source)s
+           ORDER BY source DESC, id DESC LIMIT 1
+       ), 0)
 """
 LOAD = """
-SELECT string_agg(int8send(post_id), ''), string_agg(int4send(length(signatures)), ''),
+SELECT max(id), string_agg(int8send(post_id), ''), string_agg(int4send(length(signatures)), ''),
        string_agg(signatures, '')
-FROM ranking_embedding WHERE id > %(after)s AND id <= %(last)s AND model = %(model)s
+FROM (
+    SELECT id, post_id, CASE WHEN model = %(model)s THEN signatures ELSE '' END signatures
+    FROM ranking_embedding WHERE (source, id) > (%(source)s, %(after)s) AND source <= %(source)s
+    ORDER BY source, id LIMIT %(rows)s
+) batch
 """
-NEXT_ID = "SELECT min(id) FROM ranking_embedding WHERE id > %(after)s"
 
 
 class Index:
     """One entry a passage. Entries of edited and deleted posts stay, marked as dropped."""
 
-    def __init__(self, origin: tuple[str, str], width: int) -> None:
+    def __init__(self, origin: tuple[str, str], width: int, source: str) -> None:
+        self.source = source
         self.origin = origin
         self.last_id = 0
         self.size = 0
@@ -45,14 +54,14 @@ class Index:
     def catch_up(self, last_id: int) -> None:
         known = self.size
         while self.last_id < last_id:
-            [(first,)] = sql.rows(NEXT_ID, {"after": self.last_id})
-            last = min((first or last_id) + LOAD_ROWS, last_id)
-            batch = {"after": self.last_id, "last": last, "model": settings.SEARCH_MODEL}
-            [(posts, lengths, signatures)] = sql.rows(LOAD, batch)
+            batch = {"source": self.source, "after": self.last_id, "rows": LOAD_ROWS}
+            [(last, posts, lengths, signatures)] = sql.rows(
+                LOAD, {**batch, "model": settings.SEARCH_MODEL}
+            )
             if signatures:
                 passages = np.frombuffer(lengths, ">i4") // (8 * len(self.words))
                 self._append(np.repeat(np.frombuffer(posts, ">i8"), passages), signatures)
-            self.last_id = last
+            self.last_id = last or last_id
         if 0 < known < self.size:
             self.drop(self.posts[known : self.size], before=known)
 
@@ -60,15 +69,18 @@ class Index:
         entries = np.flatnonzero(np.isin(self.posts[:before], post_ids))
         self.dropped = np.union1d(self.dropped, entries)
 
-    def nearest(self, signature: np.ndarray, count: int) -> list[int]:
+    def nearest(self, signature: np.ndarray, count: int, among: list[int] | None) -> list[int]:
         distances = np.zeros(self.size, np.uint16)
         for start in range(0, self.size, SCAN_ROWS):
             batch = slice(start, min(start + SCAN_ROWS, self.size))
             for row, word in zip(self.words, signature, strict=True):
                 distances[batch] += np.bitwise_count(row[batch] ^ word)
         distances[self.dropped] = FAR
-
         alive, passages = self.size - len(self.dropped), count
+        if among is not None:
+            distances[~np.isin(self.posts[: self.size], among)] = FAR
+            alive = int(np.count_nonzero(distances != FAR))
+
         while passages := min(passages, alive):
             reach = np.partition(distances, passages - 1)[passages - 1]
             entries = np.flatnonzero(distances <= reach)
@@ -94,24 +106,29 @@ class Index:
         self.size = end
 
 
-_lock = threading.Lock()
-_index = Index(("", ""), 0)
+# By source, with "" for the community. Each has a lock, so that none waits for a larger one's scan.
+_indexes: dict[str, Index] = {}
+_locks: dict[str, threading.Lock] = {}
 
 
-def nearest(query: np.ndarray, count: int) -> list[int]:
+def nearest(
+    query: np.ndarray, count: int, source: str | None = None, *, among: list[int] | None = None
+) -> list[int]:
     """Up to `count` posts, the nearest first. Some may be hidden, or since edited or deleted."""
-    global _index
+    source = source or ""
     signature = np.frombuffer(vectors.signatures(query[np.newaxis]), np.uint64)
-    [(table, last_id)] = sql.prepared(STATE)
+    [(table, last_id)] = sql.prepared(STATE, {"source": source})
     origin = (table, settings.SEARCH_MODEL)
-    with _lock:
-        if _index.origin != origin or len(_index.dropped) > _index.size / 4:
-            _index = Index(origin, len(signature))
-        _index.catch_up(last_id)
-        return _index.nearest(signature, count)
+    with _locks.setdefault(source, threading.Lock()):
+        index = _indexes.get(source)
+        if index is None or index.origin != origin or len(index.dropped) > index.size / 4:
+            index = _indexes[source] = Index(origin, len(signature), source)
+        index.catch_up(last_id)
+        return index.nearest(signature, count, among)
 
 
-def forget(post_ids: list[int]) -> None:
-    """Stop returning posts that no longer exist."""
-    with _lock:
-        _index.drop(np.array(post_ids), before=_index.size)
+def forget(post_ids: list[int], source: str | None = None) -> None:
+    """Stop returning posts that `nearest` gave, and that no longer exist."""
+    with _locks[source or ""]:
+        index = _indexes[source or ""]
+        index.drop(np.array(post_ids), before=index.size)

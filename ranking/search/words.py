@@ -9,12 +9,13 @@ import math
 import re
 import time
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from engagement import visibility
 from engagement.storage import sql
 from ranking.models import Reindex
-from ranking.search import phrases
+from ranking.search import phrases, queries
 
 # How many of the latest posts with every term are candidates.
 LATEST = 100
@@ -32,16 +33,29 @@ RARE_POSTS = 20
 RARE_WEIGHT = 3
 STATISTICS_SECONDS = 30
 
-# A quotation mark straight after a letter or digit starts no phrase, as in a 22" by 14" bag.
-QUOTED = re.compile(r'(?<![A-Za-z0-9])["“”„«»「」]([^"“”„«»「」]*)["“”„«»「」]')
+# Of the words of one exclusion, such as a quoted phrase, this many count.
+EXCLUDED_TERMS = 8
+# As in `ranking_post_terms`.
+TAG_LENGTH = 200
 
 
 class Words(NamedTuple):
+    source: str | None
+    scope: str  # As `ranking_scope` gives it. Every term starts with it.
     terms: list[str]
     phrases: list[str]  # As `ranking_spaced` gives them. A match must have them all.
     phrase_terms: list[str]  # Any post with the phrases has these.
     rare_terms: int
     rare_by_post: Counter[int]  # How many of the rare terms each post has.
+    absent: set[str]  # The terms that no visible post has.
+    required: list[list[str]]  # A match has one term of each list: an author, and each tag.
+    excluded: list[list[str]]  # A match does not have all the terms of any list.
+
+    @property
+    def filters(self) -> list[str]:
+        """What the operators ask of a match, as parts of a `tsquery`."""
+        required = [f"({' | '.join(map(_quoted, terms))})" for terms in self.required]
+        return required + [f"!({_any_of([terms])})" for terms in self.excluded]
 
     def coverage(self, post_id: int, found: int) -> float:
         """How much of the query, from 0 to 1, is in a post that has `found` of its terms."""
@@ -63,32 +77,78 @@ SELECT tsvector_to_array(
        ),
        tsvector_to_array(ranking_words(%(query)s, 'ranking_every_word', false)),
        ARRAY(SELECT DISTINCT ranking_spaced(phrase) FROM string_to_table(%(quoted)s, '"') phrase),
-       tsvector_to_array(ranking_words(ranking_spaced(%(quoted)s), 'ranking_every_word', false))
+       tsvector_to_array(ranking_words(ranking_spaced(%(quoted)s), 'ranking_every_word', false)),
+       ranking_scope(%(source)s)
+"""
+EXCLUDED = """
+SELECT tsvector_to_array(ranking_words(text, 'ranking_every_word', false))
+FROM unnest(%(texts)s::text[]) text
 """
 POSTS_BY_TERM = f"""
-SELECT ranking_with_terms(quote_literal(term)::tsquery, {RARE_POSTS + 1})
-FROM unnest(%(terms)s::text[]) term
+SELECT term, posts, EXISTS (SELECT FROM unnest(posts) post_id WHERE {{listed}})
+FROM unnest(%(terms)s::text[]) term,
+     ranking_with_terms(quote_literal(term)::tsquery, {RARE_POSTS + 1}) posts
 """
 
 
-def parse(query: str) -> Words:
+def parse(query: str | queries.Query, source: str | None = None) -> Words:
     """Stop words are terms only inside quotes, or when the query has no other words."""
-    parameters = {"query": query, "quoted": '"'.join(QUOTED.findall(query))}
-    [(keywords, all_words, quoted, phrase_terms)] = sql.prepared(PARSE, parameters)
-    terms = keywords or all_words
+    query = queries.Query(query) if isinstance(query, str) else query
+    quotes = '"'.join(queries.QUOTED.findall(query.text))
+    parameters = {"query": query.text, "quoted": quotes, "source": source}
+    [(keywords, all_words, quoted, phrase_terms, scope)] = sql.prepared(PARSE, parameters)
+    terms = [scope + term for term in keywords or all_words]
     if len(terms) > MAX_TERMS:
         terms = [terms[nth * len(terms) // MAX_TERMS] for nth in range(MAX_TERMS)]
-    common = _common_terms()
-    uncommon = [term for term in terms if term not in common]
-    by_term = sql.rows(POSTS_BY_TERM, {"terms": uncommon}) if uncommon else []
-    rare = [posts for (posts,) in by_term if len(posts) <= RARE_POSTS]
+    common = common_terms()
+    uncommon = {"terms": [term for term in terms if term not in common], **bound(source, None)}
+    statement = POSTS_BY_TERM.format(listed=listed(source))
+    by_term = sql.rows(statement, uncommon) if uncommon["terms"] else []
+    rare = [posts for _, posts, _ in by_term if len(posts) <= RARE_POSTS]
+    absent = {
+        term
+        for term, posts, seen in by_term
+        if not seen and (len(posts) <= RARE_POSTS or not _is_listed(term, source))
+    }
     return Words(
+        source,
+        scope,
         terms,
         [phrase for phrase in quoted if phrase.strip()],
-        phrase_terms,
+        [scope + term for term in phrase_terms],
         len(rare),
         Counter(post_id for posts in rare for post_id in posts),
+        absent,
+        *_filters(query, scope),
     )
+
+
+def _filters(query: queries.Query, scope: str) -> tuple[list[list[str]], list[list[str]]]:
+    def authors(ids: tuple[int, ...]) -> list[str]:
+        return [f"{scope}@{author_id}" for author_id in ids]
+
+    def tags(keys: tuple[str, ...]) -> list[list[str]]:
+        return [[f"{scope}#{key[:TAG_LENGTH]}"] for key in keys]
+
+    texts = sql.prepared(EXCLUDED, {"texts": list(query.excluded)}) if query.excluded else []
+    excluded = [[scope + term for term in terms[:EXCLUDED_TERMS]] for (terms,) in texts if terms]
+    excluded += [[author] for author in authors(query.excluded_authors)]
+    required = [authors(query.authors)] if query.authors else []
+    return required + tags(query.tags), excluded + tags(query.excluded_tags)
+
+
+def _is_listed(term: str, source: str | None) -> bool:
+    parameters = {"terms": _quoted(term), "wanted": 1, **bound(source, None)}
+    return bool(phrases.check(_listed(WITH_TERMS, source), parameters, [])[0])
+
+
+def listed(source: str | None) -> str:
+    """The condition that the reader may see the post `post_id`. Its parameters are `bound`."""
+    return visibility.by_id(visibility.listed(source), "post_id")
+
+
+def bound(source: str | None, reader_id: int | None) -> dict[str, Any]:
+    return {"source": source, "reader": reader_id or 0}
 
 
 def with_every_term(words: Words, reader_id: int | None = None) -> list[int]:
@@ -110,15 +170,23 @@ def with_most_terms(words: Words, reader_id: int | None) -> Found:
     return _latest(words, choices, LATEST_ALONE, reader_id)
 
 
-LISTED = visibility.by_id(visibility.LISTED, "post_id")
+def passing_filters(words: Words, wanted: int, reader_id: int | None) -> Found:
+    """The latest posts that the operators ask for, whatever their words."""
+    return _latest(words._replace(phrases=[]), [[]], wanted, reader_id)
+
+
 # Common terms are best found by reading back from the latest post. That walk has an end, since
-# they may seldom meet, and the index is then asked instead.
-WALKED = f"""
+# they may seldom meet, and the index is then asked instead. With `=` for the scope, the planner
+# might walk the primary key, through every other scope's posts.
+WALKED = """
 SELECT post_id FROM (
     SELECT *, sum(pg_column_size(words)) OVER (ROWS UNBOUNDED PRECEDING) spent
-    FROM (SELECT * FROM ranking_wording ORDER BY post_id DESC LIMIT %(walk)s) latest
+    FROM (
+        SELECT * FROM ranking_wording WHERE scope BETWEEN %(scope)s AND %(scope)s
+        ORDER BY scope DESC, post_id DESC LIMIT %(walk)s
+    ) latest
 ) walk
-WHERE CASE WHEN spent <= %(words_budget)s THEN words @@ %(terms)s::tsquery END AND {LISTED}
+WHERE CASE WHEN spent <= %(words_budget)s THEN words @@ %(terms)s::tsquery END AND {listed}
 """
 # Outside a subquery, the planner would call the function too, to estimate its rows.
 WITH_TERMS = "SELECT unnest((SELECT ranking_with_terms(%(terms)s::tsquery, NULL))) post_id"
@@ -131,61 +199,89 @@ SELECT post_id FROM ({WITH_TERMS}) posts WHERE post_id <= (SELECT max(up_to) FRO
 
 
 def _latest(words: Words, choices: list[list[str]], wanted: int, reader_id: int | None) -> Found:
-    """Posts with the phrases, and with all the terms of any one choice."""
-    if not any(choices):
+    """Posts that pass the filters, with the phrases and with all the terms of any one choice."""
+    if not any(choices) and not words.required:
         return Found([], 0)
     unquoted = [[term for term in terms if term not in words.phrase_terms] for terms in choices]
+    if words.filters:
+        # The index cannot be asked for exclusions alone.
+        unquoted = choices
     parameters: dict[str, Any] = {
-        "terms": _any_of(choices),
-        "unquoted": _any_of(unquoted),
+        "terms": _any_of(choices, words.filters),
+        "unquoted": _any_of(unquoted, words.filters),
         "phrases": words.phrases,
+        "scope": words.scope,
         "walk": WALK,
         "words_budget": WORDS_BUDGET,
         "wanted": wanted,
-        "reader": reader_id or 0,
+        **bound(words.source, reader_id),
     }
-    common, terms_each = _common_terms(), len(choices[0])
+    common, terms_each, source = common_terms(), len(choices[0]), words.source
     share = sum(math.prod(common.get(term, 0) for term in terms) for terms in choices)
+    share *= math.prod(sum(common.get(term, 0) for term in terms) for terms in words.required)
     if share * WALK >= wanted:
-        ids, _ = phrases.check(WALKED, parameters, words.phrases, budget=phrases.BUDGET // 4)
+        walked = WALKED.format(listed=listed(source))
+        ids, _ = phrases.check(walked, parameters, words.phrases, budget=phrases.BUDGET // 4)
         if len(ids) == wanted:
             return Found(ids, terms_each)
     if not words.phrases:
-        ids, _ = phrases.check(_listed(WITH_TERMS), parameters, [])
+        ids, _ = phrases.check(_listed(WITH_TERMS, source), parameters, [])
         return Found(ids, terms_each)
 
-    indexed = WITH_NGRAMS_AND_TERMS if all(unquoted) else phrases.WITH_NGRAMS
-    ids, complete = phrases.check(_listed(indexed), parameters, phrases.long(words.phrases))
+    indexed = _listed(WITH_NGRAMS_AND_TERMS if all(unquoted) else phrases.WITH_NGRAMS, source)
+    ids, complete = phrases.check(indexed, parameters, phrases.long(words.phrases))
     if complete and len(ids) < wanted and Reindex.objects.exists():
-        older, complete = phrases.check(_listed(NOT_REINDEXED), parameters, words.phrases)
+        older, complete = phrases.check(_listed(NOT_REINDEXED, source), parameters, words.phrases)
         ids = sorted({*ids, *older}, reverse=True)[:wanted]
     return Found(ids, terms_each, complete)
 
 
-def _listed(posts: str) -> str:
+def _listed(posts: str, source: str | None) -> str:
     # OFFSET 0 sorts first, so that visibility is looked up only until there are enough.
     return f"""
     SELECT post_id FROM (SELECT post_id FROM ({posts}) posts ORDER BY 1 DESC OFFSET 0) latest
-    WHERE {LISTED}
+    WHERE {listed(source)}
     """
 
 
-def _any_of(choices: list[list[str]]) -> str:
-    # A term holds no punctuation, so none can end its quotes.
-    return " | ".join(" & ".join(f"'{term}'" for term in terms) for terms in choices)
+def _any_of(choices: list[list[str]], filters: Sequence[str] = ()) -> str:
+    either = " | ".join(" & ".join(map(_quoted, terms)) for terms in choices if terms)
+    return " & ".join([f"({either})", *filters] if either else filters)
 
 
-TERMS_FOUND = """
-SELECT post_id, length(words) - length(ts_delete(words, %(terms)s::text[]))
-FROM (
+def _quoted(term: str) -> str:
+    return "'" + term.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
+WITHIN_BUDGET = """(
     SELECT *, sum(pg_column_size(words)) OVER (ORDER BY pg_column_size(words), post_id) spent
     FROM (
         SELECT post_id, (SELECT words FROM ranking_wording WHERE post_id = posts.post_id)
         FROM unnest((SELECT %(posts)s::bigint[])) posts (post_id) OFFSET 0
     ) stored
 ) smallest_first
-WHERE spent <= %(words_budget)s
 """
+TERMS_FOUND = f"""
+SELECT post_id, length(words) - length(ts_delete(words, %(terms)s::text[]))
+FROM {WITHIN_BUDGET} WHERE spent <= %(words_budget)s
+"""
+PASSING = f"""
+SELECT post_id FROM {WITHIN_BUDGET}
+WHERE CASE WHEN spent <= %(words_budget)s THEN words @@ %(filters)s::tsquery END
+"""
+
+
+def among(words: Words, post_ids: list[int]) -> list[int]:
+    """Those of the posts that pass the filters and have the phrases, within the budgets."""
+    if words.filters:
+        parameters = {
+            "posts": sql.array(post_ids),
+            "filters": _any_of([], words.filters),
+            "words_budget": WORDS_BUDGET,
+        }
+        passing = {post_id for (post_id,) in sql.prepared(PASSING, parameters)}
+        post_ids = [post_id for post_id in post_ids if post_id in passing]
+    return phrases.among(post_ids, words.phrases) if words.phrases else post_ids
 
 
 def count_terms(words: Words, post_ids: list[int], known: list[Found]) -> Counter[int]:
@@ -207,23 +303,43 @@ def count_terms(words: Words, post_ids: list[int], known: list[Found]) -> Counte
     return counts
 
 
-COMMON = f"""
-SELECT term, share
-FROM pg_stats, unnest(most_common_elems::text::text[], most_common_elem_freqs) _(term, share)
-WHERE schemaname = current_schema() AND tablename = 'ranking_wording' AND attname = 'words'
-  AND share * (SELECT reltuples FROM pg_class WHERE oid = 'ranking_wording'::regclass)
-      > {5 * RARE_POSTS}
+STATISTICS = """
+SELECT value, share * (SELECT reltuples FROM pg_class WHERE oid = 'ranking_wording'::regclass)
+FROM pg_stats, unnest({values}::text::text[], {shares}) _(value, share)
+WHERE schemaname = current_schema() AND tablename = 'ranking_wording' AND attname = '{column}'
+  AND value IS NOT NULL
 """
+BY_TERM = STATISTICS.format(
+    column="words", values="most_common_elems", shares="most_common_elem_freqs"
+)
+BY_SCOPE = STATISTICS.format(column="scope", values="most_common_vals", shares="most_common_freqs")
+SCOPE = re.compile("[0-9a-f]{8}:|")
 
 
-def _common_terms() -> dict[str, float]:
-    """Terms that Postgres's statistics put far beyond rare, each with its share of the posts.
+class Statistics(NamedTuple):
+    shares: dict[str, float]
+    posts: dict[str, float]
+
+
+def common_terms() -> dict[str, float]:
+    """Terms that Postgres's statistics put far beyond rare, each with its share of its scope.
 
     Looking those up in the index is the slow case.
     """
-    return _statistics(int(time.monotonic() / STATISTICS_SECONDS))
+    return _statistics(int(time.monotonic() / STATISTICS_SECONDS)).shares
+
+
+def posts_in(scope: str) -> float:
+    """About how many posts it has. One that the statistics do not know is small."""
+    return max(_statistics(int(time.monotonic() / STATISTICS_SECONDS)).posts.get(scope, 0), 1)
 
 
 @functools.lru_cache(maxsize=1)
-def _statistics(period: int) -> dict[str, float]:
-    return dict(sql.rows(COMMON))
+def _statistics(period: int) -> Statistics:
+    posts = dict(sql.rows(BY_SCOPE))
+    shares = {
+        term: having / max(posts.get(SCOPE.findall(term)[0], 0), having)
+        for term, having in sql.rows(BY_TERM)
+        if having > 5 * RARE_POSTS
+    }
+    return Statistics(shares, posts)

@@ -15,10 +15,12 @@ from urllib.parse import urlencode
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
+from tests.bench import search_slips
 from tests.stack import Stack
 
 TOP = 10
 SORTS = ("best", "relevance")
+PARTS = (*SORTS, "slips")
 
 
 def rank(site, case, sort):
@@ -49,6 +51,8 @@ def main():
     parser.add_argument("queries", type=Path)
     parser.add_argument("--keep", type=Path, help="keep the site here, and embed only once")
     parser.add_argument("--weights", default="", help="as in TALLYFEED_SEARCH_WEIGHTS")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="default: all")
+    parser.add_argument("--seed", type=int, default=1, help="chooses the words and their slips")
     parser.add_argument("--port", type=int)
     options = parser.parse_args()
     lines = options.queries.read_text(encoding="utf-8").splitlines()
@@ -65,7 +69,11 @@ def main():
         print("| Order | In the top ten | Odd lines | Even lines | First | Mean reciprocal rank |")
         print("|---|---|---|---|---|---|")
         for sort in SORTS:
-            report(sort, [rank(site, case, sort) for case in cases])
+            if sort in options.only:
+                report(sort, [rank(site, case, sort) for case in cases])
+        if "slips" in options.only:
+            with site.connect() as connection:
+                search_slips.report(site, connection, options.seed)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-from feed.models import Post
+from feed.models import Post, Source
 from tests import factories
 
 
@@ -7,3 +7,10 @@ def written(count, body, *, author=None, **fields):
     author = author or factories.user()
     posts = Post.objects.bulk_create(Post(author=author, body=body, **fields) for _ in range(count))
     return [post.pk for post in posts]
+
+
+def items(count, body, source="shop", **fields):
+    """The same for a source's items."""
+    source, _ = Source.objects.get_or_create(name=source, unlisted=True)
+    [author] = factories.users(1, source=source, unlisted=True)
+    return written(count, body, author=author, source=source, unlisted=True, **fields)

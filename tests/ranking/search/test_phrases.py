@@ -69,7 +69,7 @@ def test_a_phrase_is_found_behind_thousands_of_posts_with_its_words(query):
     post = factories.post(body="Good morning to you, dear. Such mornings!")
     written(2_500, NEAR_MISS + "Dears.")
     written(200, post.body, hidden_at=timezone.now())
-    assert search.find(query) == ([post.pk], None, False, True)
+    assert search.find(query)[:4] == ([post.pk], None, False, True)
 
 
 def test_a_phrase_is_found_at_the_end_of_a_post_of_15000_words():
@@ -82,7 +82,7 @@ def test_a_search_that_cannot_check_every_near_miss_says_so(monkeypatch):
     factories.post(body="Good morning to you")
     written(40, NEAR_MISS * 750)
     latest = factories.post(body="Good morning to you")
-    assert search.find('"good morning to you"') == ([latest.pk], None, False, False)
+    assert search.find('"good morning to you"')[:4] == ([latest.pk], None, False, False)
     assert 0 < bytes_read('"good morning to you"') < 3 * phrases.BUDGET
 
 
@@ -94,7 +94,7 @@ def test_a_long_query_reads_a_bounded_part_of_long_posts(monkeypatch, common):
     query = text[:300]
     if common:
         shares = dict.fromkeys(words.parse(query).terms, 1)
-        monkeypatch.setattr(words, "_common_terms", lambda: shares)
+        monkeypatch.setattr(words, "common_terms", lambda: shares)
     assert found(query) == found(f'"{text[-298:]}"') == posts[::-1][:20]
     assert len(words.parse(query).terms) == words.MAX_TERMS
     assert bytes_read(query) < 3 * words.WORDS_BUDGET

@@ -13,7 +13,7 @@ from engagement.models import LedgerEntry
 from engagement.storage import sql
 from feed.models import Post
 from ranking.models import Embedding
-from ranking.search import search, vectors, words
+from ranking.search import queries, search, vectors, words
 from tests import factories
 from tests.ranking.posts import written
 
@@ -70,7 +70,7 @@ def set_cosine(post, query_vector, cosine):
 )
 def test_a_post_is_found_by_meaning_without_a_shared_word(others, embed, query, index):
     embed()
-    assert search.find(query) == ([others[index].pk], None, True, True)
+    assert search.find(query)[:4] == ([others[index].pk], None, True, True)
 
 
 def test_the_meaning_of_a_long_post_includes_its_end(others, embed):
@@ -142,6 +142,79 @@ def test_a_quoted_phrase_must_be_there_word_for_word(embed):
     embed()
     assert found('"pale ale"') == found('"pale ale" in a pub') == [post.pk]
     assert len(found('pale "ale')) == 4
+
+
+@pytest.mark.parametrize(
+    ("written_as", "typed"),
+    [
+        ("Łódź", "Lodz"),
+        ("Tromsø", "Tromso"),
+        ("Straße", "Strasse"),
+        ("Strasse", "STRAẞE"),
+        ("\u0131ş\u0131k", "isik"),
+        ("İstanbul", "istanbul"),
+        ("Ærøskøbing", "aeroskobing"),
+        ("Þingvellir Hafnarfjörður", "thingvellir hafnarfjordur"),
+        ("cœur", "coeur"),
+        ("Đà Nẵng", "da nang"),
+        ("Għajnsielem", "ghajnsielem"),
+        ("Gəncə", "gence"),
+        ("Hawai\u02bbi", "hawaii"),
+        ("Donau\u00addampfer", "donaudampfer"),
+        ("ΟΔΌΣ", "οδος"),
+        ("Ёлка", "елка"),
+        ("المَدْرَسَةِ", "المدرسة"),
+        ("أحمد", "احمد"),
+        ("كتـــاب", "کتاب"),
+        ("٢٠٢٤", "2024"),
+        ("שָׁלוֹם", "שלום"),
+        ("ज़मीन", "जमीन"),
+        ("ラーメン", "らーめん"),
+        ("⭐️", "⭐"),
+        ("⏰", "⏰"),
+        ("🇺🇸🇯🇵", "🇯🇵"),
+        ("👍🏽", "👍🏿"),
+    ],
+)
+def test_letters_are_folded_in_every_script(no_model, written_as, typed):
+    post = factories.post(body=f"About {written_as} today")
+    factories.post(body="About 🇵🇯 🇯🇲 today")
+    assert found(typed, correct=False) == found(f'"{typed}"') == [post.pk]
+    assert post.pk in found(f'"about {typed} today"')
+
+
+def test_signs_are_part_of_a_languages_name(embed):
+    texts = ["Learning C++17", "Learning C", "Vitamin C", "A long weekend of learning C#", "F♯"]
+    plus, plain, vitamin, sharp, other = (factories.post(body=text) for text in texts)
+    factories.likes(plus, 20)
+    embed()
+    assert found('"C++"') == found('"learning c++"') == [plus.pk]
+    assert found("C#")[0] == found("learning C#")[0] == sharp.pk
+    assert found("f#")[0] == other.pk
+    assert set(found("C")[:2]) == {plain.pk, vitamin.pk}
+
+
+@pytest.mark.parametrize(
+    ("query", "related"),
+    [
+        ("dog", ["Puppy!", "My dog", "Labrador"]),
+        ("guitar", ["Ukulele", "New strings on my Fender"]),
+        ("train", ["Railway", "Trains"]),
+    ],
+)
+def test_short_posts_do_not_match_for_being_short(embed, query, related):
+    posts = [factories.post(body=text).pk for text in related]
+    chatter = "ok|lol|Yes|Thanks!|Good morning|Pizza|Cat|Car|Bed|Beer|Fish|Book|Baby|a"
+    for text in chatter.split("|"):
+        factories.post(body=text)
+    embed()
+    assert found(query, sort="newest") == posts[::-1]
+
+
+def test_a_corrected_query_is_searched_by_meaning(others, embed):
+    posts = written(1, "My first guitar") + written(1, "New strings on my Fender")
+    embed()
+    assert found("gutiar") == posts
 
 
 def test_inch_marks_are_not_quotes(no_model):
@@ -238,7 +311,7 @@ def test_a_search_ends_after_its_most_relevant_matches(no_model, monkeypatch):
 
 
 def test_without_the_model_search_works_by_words_and_says_so(no_model, others):
-    assert search.find("puppies chewing") == ([others[1].pk], None, False, True)
+    assert search.find("puppies chewing")[:4] == ([others[1].pk], None, False, True)
     assert found("cheap flights to Lisbon tomorrow") == [others[2].pk]
     assert found("dog destroys footwear") == []
 
@@ -278,7 +351,9 @@ def test_bad_input_is_refused_by_field(field, arguments):
 )
 def test_any_text_finds_the_post_that_it_came_from(model, user, text):
     post = factories.post(user, body=f"marker {text}")
-    assert found(f"marker {text}") == [post.pk]
+    asked = queries.parse(f"marker {text}")
+    if not (asked.excluded or asked.tags):
+        assert found(f"marker {text}") == [post.pk]
     assert found(f'"marker {text.replace(chr(34), " ")}"') == [post.pk]
     post.delete()
 
@@ -301,7 +376,7 @@ def test_the_marks_of_real_writing_survive_folding(db):
 def test_common_words_that_seldom_meet_are_found_beyond_the_walk(db, monkeypatch, query):
     monkeypatch.setattr(words, "WALK", 10)
     monkeypatch.setattr(words, "LATEST", 4)
-    monkeypatch.setattr(words, "_common_terms", lambda: {"visa": 0.9, "beer": 0.9})
+    monkeypatch.setattr(words, "common_terms", lambda: {"visa": 0.9, "beer": 0.9})
     old = written(3, "visa beer")
     written(2, "visa beer", hidden_at=timezone.now())
     written(10, "visa")
