@@ -227,6 +227,7 @@ JOB_SECONDS = {
     "engagement.tasks.tidy": 600,
     "ranking.tasks.embed": 3,
     "ranking.tasks.trend": 60,
+    "ranking.tasks.rank_top": 10,
     "feed.tasks.purge": 5,
     "feed.tasks.render": 5,
     "feed.tasks.total": 2,

@@ -101,6 +101,7 @@ class ModelDigest(models.Model):
 
     model = models.CharField(primary_key=True)
     digest = models.CharField()
+    dimensions = models.IntegerField(null=True, help_text="Of its vectors. Empty until needed.")
 
     def __str__(self) -> str:
         return self.model
@@ -198,3 +199,54 @@ class DiscountedViews(models.Model):
 
     def __str__(self) -> str:
         return f"{self.views} discounted views of post {self.post_id}"
+
+
+class Standing(models.Model):
+    """A post's place in Top: one row for the list of all posts, and one for each of its tags."""
+
+    pk = models.CompositePrimaryKey("post_id", "tag")
+    post_id = models.BigIntegerField()
+    tag = models.CharField(help_text="Empty in the list of all posts.")
+    scope = models.CharField(help_text="The source of an item. Empty for the community.")
+    author_id = models.BigIntegerField()
+    band = models.SmallIntegerField(help_text="The shortest period that holds it: 0 is the day.")
+    leaves_band_at = models.DateTimeField(null=True)
+    likes = models.BigIntegerField()
+    views = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            *(
+                models.Index(fields=[owner, "tag", "band", by, "post_id"], name=f"top_{owner}_{by}")
+                for owner in ("scope", "author_id")
+                for by in ("likes", "views")
+            ),
+            models.Index(
+                fields=["leaves_band_at"],
+                condition=models.Q(tag="", leaves_band_at__isnull=False),
+                name="top_ageing",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Post {self.post_id}: {self.likes} likes, {self.views} views"
+
+
+class StaleStanding(models.Model):
+    """A post whose place in Top may have changed. Triggers add these, and never wait."""
+
+    post_id = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Post {self.post_id}, waiting for its place in Top"
+
+
+class Shortlist(models.Model):
+    """The posts that For you chooses from, and what is the same about them for every reader."""
+
+    scope = models.CharField(primary_key=True, help_text="A source, or empty for the community.")
+    computed_at = models.DateTimeField()
+    posts = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Shortlist of {self.scope or 'the community'}"

@@ -31,6 +31,7 @@ from feed.images.models import MAX_ALT, MAX_PER_POST
 from feed.models import MAX_BODY, MAX_TITLE, MAX_USERNAME, Post
 from feed.moderation import reports
 from feed.posts import cards, threads
+from ranking import top
 from ranking.search.search import MAX_QUERY, SORTS
 
 # Requests
@@ -54,6 +55,17 @@ class PostsQuery(PageQuery):
     tag = _parameter("A tag, in any letter case. It finds replies too.")
     external_id = _parameter("The id that an imported post had at its source.")
     source = _parameter("With `external_id`: the community that it is from.")  # type: ignore[assignment]
+
+
+class TopQuery(PageQuery):
+    period = fields.Choice(
+        list(top.PERIODS),
+        default="week",
+        help_text="When the posts were published: in the last 1, 7, 30 or 365 days, or ever.",
+    )
+    by = fields.Choice(top.COUNTS, default="likes")
+    author = _parameter("A username, in any letter case.")
+    tag = _parameter("A tag, in any letter case.")
 
 
 class RepliesQuery(PageQuery):
@@ -183,6 +195,11 @@ class TrendingCard(Card):
         dataclass = cards.Explained
 
 
+@extend_schema_serializer(component_name="ForYouCard")
+class ForYouCard(TrendingCard):
+    reason = CharField(help_text="Why it is offered, such as `By someone you follow`.")
+
+
 @extend_schema_serializer(component_name="OwnCard")
 class OwnCard(Card):
     held = BooleanField(required=False, help_text="True while it waits for a moderator.")
@@ -193,6 +210,7 @@ class OwnCard(Card):
 
 
 CardPage = page_of(Card)
+ForYouPage = page_of(ForYouCard)
 LikerPage = page_of(Liker)
 POLL_AFTER = "The seconds that a page should wait before it asks again."
 TallyPage = page_of(Tally, poll_after=IntegerField(help_text=POLL_AFTER))

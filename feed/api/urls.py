@@ -29,6 +29,7 @@ router.register("sources/<str:name>", embed.ItemLikeViewSet, basename="item_like
 router.register("posts", posts.PostListViewSet, basename="posts")
 router.register("posts", posts.PostViewSet, basename="post")
 router.register("", lists.ListViewSet, basename="list")
+router.register("posts", lists.RelatedViewSet, basename="related")
 router.register("", search.SearchViewSet, basename="search")
 router.register("events", counting.EventViewSet, basename="events")
 router.register("images", images.ImageViewSet, basename="images")

@@ -11,9 +11,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from engagement.visibility import PostUnavailable
+from feed.accounts import accounts
 from feed.pages import decorators
 from feed.posts import cards, lists, tags, threads
 from feed.site import pins
+
+TOP_DEFAULTS = {"period": "week", "by": "likes", "tag": "", "author": ""}
 
 
 @require_safe
@@ -59,6 +62,34 @@ def tagged(request: HttpRequest, tag: str) -> HttpResponse:
 def trending(request: HttpRequest) -> HttpResponse:
     page = lists.trending(reader_id=request.user.pk, paging=paging(request))
     return show(request, "trending", page, reasons=page.order.reasons)
+
+
+@require_safe
+@decorators.page
+def for_you(request: HttpRequest) -> HttpResponse:
+    page = lists.for_you(reader_id=request.user.pk, paging=paging(request))
+    return show(request, "for_you", page, reasons=page.order.reasons)
+
+
+@require_safe
+@decorators.page
+def top(request: HttpRequest) -> HttpResponse:
+    chosen = {name: request.GET.get(name) or default for name, default in TOP_DEFAULTS.items()}
+    tag, author = chosen["tag"] and tags.key(chosen["tag"]), None
+    if chosen["tag"] and not tags.is_valid(tag):
+        raise Http404
+    if chosen["author"] and not (author := accounts.find(chosen["author"])):
+        raise Http404
+    page = lists.top(
+        period=chosen["period"],
+        by=chosen["by"],
+        tag=tag,
+        author_id=author and author.pk,
+        reader_id=request.user.pk,
+        paging=paging(request),
+    )
+    keep = {name: value for name, value in chosen.items() if value}
+    return show(request, "top", page, keep=keep, chosen=keep, tag=tag, author=author)
 
 
 def landing(reply_id: int, *, reader_id: int) -> str:

@@ -17,6 +17,7 @@ from feed.posts.cards import Card
 
 # Deeper replies would leave a phone no room for their text, so they say whom they answer instead.
 MAX_INDENT = 4
+RELATED = lists.Paging(limit=5, excerpts=True)
 
 
 class Row(NamedTuple):
@@ -47,6 +48,7 @@ def post(request: HttpRequest, post_id: int) -> HttpResponse:
         "rows": list(rows(post_id, page)),
         # On a reply's page, a block may be by that reply's author alone.
         "answerable": not (place.locked or place.orphaned or (place.blocked and not place.depth)),
+        "related": [] if card.reply_to else _related(post_id, reader_id),
         "sort": sort,
         "sorts": threads.SORTS,
         "continued": bool(cursor),
@@ -68,6 +70,10 @@ def rows(post_id: int, page: lists.CardPage[threads.Thread]) -> Iterator[Row]:
             yield Row(None, min(level - 1, MAX_INDENT), placed=True)
         yield Row(card, min(level, MAX_INDENT), card.reply_to in drawn and level < MAX_INDENT)
         drawn.add(card.id)
+
+
+def _related(post_id: int, reader_id: int | None) -> list[Card]:
+    return lists.related(post_id, reader_id=reader_id, paging=RELATED).cards
 
 
 def _above(card: Card, place: threads.Place, reader_id: int | None) -> list[Card | None]:

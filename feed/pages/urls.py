@@ -32,6 +32,8 @@ urlpatterns = [
     *images.urlpatterns,
     path("following/", lists.following, name="following"),
     path("trending/", lists.trending, name="trending"),
+    path("for-you/", lists.for_you, name="for_you"),
+    path("top/", lists.top, name="top"),
     path("search/", search.search, name="search"),
     *people.urlpatterns,
     path("tags/<str:tag>/", lists.tagged, name="tag"),

@@ -6,11 +6,14 @@ Each chooses ids, and `_page` turns them into cards. A bad cursor raises `Valida
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from engagement.storage import pagination
-from feed.posts import cards, rendering, threads, timelines
+from feed.posts import cards, rendering, text, threads, timelines
 from feed.posts.cards import Card
+from ranking import related as relations
+from ranking import top as tops
+from ranking.personal import for_you as personal
 from ranking.search import search as searching
 from ranking.trending import trending as trends
 
@@ -37,6 +40,7 @@ class Paging(NamedTuple):
 FIRST_PAGE = Paging()
 # A page ends early once its posts' text and HTML reach this size.
 MAX_PAGE_BYTES = 512 * 1024
+QUOTED_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,51 @@ def trending(
     for card in page.cards:
         reasons[card.id] = reasons[card.id].beside(likes=card.like_count, views=card.view_count)
     return page
+
+
+def top(
+    *,
+    period: str = "week",
+    by: str = "likes",
+    reader_id: int | None,
+    paging: Paging = FIRST_PAGE,
+    tag: str | None = None,
+    author_id: int | None = None,
+    source: str | None = None,
+) -> CardPage[pagination.Page]:
+    """The posts published in a period, those with the most likes or views first."""
+    filters = {"tag": tag and rendering.tag_key(tag), "author_id": author_id, "source": source}
+    return _page(partial(tops.page, period=period, by=by, **filters), reader_id, paging, source)
+
+
+def for_you(
+    *, reader_id: int | None, paging: Paging = FIRST_PAGE, source: str | None = None
+) -> CardPage[personal.ForYou]:
+    """The best posts that the reader has not seen. A guest gets a general list."""
+    followed = []
+    if reader_id and source is None:
+        followed = timelines.following(reader_id=reader_id).ids
+    page = _page(partial(personal.page, source=source, also=followed), reader_id, paging, source)
+    similar = page.order.similar
+    for liked in cards.for_list([*similar.values()], reader_id=None, source=source, excerpts=True):
+        quoted = text.one_line(text.headline(liked), QUOTED_LENGTH)
+        reason = f"Similar to “{quoted}”, which you liked"
+        page.order.reasons.update({pk: reason for pk in similar if similar[pk] == liked.id})
+    return page
+
+
+def related(
+    post_id: int, *, reader_id: int | None, paging: Paging = FIRST_PAGE, source: str | None = None
+) -> CardPage[pagination.Page]:
+    """Posts about the same thing. Raises `PostUnavailable` unless the post is readable."""
+    return _page(partial(relations.page, post_id, source=source), reader_id, paging, source)
+
+
+def explained(page: CardPage[Any]) -> list[cards.Explained]:
+    """The cards of trending or For you, each with its reason."""
+    return [
+        cards.Explained(**vars(card), reason=page.order.reasons[card.id]) for card in page.cards
+    ]
 
 
 def search(

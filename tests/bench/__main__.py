@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.bench import (
     crowd,
+    discovery,
     floods,
     hot_paths,
     importing,
@@ -34,6 +35,7 @@ SIDE_BY_SIDE = {
 }
 AT_SIZE = {
     "lists": popularity.long_lists,
+    "discovery": discovery.measure,
     "viral": popularity.viral_post,
     "reconcile": popularity.full_reconcile,
 }

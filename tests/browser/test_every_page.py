@@ -9,6 +9,7 @@ from engagement import counts, likes
 from feed.accounts import follows, tokens
 from feed.models import Mute, Post
 from feed.posts import posts
+from ranking import top
 from ranking.trending import trending
 from tests import factories, pictures
 
@@ -29,6 +30,7 @@ GUEST_PATHS = [
     "/posts/{other}/",
     "/tags/hops/",
     "/tags/unused/",
+    "/top/?tag=hops&author=other",
     "/login/",
     "/signup/",
     "/reset/",
@@ -41,6 +43,8 @@ MEMBER_PATHS = [
     "/following/people/",
     "/liked/",
     "/trending/",
+    "/for-you/",
+    "/top/",
     "/search/?q={markup}",
     "/users/other/",
     "/users/other/replies/",
@@ -95,6 +99,7 @@ def site(transactional_db):
     tokens.issue(user_id=me.pk, name=MARKUP)
     counts.refresh()
     trending.recompute()
+    top.update(60)
     return me, {"own": own.pk, "other": theirs.pk, "reply": thread[-2].pk, "markup": MARKUP}
 
 

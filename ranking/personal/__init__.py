@@ -1,0 +1,1 @@
+"""For you: the best posts that a reader has not seen."""
