@@ -12,7 +12,7 @@ from django.contrib.postgres.functions import RandomUUID
 from django.db import transaction
 from django.db.models.functions import Now
 
-from engagement import counts, ledger, replies
+from engagement import counts, ledger, replies, rollup
 from engagement.storage import batches, sql
 from feed.accounts import superusers
 from feed.models import ApiToken, Post, User
@@ -76,9 +76,16 @@ def purge_batch() -> bool:
         if _purge_accounts():
             return True
         post_ids = _deleted(Post)
-        for table in ("engagement_like", "engagement_view", "engagement_parkedlike"):
+        for table in (
+            "engagement_like",
+            "engagement_view",
+            "engagement_parkedlike",
+            "sources_lastchoice",
+        ):
             if _delete_some(table, "post_id", post_ids):
                 return True
+        if post_ids and rollup.purge(post_ids):
+            return True
         emptied = [pk for (pk,) in sql.rows(WITHOUT_LIKES, {"ids": sql.array(post_ids)})]
         gone = _delete_some("feed_post", "id", emptied)
     for block in {post_id // SWEEP_IDS for post_id in gone}:
@@ -102,6 +109,7 @@ def _purge_accounts() -> bool:
     for table, column in (
         ("engagement_like", "user_id"),
         ("engagement_parkedlike", "user_id"),
+        ("sources_lastchoice", "user_id"),
         ("feed_follow", "follower_id"),
         ("feed_follow", "followed_id"),
         ("feed_mute", "user_id"),

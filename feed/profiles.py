@@ -48,7 +48,8 @@ SELECT id, username, display_name, bio, avatar, CASE WHEN source_id IS NULL THEN
            SELECT true FROM feed_follow WHERE (follower_id, followed_id) = (%(reader)s::bigint, id)
        ) IS NOT NULL,
        {MUTES.format("mute")}, {MUTES.format("block")}
-FROM feed_user WHERE id = ANY((SELECT %(users)s::bigint[])::bigint[]) AND is_active
+FROM feed_user WHERE id = ANY((SELECT %(users)s::bigint[])::bigint[])
+  AND is_active AND NOT unlisted
 """
 
 
@@ -87,10 +88,12 @@ def own_list(
 # In the order of its index, so that a whole name comes before those that only start with it.
 STARTING = f"""
 SELECT id FROM feed_user
-WHERE upper({{0}}) LIKE upper(%(start)s) AND is_active
+WHERE upper({{0}}) LIKE upper(%(start)s) AND upper({{0}}) {{1}} AND is_active AND NOT unlisted
   AND id NOT IN (SELECT target_id FROM feed_mute WHERE user_id = %(reader)s)
 ORDER BY upper({{0}}) USING ~<~ LIMIT {MAX_MATCHES}
 """
+# Sources' readers fill one end of each index, so no search has to step over them.
+MEMBERS = {"username": "~<~ '~'", "display_name": "~>~ ''"}
 
 
 def search(
@@ -101,9 +104,9 @@ def search(
     with batches.by_index():
         matches = {
             pk: None
-            for column in ("username", "display_name")
+            for column, members in MEMBERS.items()
             for (pk,) in sql.rows(
-                STARTING.format(column), {"start": start, "reader": reader_id or 0}
+                STARTING.format(column, members), {"start": start, "reader": reader_id or 0}
             )
         }
     ids = list(matches)[:MAX_MATCHES]

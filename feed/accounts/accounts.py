@@ -113,7 +113,7 @@ def _update(user_id: int, fields: Mapping[str, object], *, even_if_suspended: bo
 
 
 FIELDS = [field.attname for field in User._meta.concrete_fields]
-ACTIVE = f"SELECT {', '.join(FIELDS)} FROM feed_user WHERE is_active AND "
+ACTIVE = f"SELECT {', '.join(FIELDS)} FROM feed_user WHERE is_active AND NOT unlisted AND "
 
 
 def get(user_id: int) -> User | None:
@@ -132,7 +132,7 @@ def known_as(name: str) -> QuerySet[User]:
     """The accounts, suspended or not, with this username or address. The likeliest comes first."""
     match = Q(email__iexact=name) if "@" in name else Q(username__iexact=name)
     latest = F("last_login").desc(nulls_last=True)
-    found = User.objects.filter(match, deleted_at=None)
+    found = User.objects.filter(match, deleted_at=None, unlisted=False)
     return found.order_by("-email_verified", "signed_up", latest, "-pk")
 
 

@@ -4,7 +4,18 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import TemplateView
 from rest_framework.routers import Route, SimpleRouter
 
-from feed.api import counting, embed, images, lists, notifications, people, posts, schema, search
+from feed.api import (
+    counting,
+    embed,
+    images,
+    lists,
+    notifications,
+    people,
+    posts,
+    schema,
+    search,
+    sources,
+)
 
 app_name = "api"
 
@@ -32,6 +43,7 @@ router.register("", lists.ListViewSet, basename="list")
 router.register("posts", lists.RelatedViewSet, basename="related")
 router.register("", search.SearchViewSet, basename="search")
 router.register("events", counting.EventViewSet, basename="events")
+router.register("sources/<str:name>", sources.SourceViewSet, basename="source")
 router.register("images", images.ImageViewSet, basename="images")
 router.register("notifications", notifications.NotificationViewSet, basename="notifications")
 router.register("users", people.UserViewSet, basename="user")

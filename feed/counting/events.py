@@ -6,9 +6,9 @@ suspension or a single like may wait, but never deadlock.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, TypedDict, TypeGuard
+from typing import Any, NamedTuple, TypedDict, TypeGuard, TypeVar
 
 from django.db import transaction
 from django.utils import timezone
@@ -27,6 +27,8 @@ NO_POST = "There is no such post."
 BLOCKED = "The post's author has blocked this account."
 
 _USERNAME = re.compile(USERNAME_PATTERN)
+
+T = TypeVar("T")
 
 
 class Rejection(TypedDict):
@@ -56,12 +58,7 @@ def apply(events: Sequence[Any]) -> BatchResult:
     Each is counted as changed, as unchanged or as rejected, and a rejected one affects no other.
     """
     now = timezone.now()
-    readable, reasons = {}, {}
-    for index, event in enumerate(events):
-        try:
-            readable[index] = _read(event, now)
-        except BadEvent as error:
-            reasons[index] = str(error)
+    readable, reasons = read_each(events, _read, now)
 
     with transaction.atomic():
         accounts = _lock_accounts({who for _, _, who in readable.values() if isinstance(who, str)})
@@ -84,7 +81,38 @@ def apply(events: Sequence[Any]) -> BatchResult:
     # Liking a parked like changes nothing, but brings it back into the count.
     if changed or intents:
         counts.publish(list(post_ids))
+    return result(events, changed, reasons)
 
+
+def read_each(
+    events: Sequence[Any], read: Callable[[dict[str, Any], datetime], T], now: datetime
+) -> tuple[dict[int, T], dict[int, str]]:
+    """By their indexes: what `read` makes of the good events, and why the others are rejected."""
+    readable, reasons = {}, {}
+    for index, event in enumerate(events):
+        try:
+            if not isinstance(event, dict):
+                raise BadEvent("An event is a JSON object.")
+            if event.get("type") not in TYPES:
+                raise BadEvent("`type` is like, unlike or view.")
+            readable[index] = read(event, now)
+        except BadEvent as error:
+            reasons[index] = str(error)
+    return readable, reasons
+
+
+def read_viewer(event: dict[str, Any], *, in_place_of: str) -> str | None:
+    """The backend's name for a reader who has no account here, if the event has one."""
+    if (viewer := event.get("viewer")) is None:
+        return None
+    if event["type"] != "view" or event.get(in_place_of) is not None:
+        raise BadEvent(f"Only a view can have a `viewer`, and then in place of `{in_place_of}`.")
+    if not (isinstance(viewer, str) and 0 < len(viewer) <= MAX_VIEWER):
+        raise BadEvent(f"`viewer` is a string of 1 to {MAX_VIEWER} characters.")
+    return viewer
+
+
+def result(events: Sequence[Any], changed: int, reasons: dict[int, str]) -> BatchResult:
     return BatchResult(
         changed=changed,
         unchanged=len(events) - len(reasons) - changed,
@@ -97,20 +125,11 @@ def is_id(value: Any) -> TypeGuard[int]:
     return type(value) is int and 0 < value <= sql.MAX_ID
 
 
-def _read(event: Any, now: datetime) -> Event:
-    if not isinstance(event, dict):
-        raise BadEvent("An event is a JSON object.")
-    kind, post_id = event.get("type"), event.get("post")
-    user, viewer = event.get("user"), event.get("viewer")
-    if kind not in TYPES:
-        raise BadEvent("`type` is like, unlike or view.")
+def _read(event: dict[str, Any], now: datetime) -> Event:
+    kind, post_id, user = event["type"], event.get("post"), event.get("user")
     if not is_id(post_id):
         raise BadEvent(f"`post` is a whole number from 1 to {sql.MAX_ID}.")
-    if viewer is not None:
-        if kind != "view" or user is not None:
-            raise BadEvent("Only a view can have a `viewer`, and then in place of `user`.")
-        if not (isinstance(viewer, str) and 0 < len(viewer) <= MAX_VIEWER):
-            raise BadEvent(f"`viewer` is a string of 1 to {MAX_VIEWER} characters.")
+    if viewer := read_viewer(event, in_place_of="user"):
         return Event(kind, post_id, viewers.relayed(name=viewer, now=now))
     if not isinstance(user, str):
         raise BadEvent("`user` is a username. A view may have a `viewer` instead.")

@@ -25,6 +25,7 @@ def waiting() -> QuerySet[User]:
     """The imported members who have an address, and neither a password nor an invitation."""
     return User.objects.filter(
         source__isnull=False,
+        unlisted=False,
         is_active=True,
         password__startswith=UNUSABLE_PASSWORD_PREFIX,
         invited=None,

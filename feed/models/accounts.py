@@ -30,7 +30,7 @@ USERNAME_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
 
 class UserManager(auth.UserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
-        return self.get(username__iexact=username)
+        return self.get(username__iexact=username, unlisted=False)
 
 
 class User(Importable, AbstractBaseUser, auth.PermissionsMixin):
@@ -99,6 +99,10 @@ class User(Importable, AbstractBaseUser, auth.PermissionsMixin):
             models.Index(fields=["id"], condition=Q(is_active=False), name="user_inactive"),
             models.Index(fields=["id"], condition=Q(deleted_at__isnull=False), name="user_deleted"),
             models.Index(fields=["id"], condition=Q(is_staff=True), name="user_staff"),
+            models.Index(fields=["id"], condition=Q(unlisted=False), name="user_in_community"),
+            models.Index(
+                fields=["source"], condition=Q(unlisted=True, signed_up=True), name="reader_guest"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -152,6 +156,11 @@ class Follow(models.Model):
     pk = models.CompositePrimaryKey("follower", "followed")
     follower = CascadeKey(User, related_name="follows")
     followed = CascadeKey(User, related_name="followers")
+    created_at = models.DateTimeField(
+        null=True,
+        db_default=Now(),
+        help_text="Empty if it is older than this column, or was imported without a date.",
+    )
 
     class Meta:
         constraints = [

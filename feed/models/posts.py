@@ -131,6 +131,7 @@ class Post(Importable):
                 condition=Q(parent_id__isnull=False),
                 name="post_by_parent",
             ),
+            models.Index(fields=["id"], condition=Q(unlisted=False), name="post_in_community"),
             models.Index(fields=["source"], condition=Q(unclaimed=True), name="item_unclaimed"),
             models.Index(fields=["id"], condition=Q(html=None), name="post_unrendered"),
             models.Index(

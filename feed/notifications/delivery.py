@@ -97,9 +97,12 @@ arrived AS MATERIALIZED (
 ADD_PENDING = f"WITH {_take('notifications_pendingevent')}, {ADD}"
 ADD_LIKES = f"""
 WITH taken AS (
-    SELECT id, (SELECT author_id FROM feed_post WHERE id = post_id) AS recipient_id,
+    SELECT id, author_id AS recipient_id,
            'like'::varchar AS kind, post_id AS about_id, user_id AS actor_id, post_id
-    FROM engagement_like WHERE id > %(after)s AND id <= %(through)s AND quiet IS NOT TRUE
+    FROM engagement_like, LATERAL (
+        SELECT author_id, unlisted FROM feed_post WHERE id = post_id LIMIT 1
+    ) post
+    WHERE id > %(after)s AND id <= %(through)s AND quiet IS NOT TRUE AND NOT unlisted
 ), {ADD}
 """
 

@@ -31,7 +31,9 @@ def _html(text: str) -> str:
 
 @require_safe
 def imported_user(request: HttpRequest, source: str, external_id: str) -> HttpResponse:
-    user = get_object_or_404(User, source=source, external_id=external_id, is_active=True)
+    user = get_object_or_404(
+        User, source=source, external_id=external_id, is_active=True, unlisted=False
+    )
     return redirect(user, permanent=True)
 
 

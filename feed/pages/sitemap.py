@@ -43,19 +43,30 @@ SECTIONS = {
         f"""SELECT '/users/' || username || '/', last.created_at FROM feed_user account, LATERAL (
             SELECT created_at FROM feed_post post WHERE author_id = account.id AND {PUBLIC}
             ORDER BY created_at DESC LIMIT 1
-        ) last WHERE {IN_PART} AND is_active ORDER BY id""",
+        ) last WHERE {IN_PART} AND is_active AND NOT unlisted ORDER BY id""",
     ),
 }
+
+
+# The parts that have a row of the community's, from the last, at one index probe each.
+PARTS = f"""
+WITH RECURSIVE parts (number) AS (
+    SELECT max(id) / %(ids)s FROM {{table}} WHERE NOT unlisted
+    UNION ALL
+    SELECT (SELECT max(id) FROM {{table}} WHERE NOT unlisted AND id < number * %(ids)s) / %(ids)s
+    FROM parts WHERE number > 0
+)
+SELECT number FROM parts WHERE number IS NOT NULL LIMIT {MAX_PARTS}
+"""
 
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     paths = [reverse("sitemap_pages")]
     for name, section in SECTIONS.items():
-        [(first, last)] = sql.rows(f"SELECT min(id), max(id) FROM {section.table}")
-        if last:
-            numbers = range(first // IDS_PER_PART, last // IDS_PER_PART + 1)[-MAX_PARTS:]
-            paths += [f"/sitemap-{name}-{number}.xml" for number in numbers]
+        with batches.by_index():
+            parts = sql.rows(PARTS.format(table=section.table), {"ids": IDS_PER_PART})
+        paths += [f"/sitemap-{name}-{number}.xml" for (number,) in reversed(parts)]
     return _xml(request, "sitemapindex", "sitemap", [(each, None) for each in paths])
 
 

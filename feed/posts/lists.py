@@ -93,7 +93,7 @@ def liked(*, reader_id: int, paging: Paging = FIRST_PAGE) -> CardPage[pagination
 def trending(
     *, reader_id: int | None, paging: Paging = FIRST_PAGE, source: str | None = None
 ) -> CardPage[trends.Trending]:
-    page = _page(partial(trends.page, source=source), reader_id, paging)
+    page = _page(partial(trends.page, source=source), reader_id, paging, source)
     reasons = page.order.reasons
     for card in page.cards:
         reasons[card.id] = reasons[card.id].beside(likes=card.like_count, views=card.view_count)

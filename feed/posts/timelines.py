@@ -20,7 +20,7 @@ MAX_TIME = 62_000_000_000 * 10**6
 KEY = "id, (extract(epoch FROM created_at) * 1000000)::bigint, id"
 OLDER = f"{visibility.LISTED} AND (created_at, id) < (%(time)s, %(id)s::bigint)"
 OLDER_POST = f"{OLDER} AND {visibility.NOT_A_REPLY}"
-NEWEST_FIRST = "ORDER BY created_at DESC, post.id DESC"
+NEWEST_FIRST = "ORDER BY post.created_at DESC, post.id DESC"
 
 LATEST = f"SELECT {KEY} FROM feed_post post WHERE {{condition}} {NEWEST_FIRST} LIMIT {{rows}}"
 TAGGED = f"""
@@ -49,6 +49,8 @@ def latest(
     columns = {"author_id": author_id, "external_id": external_id, "source_id": source}
     filters = {column: value for column, value in columns.items() if value is not None}
     matches = "".join(f" AND {column} = %({column})s" for column in filters)
+    if tag is not None and "/" in tag:  # Only an item's is spelled so: see `visibility.tag`.
+        return pagination.page([], limit)
     if tag is not None:
         listed = visibility.by_id(visibility.LISTED + matches, "post_id")
         statement = TAGGED.format(listed=listed, rows=limit + 1)

@@ -1,7 +1,7 @@
 """The order of a reader's likes and unlikes of an item, which may arrive late or twice."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,13 +10,18 @@ from engagement import likes
 from engagement.likes import Intent, LikeResult
 from engagement.storage import sql
 
-# It also locks each pair, in the order that likes are locked in.
+FIRST, LAST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+
+# It also locks each pair, in the order that likes are locked in. It returns those that no later
+# choice is known of, each with the time that it had before.
 NOTE = """
 INSERT INTO sources_lastchoice AS last (user_id, post_id, at)
 SELECT * FROM unnest(%(users)s::bigint[], %(posts)s::bigint[], %(times)s::timestamptz[])
 ORDER BY 1, 2
 ON CONFLICT (user_id, post_id) DO UPDATE SET at = excluded.at WHERE excluded.at >= last.at
-RETURNING user_id, post_id
+RETURNING user_id, post_id, (
+    SELECT at FROM sources_lastchoice WHERE (user_id, post_id) = (last.user_id, last.post_id)
+)
 """
 
 
@@ -31,11 +36,12 @@ def in_order(intents: Sequence[Intent], *, now: datetime) -> list[Intent]:
     latest = {intent[:2]: intent.at or now for intent in ordered}
     users, posts = map(sql.array, zip(*latest, strict=True))
     times = sql.times(list(latest.values()))
-    fresh = set(sql.rows(NOTE, {"users": users, "posts": posts, "times": times}))
+    rows = sql.rows(NOTE, {"users": users, "posts": posts, "times": times})
+    since = {(user_id, post_id): at or FIRST for user_id, post_id, at in rows}
     return [
         intent._replace(at=None) if intent.at and intent.at > now else intent
         for intent in ordered
-        if intent.at is None or intent[:2] in fresh
+        if intent.at is None or intent.at >= since.get(intent[:2], LAST)
     ]
 
 

@@ -1,9 +1,10 @@
 """A source's own ids for its items and readers, and the rows that they stand for."""
 
-import json
 import re
 from collections.abc import Collection
 from typing import Any, TypeGuard
+
+import orjson
 
 from engagement.storage import sql
 from feed.models import MAX_EXTERNAL_ID
@@ -27,7 +28,7 @@ def is_valid(value: Any) -> TypeGuard[str]:
 
 
 def bind(source: str, ids: Collection[str]) -> dict[str, Any]:
-    return {"source": source, "ids": json.dumps(list(ids))}
+    return {"source": source, "ids": orjson.dumps(list(ids)).decode()}
 
 
 def find(table: str, source: str, ids: Collection[str]) -> dict[str, int]:
@@ -35,7 +36,7 @@ def find(table: str, source: str, ids: Collection[str]) -> dict[str, int]:
 
 
 def ensure(
-    table: str, source: str, ids: Collection[str], create: str, **parameters: Any
+    table: str, source: str, ids: Collection[str], create: str, parameters: dict[str, Any]
 ) -> dict[str, int]:
     """`find` them, and make the missing ones with a statement that returns what it made.
 

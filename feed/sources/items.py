@@ -1,9 +1,10 @@
 """A source's items. Each is a post that only its source can reach."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
+import orjson
 from django.db import transaction
 
 from engagement.storage import sql
@@ -41,11 +42,24 @@ CREATE_BARE = CREATE.format(given=f"{ids.WANTED} LEFT JOIN {GIVEN} USING (extern
 
 
 def ensure(
-    source: str, external_ids: Collection[str], *, unclaimed: bool = False
+    source: str,
+    external_ids: Collection[str],
+    *,
+    unclaimed: bool = False,
+    since: Mapping[str, datetime] | None = None,
 ) -> dict[str, int]:
-    """`find` them, and make the missing ones, with no text. A browser's are `unclaimed`."""
-    parameters = {"author": sources.author_name(source), "unclaimed": unclaimed, "items": "[]"}
-    return ids.ensure("feed_post", source, external_ids, CREATE_BARE, **parameters)
+    """`find` them, and make the missing ones, with no text. A browser's are `unclaimed`.
+
+    A new item was created at its time in `since`, or else now.
+    """
+    dated = [{"external_id": item, "created_at": at} for item, at in (since or {}).items()]
+    parameters = _parameters(source, dated) | {"unclaimed": unclaimed}
+    return ids.ensure("feed_post", source, external_ids, CREATE_BARE, parameters)
+
+
+def _parameters(source: str, given: list[dict[str, Any]]) -> dict[str, Any]:
+    items = orjson.dumps(given).decode()
+    return {"source": source, "author": sources.author_name(source), "items": items}
 
 
 COLUMNS = ("title", "body", "url", "tags", "created_at")
@@ -74,12 +88,7 @@ def save(source: str, items: Sequence[Mapping[str, Any]]) -> dict[str, int]:
     for row in given.values():
         if "body" in row:
             row["html"] = rendering.render_item(body=row["body"], tags=[]).html
-    parameters = {
-        "source": source,
-        "author": sources.author_name(source),
-        "unclaimed": False,
-        "items": json.dumps(list(given.values()), default=str, ensure_ascii=False),
-    }
+    parameters = _parameters(source, list(given.values())) | {"unclaimed": False}
     created = dict(sql.rows(CREATE_GIVEN, parameters))
     known = find(source, given.keys() - created.keys())
     post_ids = posts.lock(Post.objects.filter(pk__in=known.values()))

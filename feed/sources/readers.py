@@ -27,12 +27,13 @@ RETURNING external_id, id
 
 def ensure(source: str, external_ids: Collection[str], *, guests: bool = False) -> dict[str, int]:
     """`find` them, and make the missing ones. A guest is `signed_up`: nobody vouches for them."""
-    return ids.ensure("feed_user", source, external_ids, CREATE, guests=guests)
+    return ids.ensure("feed_user", source, external_ids, CREATE, {"guests": guests})
 
 
 def forget(*, source: str, external_id: str) -> None:
     """Delete a reader's id and likes, and their link to their views. The id is free at once."""
-    user_ids = list(find(source, [external_id]).values())
+    if not (user_ids := list(find(source, [external_id]).values())):
+        return
     with transaction.atomic():
         deletion.close_accounts(user_ids)
         User.objects.filter(pk__in=user_ids).update(external_id=None)

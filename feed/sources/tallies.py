@@ -18,6 +18,7 @@ class Tally(TypedDict):
     liked: bool
 
 
+# IS TRUE keeps a plan that was made for a few items from reading them all by `item_latest`.
 TALLIES = f"""
 SELECT external_id, id, (
     SELECT true FROM engagement_like WHERE post_id = found.id AND user_id = (
@@ -26,7 +27,8 @@ SELECT external_id, id, (
 ) IS NOT NULL
 FROM {ids.WANTED}, LATERAL (
     SELECT id FROM feed_post post
-    WHERE external_id = wanted.external_id AND {visibility.ITEM} LIMIT 1
+    WHERE external_id = wanted.external_id AND source_id = %(source)s
+      AND {visibility.ITEM} IS TRUE LIMIT 1
 ) found
 """
 

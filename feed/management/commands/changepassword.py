@@ -18,7 +18,9 @@ class Command(BaseCommand):
         parser.add_argument("username")
 
     def handle(self, *, username: str, **options: Any) -> None:
-        user = User.objects.filter(username__iexact=username, deleted_at=None).first()
+        user = User.objects.filter(
+            username__iexact=username, deleted_at=None, unlisted=False
+        ).first()
         if user is None:
             raise CommandError(f"No account is named {username!r}.")
         password = getpass("Password: ")

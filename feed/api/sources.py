@@ -1,0 +1,86 @@
+"""What a source's backend does with its key."""
+
+from django.http import HttpResponse
+from rest_framework.decorators import action
+from rest_framework.request import Request
+
+from feed.api import search, serializers, source_serializers
+from feed.api.authentication import HasKey, KeyAuthentication
+from feed.api.base import FastViewSet
+from feed.api.schema import operation
+from feed.api.source_serializers import IdQuery, ReaderQuery
+from feed.posts import cards, lists
+from feed.sources import events, items, readers
+
+
+class SourceViewSet(FastViewSet):
+    authentication_classes = [KeyAuthentication]
+    permission_classes = [HasKey]
+    throttle_scope = "service"
+
+    @operation("send_item_events", serializers.Outcome, body=source_serializers.ItemEvents)
+    @action(["post"], detail=False, url_name="source-events")
+    def events(self, request: Request, name: str) -> HttpResponse:
+        """Apply likes, unlikes and views by your own ids. Unknown items and readers are created.
+
+        A bad event is rejected by its index and the others apply. Batches with `at` are safe to
+        send again, in any order.
+        """
+        batch = self.validate_body(source_serializers.ItemEvents)["events"]
+        return self.respond(events.apply(name, batch))
+
+    @operation("save_items", source_serializers.Saved, body=source_serializers.Items)
+    @action(["post"], detail=False, url_name="source-items")
+    def items(self, request: Request, name: str) -> HttpResponse:
+        """Create or update items. A field that is left out stays. One bad item refuses them all."""
+        return self.respond(items.save(name, self.validate_body(source_serializers.Items)["items"]))
+
+    @operation("delete_item", None, status=204, parameters=[IdQuery])
+    @items.mapping.delete
+    def delete_item(self, request: Request, name: str) -> HttpResponse:
+        """Delete an item with its likes and views. Repeating it changes nothing."""
+        items.delete(source=name, external_id=self.validate(IdQuery, request.query_params)["id"])
+        return HttpResponse(status=204)
+
+    @operation("forget_reader", None, status=204, parameters=[IdQuery])
+    @action(["delete"], detail=False, url_name="source-readers")
+    def readers(self, request: Request, name: str) -> HttpResponse:
+        """Delete a reader's id and likes. Their views still count. Repeating it changes nothing."""
+        readers.forget(source=name, external_id=self.validate(IdQuery, request.query_params)["id"])
+        return HttpResponse(status=204)
+
+    @operation(
+        "list_trending_items",
+        serializers.TrendingPage,
+        parameters=[serializers.PageQuery, ReaderQuery],
+        errors=(403, 429),
+    )
+    @action(detail=False, url_name="source-trending")
+    def trending(self, request: Request, name: str) -> HttpResponse:
+        """Items with the most recent likes and views. `next` keeps to the first page's order."""
+        page = lists.trending(reader_id=self._reader_id(name), source=name, paging=self._paging())
+        order = page.order
+        shown = [
+            cards.Explained(**vars(card), reason=order.reasons[card.id]) for card in page.cards
+        ]
+        about = {"computed_at": order.computed_at, "current": order.current}
+        return self.respond(self.paginate(shown, order.next_cursor, **about))
+
+    @operation(
+        "search_items",
+        serializers.SearchPage,
+        parameters=[serializers.SearchQuery, ReaderQuery],
+        errors=(403, 429),
+    )
+    @action(detail=False, url_name="source-search")
+    def search(self, request: Request, name: str) -> HttpResponse:
+        """Items that match by meaning or by words. `best` also weighs their age and likes."""
+        return search.respond(self, reader_id=self._reader_id(name), source=name)
+
+    def _reader_id(self, source: str) -> int | None:
+        """None for an unknown reader too, who has liked nothing."""
+        reader = self.validate(ReaderQuery, self.request.query_params).get("reader")
+        return readers.find(source, [reader]).get(reader) if reader else None
+
+    def _paging(self) -> lists.Paging:
+        return lists.Paging(**self.validate(serializers.PageQuery, self.request.query_params))
