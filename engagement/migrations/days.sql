@@ -7,6 +7,9 @@ ALTER TABLE engagement_dailytotals SET (
 ALTER TABLE engagement_viewsums SET (
     fillfactor = 90, toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.05
 );
+-- These two now lose their oldest day as they gain a new one, which should reuse the space.
+ALTER TABLE engagement_hourlytotal SET (autovacuum_vacuum_scale_factor = 0.05);
+ALTER TABLE engagement_view SET (autovacuum_vacuum_scale_factor = 0.05);
 
 CREATE FUNCTION engagement_drop_empty_days() RETURNS trigger LANGUAGE plpgsql
 SET enable_seqscan = off AS $$

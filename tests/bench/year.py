@@ -13,7 +13,8 @@ from engagement.storage import sql
 
 DAYS = 365
 # These have nothing to do with views, and would only take time.
-IDLE = ("embed", "reconcile", "render", "mail", "tidy", "compact")
+IDLE = ("embed", "reconcile", "render", "mail", "tidy", "compact", "refresh")
+IDLE += ("trend", "purge", "sweep", "send", "deliver", "invite", "catch_up", "watch")
 
 POSTS = """
 SELECT setseed(0.5);
