@@ -1,13 +1,16 @@
 """What counts as a #tag, and the one spelling under which it is stored."""
 
-import unicodedata
 from collections.abc import Iterable
 from urllib.parse import quote
 
 import regex
 
+from ranking.search.queries import tag_key
+
 MAX_PER_POST = 30
 MAX_LENGTH = 64
+
+key = tag_key  # Search, which is a layer below, takes tags too.
 
 _LETTER = r"[\w--\p{DI}]"
 # Joiners and middle dots belong to Persian, Indic, Catalan and Japanese words.
@@ -17,14 +20,6 @@ _TYPED = regex.compile(rf"(?=.*\p{{L}}){_NAME}", regex.VERSION1)
 # A source's own tags are set apart from the text, so they can be pale-ale, c++, .net or 2024.
 _VALID = regex.compile(rf"\.?{_NAME}(?:[-.+\#]++{_NAME})*+[+\#]*+", regex.VERSION1)
 _BREAK = regex.compile(r"[^\w.+\#\u200c\u200d\xb7\u30fb\u05f3\u05f4\u0f0b]+")
-
-
-def key(name: str) -> str:
-    """A tag as it is stored, so that it matches in any letter case or width."""
-    name = unicodedata.normalize("NFKC", name).removeprefix("#")
-    # Turkish pairs its dotted and dotless i differently, so all four fold to one.
-    folded = name.casefold().replace("\u0131", "i").replace("i\u0307", "i")
-    return unicodedata.normalize("NFKC", folded)
 
 
 def is_valid(tag: str) -> bool:
