@@ -87,6 +87,8 @@ def fold(post_ids: Sequence[int] | None = None, *, wait: bool = True) -> list[in
         if not sql.lock("fold", wait=wait):
             return []
         days.advance()
+        # Postgres expects packing to make thousands of rows of each, and would compile the fold.
+        sql.rows("SET LOCAL jit = off")
         posts = None if post_ids is None else sql.array(post_ids)
         return [post_id for (post_id,) in sql.rows(FOLD, {"posts": posts})]
 

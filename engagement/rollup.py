@@ -3,6 +3,7 @@
 A batch only deletes rows. A trigger in migrations/days.sql sums them in the same statement.
 """
 
+import contextlib
 import time
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
@@ -11,13 +12,37 @@ from django.conf import settings
 from django.utils import timezone
 
 from engagement import counts
-from engagement.storage import batches, sql
+from engagement.storage import batches, redis, sql
+from engagement.storage.redis import RedisUnavailable
 
 LOCK = "roll up"
 POSTS = 250
 ROWS = 2_500
 
 SUMMED = "That day's views of it are kept only as a sum, so this one may be counted already."
+
+# A backend sends its history in many requests, and a day that is summed between two of them takes
+# no more views. So roll-ups wait until old views have stopped arriving, but not for ever.
+QUIET_SECONDS = 30
+LONGEST_WAIT_SECONDS = 86_400
+# The key holds the time of the first of them.
+_wait = redis.Script(
+    "redis.call('SET', KEYS[1], ARGV[1], 'NX'); redis.call('EXPIRE', KEYS[1], ARGV[2])"
+)
+_waiting_since = redis.Script("return redis.call('GET', KEYS[1])")
+
+
+def wait_key() -> str:
+    return redis.prefix("rollup") + "waiting"
+
+
+def _must_wait() -> bool:
+    try:
+        since = _waiting_since([wait_key()])
+    except RedisUnavailable:
+        return True
+    return since is not None and time.time() - int(since) < LONGEST_WAIT_SECONDS
+
 
 # Views have no index by day. The daily totals are of the rows that are left, so they say which
 # posts have old ones. A post that is being deleted is locked, and is passed over.
@@ -50,7 +75,7 @@ def run(seconds: float = 2) -> None:
     deadline = time.monotonic() + seconds
     # A post whose totals have drifted may have no old rows, and must not hold up the others.
     empty: list[int] = []
-    while settings.KEEP_VIEW_DAYS:
+    while settings.KEEP_VIEW_DAYS and not _must_wait():
         due, rolled = _batch(empty)
         if not due:
             return
@@ -116,4 +141,9 @@ def summed(pairs: Iterable[tuple[int, date]]) -> set[tuple[int, date]]:
         return set()
     sql.lock(LOCK, shared=True)
     posts, days = map(sql.array, zip(*old, strict=True))
-    return set(sql.rows(HAVE_SUMS, {"posts": posts, "days": days}))
+    closed = set(sql.rows(HAVE_SUMS, {"posts": posts, "days": days}))
+    keep = settings.KEEP_VIEW_DAYS
+    if keep and any((yesterday - day).days >= keep for _, day in old - closed):
+        with contextlib.suppress(RedisUnavailable):
+            _wait([wait_key()], int(time.time()), QUIET_SECONDS)
+    return closed

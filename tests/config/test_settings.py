@@ -150,6 +150,10 @@ def test_a_bad_line_of_a_settings_file_is_refused_by_number(tmp_path, line):
         ("TALLYFEED_TRUSTED_PROXIES", "-1"),
         ("TALLYFEED_SIGNUP_OPEN", "hunter2"),
         ("TALLYFEED_RATE_LIMIT_SCALE", "nan"),
+        ("TALLYFEED_KEEP_VIEW_DAYS", "0"),
+        ("TALLYFEED_KEEP_VIEW_DAYS", "1"),
+        ("TALLYFEED_KEEP_VIEW_DAYS", "30.5"),
+        ("TALLYFEED_KEEP_VIEW_DAYS", "12345678901234567890"),
         ("TALLYFEED_SEARCH_WEIGHTS", "hunter2"),
         ("TALLYFEED_EMAIL_URL", "imap://ada:hunter2@mail"),
         ("DATABASE_URL", "mysql://ada:hunter2@db/site"),
@@ -168,6 +172,14 @@ def test_a_bad_value_is_refused_by_name_and_not_repeated(settings_with, name, va
         settings_with(**{name: value})
     assert value not in str(caught.value) or value == "feed.example.org"
     assert "hunter2" not in str(caught.value)
+
+
+def test_views_and_hours_are_kept_for_as_long_as_trending_reads_them(settings_with):
+    assert settings_with()["KEEP_VIEW_DAYS"] is None
+    assert settings_with(TALLYFEED_KEEP_VIEW_DAYS="2")["KEEP_VIEW_DAYS"] == 2
+    with pytest.raises(StackError, match=r"^TALLYFEED_KEEP_VIEW_DAYS must be .* from 11 "):
+        settings_with(TALLYFEED_TRENDING_WEIGHTS="window_hours=241", TALLYFEED_KEEP_VIEW_DAYS="10")
+    assert settings_with(TALLYFEED_KEEP_VIEW_DAYS="11")["KEEP_HOUR_DAYS"] == 11
 
 
 def test_the_manual_lists_exactly_the_variables_that_are_read():

@@ -41,7 +41,8 @@ def waiting():
 
 
 def compact():
-    """What the refresh and the job that follows it do, to the end."""
+    """What the refresh and the job that follows it do, to the end, once the site is quiet."""
+    get_redis_connection().delete(rollup.wait_key())
     ledger.fold()
     days.merge(seconds=600)
     rollup.run(seconds=600)

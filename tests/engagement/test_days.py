@@ -221,3 +221,22 @@ def test_only_a_day_that_has_a_sum_is_closed_to_old_views(rolled_up):
     day = LONG_AGO.date()
     others = [(factories.post().pk, day), (rolled_up.pk, day + timedelta(1))]
     assert rollup.summed([(rolled_up.pk, day), *others]) == {(rolled_up.pk, day)}
+
+
+def test_no_day_is_summed_while_old_views_keep_arriving_but_the_wait_has_an_end(
+    post, settings, redis
+):
+    settings.KEEP_VIEW_DAYS = 30
+    factories.views(post, 1, at=LONG_AGO)
+    ledger.fold()
+    rollup.summed([(post.pk, ago(20).date())])
+    assert not redis.exists(rollup.wait_key())
+    rollup.summed([(post.pk, LONG_AGO.date())])
+    rollup.run()
+    assert View.objects.exists()
+    assert 0 < redis.ttl(rollup.wait_key()) <= rollup.QUIET_SECONDS
+
+    redis.decrby(rollup.wait_key(), rollup.LONGEST_WAIT_SECONDS + 60)
+    rollup.summed([(post.pk, LONG_AGO.date())])
+    rollup.run()
+    assert not View.objects.exists()

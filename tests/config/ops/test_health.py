@@ -31,7 +31,11 @@ def test_a_job_that_is_late_or_has_never_run_is_named_and_the_site_still_serves(
     Heartbeat.objects.filter(name="feed.tasks.purge").delete()
     response = client.get("/healthz")
     assert (response.status_code, response.json()["status"]) == (200, "degraded")
-    assert response.json()["stale_jobs"] == ["engagement.tasks.refresh", "feed.tasks.purge"]
+    assert response.json()["stale_jobs"] == [
+        "engagement.tasks.refresh",
+        "engagement.tasks.compact",
+        "feed.tasks.purge",
+    ]
 
 
 @pytest.mark.parametrize(
