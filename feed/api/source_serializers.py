@@ -15,7 +15,7 @@ from rest_framework.serializers import (
     empty,
 )
 
-from feed.api import fields
+from feed.api import fields, serializers
 from feed.counting.events import MAX_EVENTS, MAX_VIEWER, TYPES
 from feed.models import MAX_BODY, MAX_EXTERNAL_ID, MAX_TITLE
 from feed.models.posts import MAX_URL
@@ -106,6 +106,14 @@ class IdQuery(Serializer):
 
 class ReaderQuery(Serializer):
     reader = ExternalId(required=False, help_text="The reader whom the list and `liked` are for.")
+
+
+class TopItemsQuery(serializers.TopQuery):
+    author = None  # type: ignore[assignment]
+
+    def validate_tag(self, tag: str) -> str:
+        """It is found as it was given: "Pale Ale" is stored as pale-ale."""
+        return next(iter(tags.given([tag])), tag)
 
 
 class ItemQuery(Serializer):

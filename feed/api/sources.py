@@ -2,14 +2,15 @@
 
 from django.http import HttpResponse
 from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 
 from feed.api import search, serializers, source_serializers
 from feed.api.authentication import HasKey, KeyAuthentication
 from feed.api.base import FastViewSet
 from feed.api.schema import operation
-from feed.api.source_serializers import IdQuery, ReaderQuery
-from feed.posts import cards, lists
+from feed.api.source_serializers import IdQuery, ItemQuery, ReaderQuery, TopItemsQuery
+from feed.posts import lists
 from feed.sources import events, items, readers
 
 
@@ -60,11 +61,8 @@ class SourceViewSet(FastViewSet):
         """Items with the most recent likes and views. `next` keeps to the first page's order."""
         page = lists.trending(reader_id=self._reader_id(name), source=name, paging=self._paging())
         order = page.order
-        shown = [
-            cards.Explained(**vars(card), reason=order.reasons[card.id]) for card in page.cards
-        ]
         about = {"computed_at": order.computed_at, "current": order.current}
-        return self.respond(self.paginate(shown, order.next_cursor, **about))
+        return self.respond(self.paginate(lists.explained(page), order.next_cursor, **about))
 
     @operation(
         "search_items",
@@ -76,6 +74,51 @@ class SourceViewSet(FastViewSet):
     def search(self, request: Request, name: str) -> HttpResponse:
         """Items that match by meaning or by words. `best` also weighs their age and likes."""
         return search.respond(self, reader_id=self._reader_id(name), source=name)
+
+    @operation(
+        "list_top_items",
+        serializers.CardPage,
+        parameters=[TopItemsQuery, ReaderQuery],
+        errors=(403, 429),
+    )
+    @action(detail=False, url_name="source-top")
+    def top(self, request: Request, name: str) -> HttpResponse:
+        """The items published in a period, those with the most likes or views first."""
+        filters = self.validate(TopItemsQuery, request.query_params)
+        paging = lists.Paging(filters.pop("cursor", None), filters.pop("limit"))
+        page = lists.top(reader_id=self._reader_id(name), source=name, paging=paging, **filters)
+        return self.respond(self.paginate(page.cards, page.order.next_cursor))
+
+    @operation(
+        "list_items_for_reader",
+        serializers.ForYouPage,
+        parameters=[serializers.PageQuery, ReaderQuery],
+        errors=(403, 429),
+    )
+    @action(detail=False, url_path="for-you", url_name="source-for-you")
+    def for_you(self, request: Request, name: str) -> HttpResponse:
+        """The best items that the reader has not seen. An unknown reader gets a general list."""
+        page = lists.for_you(reader_id=self._reader_id(name), source=name, paging=self._paging())
+        return self.respond(self.paginate(lists.explained(page), page.order.next_cursor))
+
+    @operation(
+        "list_related_items",
+        serializers.CardPage,
+        parameters=[ItemQuery, serializers.PageQuery, ReaderQuery],
+        errors=(403, 429),
+    )
+    @action(detail=False, url_name="source-related")
+    def related(self, request: Request, name: str) -> HttpResponse:
+        """Up to 20 items about the same thing, the closest first."""
+        post_id = self._post_id(name, self.validate(ItemQuery, request.query_params)["item"])
+        reader_id, paging = self._reader_id(name), self._paging()
+        page = lists.related(post_id, reader_id=reader_id, source=name, paging=paging)
+        return self.respond(self.paginate(page.cards, page.order.next_cursor))
+
+    def _post_id(self, source: str, item: str) -> int:
+        if post_id := items.find(source, [item]).get(item):
+            return post_id
+        raise NotFound("There is no such item.")
 
     def _reader_id(self, source: str) -> int | None:
         """None for an unknown reader too, who has liked nothing."""

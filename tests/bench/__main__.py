@@ -16,6 +16,7 @@ from tests.bench import (
     popularity,
     report,
     search_speed,
+    sources,
     storage,
     survey,
     threads,
@@ -43,6 +44,7 @@ PARTS = [
     *SIDE_BY_SIDE,
     "search",
     "threads",
+    "sources",
     *AT_SIZE,
     "survey",
     "ladder",
@@ -71,6 +73,8 @@ def results(options, folder):
     if chosen(["threads"]):
         with tempfile.TemporaryDirectory() as scratch, Site(Path(scratch), **SMALL) as site:
             yield from threads.measure(site, options)
+    if chosen(["sources"]):
+        yield from sources.measure(options)
     if chosen([*AT_SIZE, "survey"]):
         with Site(folder, **LARGE) as site:
             for part in chosen(AT_SIZE):
