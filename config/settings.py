@@ -60,6 +60,7 @@ INSTALLED_APPS = [
     "feed.spam",
     "feed.mail",
     "feed.notifications",
+    "feed.stats",
     "ranking",
     "engagement",
     "feed.moderation.apps.ModerationAdminConfig",
@@ -238,6 +239,8 @@ JOB_SECONDS = {
     "feed.notifications.tasks.mail": 15,
     "feed.notifications.tasks.tidy": 600,
     "feed.joining.tasks.invite": 10,
+    "feed.stats.tasks.refresh": 2,
+    "feed.stats.tasks.recount": 60,
     "feed.moderation.tasks.catch_up": 5,
     "feed.moderation.tasks.watch": 30,
 }

@@ -9,10 +9,10 @@ from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from engagement import counts, history
+from engagement import history
 from engagement.visibility import PostUnavailable
 from feed.accounts import accounts
-from feed.api import errors, serializers
+from feed.api import errors, serializers, stats
 from feed.api.base import FastViewSet, ViewSet
 from feed.api.schema import operation
 from feed.moderation import reports
@@ -24,6 +24,10 @@ KEY = OpenApiParameter(
     OpenApiParameter.HEADER,
     description="For 24 hours, a retry with the same key and text answers with the same post.",
 )
+
+
+class PostReport(stats.Report, serializers.Stats):
+    pass
 
 
 def _card(post_id: int, *, reader_id: int | None) -> cards.Card:
@@ -134,18 +138,14 @@ class PostViewSet(ViewSet):
         paging = self.validate(serializers.PageQuery, request.query_params)
         return Response(self.paginate(*likers.page(post_id=id, **paging)))
 
-    @operation("read_stats", serializers.Stats, errors=(403,))
+    @operation("read_stats", PostReport, parameters=[stats.Query], errors=(403,))
     @action(detail=True, permission_classes=[IsAuthenticated])
-    def stats(self, request: Request, id: int) -> Response:
-        """Likes and views in the last 48 hours and 30 days. For the author and moderators."""
+    def stats(self, request: Request, id: int) -> HttpResponse:
+        """The post over time, by default through its life. For its author and moderators.
+
+        Whatever the range, `hours` has the last 48 hours and `days` the last 30 days.
+        """
         posts.check_stats_access(user=self.request.user, post_id=id)
-        total = counts.for_post(id)
-        return Response(
-            {
-                "like_count": total.likes,
-                "view_count": total.views,
-                "counts": total.source,
-                "hours": [period._asdict() for period in history.by_hour(id)],
-                "days": [period._asdict() for period in history.by_day(id)],
-            }
-        )
+        hours = [period._asdict() for period in history.by_hour(id)]
+        days = [period._asdict() for period in history.by_day(id)]
+        return stats.respond(self, post_id=id, counts="live", hours=hours, days=days)

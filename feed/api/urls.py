@@ -15,6 +15,7 @@ from feed.api import (
     schema,
     search,
     sources,
+    stats,
 )
 
 app_name = "api"
@@ -47,6 +48,7 @@ router.register("sources/<str:name>", sources.SourceViewSet, basename="source")
 router.register("images", images.ImageViewSet, basename="images")
 router.register("notifications", notifications.NotificationViewSet, basename="notifications")
 router.register("users", people.UserViewSet, basename="user")
+router.register("", stats.StatsViewSet, basename="stats")
 router.register("", people.OwnPeopleViewSet, basename="people")
 
 

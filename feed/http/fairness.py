@@ -21,7 +21,15 @@ from feed.http.ratelimits import RateLimited
 FREE_PER_REQUEST = 0.002
 COSTLY = 0.010
 # Most of these views' work is done in Postgres, so they are charged their share of the clock.
-CHARGED_FOR_WAITING = {"search", "api:search"}
+CHARGED_FOR_WAITING = {
+    "search",
+    "api:search",
+    "stats",
+    "post_stats",
+    "api:stats",
+    "api:own-stats",
+    "api:site-stats",
+}
 # An address is only slowed while others, or its own surplus requests, want the process.
 BUSY_SECONDS = 1
 MAX_KEYS = 10_000

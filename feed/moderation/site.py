@@ -15,7 +15,7 @@ from django.template.response import TemplateResponse
 from django.urls import path, reverse
 from django.utils.decorators import method_decorator
 
-from feed.moderation import access, confirming, decisions, overview, unsent
+from feed.moderation import access, confirming, decisions, overview, statistics, unsent
 from feed.site import current
 
 MENU = [
@@ -27,6 +27,7 @@ MENU = [
     ("Accounts", "feed_user_changelist"),
     ("Likes", "engagement_like_changelist"),
     ("Log", "moderation_entry_changelist"),
+    ("Statistics", "stats"),
     ("Count health", "health"),
 ]
 SUPERUSER_MENU = [
@@ -94,6 +95,8 @@ class ModerationSite(admin.AdminSite):
         return [
             path("decide/<slug:kind>/", self._page(confirming.view), name="decide"),
             path("health/", self._page(overview.health), name="health"),
+            path("stats/", self._page(statistics.view), name="stats"),
+            path("stats/<str:source>/", self._page(statistics.view), name="source_stats"),
             path("unsent/<slug:form_id>/", self._page(unsent.view), name="unsent"),
             *super().get_urls(),
         ]

@@ -1,4 +1,4 @@
-"""A post's statistics, and the forms that delete, like and report it."""
+"""Who likes a post, and the forms that delete, like and report it."""
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from engagement import likes
+from engagement import carried, likes
 from feed.http.ratelimits import RateLimited
 from feed.moderation import reports
 from feed.pages import decorators, drafts, forms, intents, people
@@ -26,20 +26,12 @@ def imported_post(request: HttpRequest, source: str, external_id: str) -> HttpRe
 @require_safe
 @login_required
 @decorators.page
-def stats(request: HttpRequest, post_id: int) -> HttpResponse:
-    posts.check_stats_access(user=decorators.member(request), post_id=post_id)
-    context = {"card": cards.for_post(post_id, reader_id=None), "tab": "stats"}
-    return render(request, "posts/stats.html", context)
-
-
-@require_safe
-@login_required
-@decorators.page
 def liked_by(request: HttpRequest, post_id: int) -> HttpResponse:
     posts.check_stats_access(user=decorators.member(request), post_id=post_id)
     card, cursor = cards.for_post(post_id, reader_id=None), request.GET.get("cursor")
     found, cursor = likers.page(post_id=post_id, cursor=cursor, limit=people.PAGE_SIZE)
     context = {"card": card, "tab": "likes", "people": found, "cursor": cursor}
+    context["unnamed"] = carried.likes(post_id)
     return render(request, "posts/likes.html", context)
 
 

@@ -21,7 +21,6 @@ from feed.pages import csrf, drafts
 from feed.posts import text
 from feed.posts.cards import Card, Picture
 from feed.site import current
-from feed.templatetags.charts import post_chart
 
 static = functools.cache(assets.static)
 
@@ -106,7 +105,6 @@ def environment(**options: Any) -> jinja2.Environment:
         "masked_token": csrf.token,
         "listed_card": listed_card,
         "origin": links.origin,
-        "post_chart": post_chart,
         "reverse": reverse,
         "static": static,
         "url": url,

@@ -17,6 +17,7 @@ from feed.pages import (
     settings,
     site,
     sitemap,
+    stats,
     threads,
 )
 
@@ -42,7 +43,8 @@ urlpatterns = [
     path("posts/<id:post_id>/like/", posts.like, name="like"),
     path("posts/<id:post_id>/delete/", posts.delete, name="delete_post"),
     path("posts/<id:post_id>/report/", posts.report, name="report_post"),
-    path("posts/<id:post_id>/stats/", posts.stats, name="post_stats"),
+    path("posts/<id:post_id>/stats/", stats.post, name="post_stats"),
+    path("stats/", stats.author, name="stats"),
     path("posts/<id:post_id>/likes/", posts.liked_by, name="post_likes"),
     re_path(
         r"^from/(?P<source>[^/\x00]+)/posts/(?P<external_id>[^\x00]+)/$",

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.bench import (
+    audience,
     crowd,
     discovery,
     floods,
@@ -39,6 +40,7 @@ AT_SIZE = {
     "discovery": discovery.measure,
     "viral": popularity.viral_post,
     "reconcile": popularity.full_reconcile,
+    "stats": audience.a_year,
 }
 PARTS = [
     *SIDE_BY_SIDE,

@@ -9,6 +9,7 @@ from engagement import counts, likes
 from feed.accounts import follows, tokens
 from feed.models import Mute, Post
 from feed.posts import posts
+from feed.stats import tally
 from ranking import top
 from ranking.trending import trending
 from tests import factories, pictures
@@ -57,6 +58,7 @@ MEMBER_PATHS = [
     "/posts/{own}/edit/",
     "/posts/{own}/delete/",
     "/posts/{own}/stats/",
+    "/stats/",
     "/posts/{own}/likes/",
     "/posts/{other}/report/",
     "/notifications/",
@@ -98,6 +100,7 @@ def site(transactional_db):
     follows.add(follower_id=other.pk, followed_id=me.pk)
     tokens.issue(user_id=me.pk, name=MARKUP)
     counts.refresh()
+    tally.refresh(seconds=600)
     trending.recompute()
     top.update(60)
     return me, {"own": own.pk, "other": theirs.pk, "reply": thread[-2].pk, "markup": MARKUP}

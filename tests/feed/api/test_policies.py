@@ -31,7 +31,7 @@ class Never(BaseThrottle):
 
 @pytest.mark.parametrize(("view", "method", "path"), ENDPOINTS)
 def test_declared_permissions_and_throttles_are_obeyed(user, monkeypatch, view, method, path):
-    backend = Api(user, service=True)
+    backend = Api(factories.user(is_staff=True) if path == "site/stats/" else user, service=True)
     if path.startswith("sources/"):
         path, headers = path.replace("<str:name>", "shop"), factories.key("shop")
         guest = {"Authorization": f"Guest {'0' * 20}"}

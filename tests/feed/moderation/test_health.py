@@ -133,6 +133,6 @@ def test_a_posts_page_has_its_chart_and_the_parts_of_its_trending_score(desk, po
 
     page = page_of(desk, post)
 
-    assert "Last 48 hours: 7 likes" in page.text
+    assert "Likes by hour: 7 in the range" in page.text
     assert "Place 1" in page.text
     assert f">{page.context['trending'].like_points:.1f}<" in page.text

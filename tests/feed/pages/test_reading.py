@@ -209,21 +209,6 @@ def test_the_liker_pages_add_up_to_the_count(member, user):
     assert shown == [liker.get_absolute_url() for liker in reversed(likers)]
 
 
-def test_the_chart_has_a_bar_for_each_busy_period(member, user):
-    post = factories.post(user)
-    factories.likes(post, 3)
-    factories.likes(post, 1, created_at=timezone.now() - timedelta(days=10))
-    factories.views(post, 7)
-    page = Document(member.get(f"/posts/{post.pk}/stats/"))
-    assert [chart["aria-label"] for chart in page.find("svg", role="img")] == [
-        "Last 48 hours: 3 likes",
-        "Last 48 hours: 7 views",
-        "Last 30 days: 4 likes",
-        "Last 30 days: 7 views",
-    ]
-    assert [int(bar["height"]) for bar in page.find("rect")] == [64, 64, 21, 64, 64]
-
-
 def test_an_old_link_leads_to_the_imported_post_while_it_is_visible(client):
     posts = {
         name: factories.post(source=Source.objects.create(name=name), external_id="q/7")

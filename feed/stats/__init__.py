@@ -1,0 +1,1 @@
+"""Statistics over time, of a post, an author, the site or a source. See docs/stats.md."""

@@ -1,0 +1,63 @@
+"""Active members: the accounts that liked, posted or replied on a day. Views are no part of it."""
+
+from datetime import date
+
+from django.db import transaction
+
+from engagement.storage import sql
+from feed.stats import parts, tally
+from feed.stats.models import ActiveDay
+
+# Likes have no index by time, which every like would pay for. So they are found through the posts
+# whose history has some on those days.
+COUNT = """
+WITH wanted AS (
+    SELECT range_agg(daterange(day, day, '[]')) days, engagement_midnight(min(day)) since,
+           engagement_midnight(max(day) + 1) until
+    FROM unnest(%(days)s::date[]) day
+)
+SELECT scope, engagement_day(moment), count(DISTINCT user_id)
+FROM wanted, stats_countedpost post, LATERAL (
+    SELECT post.author_id, post.created_at
+    UNION ALL
+    SELECT user_id, created_at FROM engagement_like
+    WHERE post_id = post.post_id AND post.likes > 0 AND (
+        SELECT true FROM engagement_history(since, until)
+        WHERE post_id = post.post_id AND likes <> 0 AND days @> engagement_day(hour) LIMIT 1
+    )
+) act (user_id, moment)
+WHERE days && daterange(first_day, last_day, '[]') AND days @> engagement_day(moment)
+GROUP BY 1, 2
+"""
+STORE = """
+UPDATE stats_activeday t SET members = new.members, changes = t.changes - new.seen
+FROM unnest(%(scopes)s::text[], %(days)s::date[], %(seen)s::bigint[], %(members)s::int[])
+    new (scope, day, seen, members)
+WHERE (t.scope, t.day) = (new.scope, new.day)
+"""
+
+
+@transaction.atomic
+def recount() -> None:
+    """Count the days that have changed. One that changes meanwhile keeps its turn."""
+    if not sql.lock("active members", wait=False):
+        return
+    changed = list(ActiveDay.objects.filter(changes__gt=0).values_list("scope", "day", "changes"))
+    if not changed:
+        return
+    scopes, days, seen = map(list, zip(*changed, strict=True))
+    with parts.probing():
+        found = {(scope, day): count for scope, day, count in sql.rows(COUNT, {"days": days})}
+    members = [found.get(row[:2], 0) for row in changed]
+    sql.lock(tally.LOCK)
+    sql.rows(STORE, {"scopes": scopes, "days": days, "seen": seen, "members": members})
+
+
+READ = """
+SELECT day, members FROM stats_activeday
+WHERE scope = %(scope)s AND day BETWEEN %(first)s AND %(last)s
+"""
+
+
+def by_day(source: str | None, first: date, last: date) -> dict[date, int]:
+    return dict(sql.prepared(READ, {"scope": source or "", "first": first, "last": last}))

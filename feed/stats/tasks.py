@@ -1,0 +1,14 @@
+from engagement.storage.jobs import periodic
+from feed.stats import active, tally
+
+
+@periodic
+def refresh() -> None:
+    tally.refresh()
+
+
+@periodic
+def recount() -> None:
+    tally.recount_stale()
+    active.recount()
+    tally.prune()
