@@ -67,6 +67,12 @@ class Trending(NamedTuple):
     min_viewers: Count = 20
     # So that no author fills a page.
     per_author: Count = 2
+    # An account that likes more posts than this shares that many likes among them. So with views.
+    per_account: Ceiling = 10
+    # Until then an account has cost nothing but a sign-up, and its likes and views are unproven.
+    new_account_days: Amount = 7
+    # Posts on which unproven points count in full, so that one which brings in new members trends.
+    unproven_places: Count = 2
 
 
 def search() -> Search:

@@ -132,20 +132,30 @@ WITH hours AS (
 )
 """
 COLUMNS = ", ".join(Score._fields)
+# New authors and rings have a quota of their own, so that their posts cannot crowd out all others.
 HIGHEST = f"""{SCORES}
 SELECT {COLUMNS} FROM (
-    SELECT *, row_number() OVER (PARTITION BY source ORDER BY score DESC, post_id DESC) place FROM (
-        SELECT *, row_number() OVER (PARTITION BY author_id ORDER BY score DESC, post_id DESC) nth
+    SELECT *, row_number() OVER (
+        PARTITION BY source, doubtful ORDER BY spare, score DESC, post_id DESC
+    ) place
+    FROM (
+        SELECT *, source = '' AND %(per_author)s < row_number() OVER (
+            PARTITION BY author_id ORDER BY score DESC, post_id DESC
+        ) AS spare, source = '' AND (
+            SELECT source_id IS NULL
+                AND created_at > %(now)s - %(new_account_days)s * interval '1 day'
+                OR (SELECT NOT cleared FROM ranking_ringmember WHERE user_id = author_id) IS TRUE
+            FROM feed_user WHERE id = author_id
+        ) AS doubtful
         FROM scores WHERE allowed AND qualifies
     ) by_author
-    WHERE nth <= %(per_author)s OR source <> ''
 ) by_source
-WHERE place <= %(count)s ORDER BY source, place
+WHERE place <= %(count)s ORDER BY source
 """
 
 
 def highest(now: datetime, count: int) -> list[Score]:
-    """The best posts of the community and of each source, the highest score first."""
+    """The posts that may trend, before any discount, by source."""
     parameters = _parameters(now, SUSPENDED, post=None, count=count)
     return [Score(*row) for row in sql.rows(HIGHEST, parameters)]
 

@@ -1,8 +1,9 @@
 """The trending list: a ranking that beat computes, and that readers page through unchanged."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
@@ -10,13 +11,16 @@ from django.db import transaction
 from django.utils import timezone
 
 from engagement import visibility
-from engagement.storage import pagination, sql
+from engagement.storage import batches, pagination, sql
 from ranking import weights
-from ranking.models import Place, Ranking
-from ranking.trending import reasons, score
+from ranking.models import Discount, Place, Ranking, WithdrawnLike
+from ranking.trending import discounts, reasons, rings, score
+from ranking.trending.discounts import Counted
 from ranking.trending.reasons import Reason
 
 PLACES = 500
+# The best posts by their plain scores are examined, and discounts drop some of them.
+CANDIDATES = 2 * PLACES
 # At one a minute, a reader has three hours to finish paging.
 RANKINGS_KEPT = 180
 # Three missed runs.
@@ -43,6 +47,7 @@ class Explanation(NamedTuple):
     signed_in_points: float = 0
     guest_views: int = 0
     guest_points: float = 0
+    share: float = 1  # Of the score, which the latest ranking counted.
 
 
 # A post whose likes or views have all gone since the ranking has no reason left to be in it.
@@ -95,12 +100,27 @@ def page(
     return Trending(list(why), next_cursor, why, computed_at, now - latest_at < CURRENT_FOR)
 
 
-@transaction.atomic
 def recompute() -> None:
-    """Publish a new ranking, and drop the oldest."""
-    sql.lock("trending")
-    ranking = Ranking.objects.create(computed_at=timezone.now())
-    Place.objects.bulk_create(
+    """Publish a new ranking for the community and for each active source, and drop the oldest."""
+    with transaction.atomic():
+        sql.lock("trending")
+        now = timezone.now()
+        candidates = score.highest(now, CANDIDATES)
+        score.drop_old_discounts(now)
+    counted = {
+        source: (discounts.of_source if source else discounts.of_community)(list(posts), now)
+        for source, posts in groupby(candidates, lambda post: post.source)
+    }
+    _publish(counted, now)
+    discounts.forget_withdrawn_likes(now)
+    rings.forget_old(now)
+
+
+@transaction.atomic
+def _publish(counted: dict[str, list[Counted]], now: datetime) -> None:
+    sql.lock("ranking")
+    ranking = Ranking.objects.create(computed_at=now)
+    places = (
         Place(
             ranking=ranking,
             source=source,
@@ -108,13 +128,28 @@ def recompute() -> None:
             post_id=post.post_id,
             **reasons.subject(post),
         )
-        for source, posts in groupby(
-            score.highest(ranking.computed_at, PLACES), lambda post: post.source
-        )
-        for position, post in enumerate(posts, 1)
+        for source, posts in counted.items()
+        for position, post in enumerate(islice(_in_order(posts), PLACES), 1)
     )
+    Place.objects.bulk_create(places, batch_size=batches.ROWS)
     Ranking.objects.filter(pk__in=Ranking.objects.order_by("-pk")[RANKINGS_KEPT:]).delete()
-    score.drop_old_discounts(ranking.computed_at)
+    Discount.objects.all().delete()
+    shares = (
+        Discount(post_id=each.post.post_id, share=each.score / each.post.score)
+        for each in chain(*counted.values())
+        if each.score < each.post.score * 0.99
+    )
+    Discount.objects.bulk_create(shares, batch_size=batches.ROWS)
+
+
+def _in_order(posts: list[Counted]) -> Iterator[score.Score]:
+    """A source's items share an author, and have no limit."""
+    places: Counter[int] = Counter()
+    most = weights.trending().per_author
+    for each in sorted(posts, key=lambda e: (e.score, e.in_full, e.post.post_id), reverse=True):
+        places[each.post.author_id] += each.qualifies
+        if each.qualifies and (each.post.source or places[each.post.author_id] <= most):
+            yield each.post
 
 
 def discount_views(user_ids: Sequence[int]) -> None:
@@ -125,6 +160,7 @@ def discount_views(user_ids: Sequence[int]) -> None:
     # A ranking that had already read them as suspended would subtract their views twice.
     sql.lock("trending")
     score.discount_views(user_ids, timezone.now())
+    WithdrawnLike.objects.filter(user_id__in=user_ids).delete()
 
 
 def explain(post_id: int) -> Explanation:
@@ -146,8 +182,11 @@ def explain(post_id: int) -> Explanation:
             f"or {weight.min_viewers:g} signed-in viewers."
         )
     else:
+        own = "" if post.source else f" and its author's top {weight.per_author:g}"
         verdict = (
-            f"Qualifies. It is listed from the next ranking if it is among the top {PLACES} "
-            f"and its author's top {weight.per_author:g}."
+            f"It is listed from the next ranking if it is among the top {PLACES}{own}, "
+            "and qualifies without any ring and any likes that were given again."
         )
-    return Explanation(verdict, position, *(getattr(post, f) for f in Explanation._fields[2:]))
+    parts = (getattr(post, name) for name in Explanation._fields[2:-1])
+    share = Discount.objects.filter(pk=post_id).values_list("share", flat=True).first()
+    return Explanation(verdict, position, *parts)._replace(share=1 if share is None else share)

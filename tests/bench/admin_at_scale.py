@@ -101,8 +101,17 @@ def main():
 
     with contextlib.ExitStack() as cleanup:
         folder = options.keep or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        postgres = cleanup.enter_context(Postgres(folder, durable=False))
-        redis = cleanup.enter_context(Redis(folder))
+        load(cleanup.enter_context(in_process(folder)).url, options.rows)
+        faults = check_pages(options.rows)
+        if not options.pages_only:
+            take_actions()
+    sys.exit("\n".join(faults) or None)
+
+
+@contextlib.contextmanager
+def in_process(folder):
+    """Set Django up in this process, on a Postgres and a Redis of its own. Yields the Postgres."""
+    with Postgres(folder, durable=False) as postgres, Redis(folder) as redis:
         for name in os.environ.keys() - without_site_settings(os.environ).keys():
             del os.environ[name]
         os.environ.update(
@@ -113,11 +122,7 @@ def main():
         )
         (folder / "static").mkdir(exist_ok=True)
         django.setup()
-        load(postgres.url, options.rows)
-        faults = check_pages(options.rows)
-        if not options.pages_only:
-            take_actions()
-    sys.exit("\n".join(faults) or None)
+        yield postgres
 
 
 def load(url, rows):

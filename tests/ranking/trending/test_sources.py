@@ -2,7 +2,7 @@ import pytest
 
 from engagement.models import Like
 from feed.models import Source
-from ranking.models import Place
+from ranking.models import Discount, Place
 from ranking.trending import trending
 from tests import factories
 
@@ -57,3 +57,22 @@ def test_an_idle_source_stores_nothing_and_is_up_to_date():
     assert ranked("shop") == []
     assert trending.page(source="shop").current
     assert not Place.objects.exists()
+
+
+def test_guests_likes_order_a_site_of_guests_but_do_not_outweigh_its_readers():
+    few, many, vouched = items("blog", 3)
+    like(few, 30, signed_up=True)
+    like(many, 100, signed_up=True)
+    assert ranked("blog") == [many.pk, few.pk]
+
+    like(vouched, 3)
+    assert ranked("blog") == [vouched.pk, many.pk, few.pk]
+
+
+def test_a_sources_new_readers_may_all_like_the_same_items():
+    shop = items("shop", 5)
+    readers = factories.users(12, source=shop[0].source, unlisted=True)
+    Like.objects.bulk_create(Like(user=reader, post=item) for reader in readers for item in shop)
+
+    assert len(ranked("shop")) == 5
+    assert not Discount.objects.exists()
