@@ -20,6 +20,8 @@ from feed.site import pins
 from feed.site.models import Pin
 from feed.spam import standing
 from feed.spam.models import Standing
+from ranking.models import RingMember
+from ranking.trending import rings
 
 Kind = Decision.Kind
 Ids = Sequence[int]
@@ -98,6 +100,10 @@ def _set_hidden(post_ids: Ids, hidden_at: datetime | None) -> None:
 
 def _has_standing(**fields: Any) -> Q:
     return Q(Exists(Standing.objects.filter(account=OuterRef("pk"), **fields)))
+
+
+def _in_ring(*, cleared: bool) -> Q:
+    return Q(Exists(RingMember.objects.filter(user=OuterRef("pk"), cleared=cleared)))
 
 
 def _trust(user_ids: Ids) -> None:
@@ -305,6 +311,33 @@ _ALL = [
         applies_to=_has_one_of(bursts.listed()),
         closes=BURSTS,
         usual_reason="The likes look real.",
+    ),
+    Action(
+        kind=Kind.CLEAR_RING,
+        model=User,
+        button="Not a ring",
+        question="Clear {} of suspicion",
+        done="Cleared {} of suspicion.",
+        effect="Their likes and views count towards trending again, and they are left out of the"
+        f" search for rings for up to {rings.KEPT_FOR.days} days.",
+        applies_to=_in_ring(cleared=False),
+        change=lambda ids, _: rings.set_cleared(ids, True),
+        undone_by=Kind.RELIST_RING,
+        usual_reason="They look like real members.",
+        reranks=True,
+    ),
+    Action(
+        kind=Kind.RELIST_RING,
+        model=User,
+        button="List again",
+        question="List {} as a ring again",
+        done="Listed {} as a ring again.",
+        effect="Their likes and views stop counting towards trending.",
+        applies_to=_in_ring(cleared=True),
+        change=lambda ids, _: rings.set_cleared(ids, False),
+        undone_by=Kind.CLEAR_RING,
+        usual_reason="Another look is needed.",
+        reranks=True,
     ),
     Action(
         kind=Kind.RECONCILE,

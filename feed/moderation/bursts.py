@@ -9,17 +9,22 @@ from typing import Any, NamedTuple
 
 from django.db.models import F, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Least, Now
+from django.db.models.lookups import IsNull
 from django.utils import timezone
 
 from engagement.models import Like, Total
 from engagement.storage import batches, sql
+from feed.models import Post
 from feed.moderation.models import POST_IS_READABLE, Burst, Watermark
+from ranking.models import RingMember
 
 # A burst is at least this many likes within the window from accounts that were this new, and at
 # least as many as all other accounts gave the post in the same time.
 MIN_LIKES = 10
 WINDOW = timedelta(hours=1)
 NEW_ACCOUNT = timedelta(days=3)
+# Once listed, a post stays while this many are left: suspending some of a ring clears no other.
+MIN_LEFT = 2
 
 # Older likes, such as imported ones, start no search.
 RECENT = timedelta(days=7)
@@ -31,22 +36,28 @@ LIKES_PER_POST = 5_000
 class Sample(NamedTuple):
     like_id: int
     liked_at: datetime
-    joined_at: datetime
+    # None for an imported account, which was a member before it came here, and for a source's.
+    joined_at: datetime | None
 
     @property
     def is_new(self) -> bool:
-        return self.liked_at - self.joined_at < NEW_ACCOUNT
+        return self.joined_at is not None and self.liked_at - self.joined_at < NEW_ACCOUNT
 
 
 def listed() -> QuerySet[Burst]:
-    """The bursts to review: not cleared, still large enough, and on a post that readers can see."""
-    return Burst.objects.filter(POST_IS_READABLE, cleared=False, new_likes__gte=MIN_LIKES)
+    """The bursts to review, on posts that readers can see. A ring is listed once, as a group."""
+    author = Post.objects.filter(pk=OuterRef(OuterRef("post_id"))).values("author_id")
+    ring = RingMember.objects.filter(user_id=Subquery(author), cleared=False).values("ring_id")
+    return Burst.objects.filter(
+        POST_IS_READABLE, IsNull(Subquery(ring), True), cleared=False, new_likes__gte=MIN_LEFT
+    )
 
 
-LIKED_BY_NEW_ACCOUNTS = """
+JOINED_AT = "(SELECT created_at FROM feed_user WHERE id = liked.user_id AND source_id IS NULL)"
+LIKED_BY_NEW_ACCOUNTS = f"""
 SELECT DISTINCT post_id FROM engagement_like liked
 WHERE id > %(after)s AND id <= %(last)s AND created_at > %(since)s
-  AND created_at - (SELECT created_at FROM feed_user WHERE id = liked.user_id) < %(new)s
+  AND created_at - {JOINED_AT} < %(new)s
 """
 
 
@@ -81,6 +92,8 @@ def recount(post_ids: Sequence[int]) -> None:
     for burst in Burst.objects.filter(post_id__in=post_ids, cleared=False):
         new = sum(like.is_new for like in likes_in(burst))
         Burst.objects.filter(pk=burst.pk).update(new_likes=new, counted_at=Now())
+        if new < MIN_LIKES:
+            _examine(burst.post_id)
 
 
 @batches.by_index()
@@ -101,7 +114,7 @@ def clear(last_seen: Mapping[int, int]) -> None:
     """Clear each post's likes up to the given id. A burst among the later ones is listed next."""
     for post_id, like_id in last_seen.items():
         last = Least("last_like_id", Value(like_id))
-        Burst.objects.filter(post_id=post_id).update(cleared=True, last_like_id=last)
+        Burst.objects.filter(post_id=post_id).update(cleared=True, cleared_to=last)
         # A post lists only its strongest burst, so a later one may be waiting behind it.
         _examine(post_id)
 
@@ -126,17 +139,30 @@ def strongest(likes: Sequence[Sample]) -> Sequence[Sample]:
 @batches.by_index()
 def _examine(post_id: int) -> None:
     known = Burst.objects.select_for_update().filter(post_id=post_id).first()
-    likes = _sample(post_id, first=known.last_like_id + 1 if known and known.cleared else 0)
-    burst = strongest(sorted(likes, key=lambda like: (like.liked_at, like.like_id)))
-    to_beat = known.new_likes if known and not known.cleared else 0
+    likes = _sample(post_id, first=known.cleared_to + 1 if known else 0)
+    likes.sort(key=lambda like: (like.liked_at, like.like_id))
+    burst, to_beat = strongest(likes), 0
+    if known and not known.cleared:
+        to_beat = known.new_likes
+        if not burst and to_beat < MIN_LIKES:
+            burst = _stragglers(likes, known)
     if sum(like.is_new for like in burst) > to_beat:
         Burst.objects.update_or_create(post_id=post_id, defaults=_evidence(burst))
 
 
+def _stragglers(likes: Sequence[Sample], burst: Burst) -> Sequence[Sample]:
+    """New accounts' likes around a burst that has shrunk, however thinly they are spread."""
+    start, end = burst.started_at - NEW_ACCOUNT, burst.ended_at + NEW_ACCOUNT
+    near = [n for n, like in enumerate(likes) if like.is_new and start <= like.liked_at <= end]
+    return likes[near[0] : near[-1] + 1] if near else []
+
+
 def _evidence(burst: Sequence[Sample]) -> dict[str, Any]:
     new = [like for like in burst if like.is_new]
-    ages = [max((like.liked_at - like.joined_at).total_seconds(), 0) for like in new]
-    signups = [like.joined_at for like in new]
+    signups = [like.joined_at for like in new if like.joined_at]
+    ages = [
+        max((like.liked_at - at).total_seconds(), 0) for like, at in zip(new, signups, strict=True)
+    ]
     return {
         "first_like_id": min(like.like_id for like in burst),
         "last_like_id": max(like.like_id for like in burst),
@@ -152,12 +178,12 @@ def _evidence(burst: Sequence[Sample]) -> dict[str, Any]:
 
 
 # `batches.under` explains the ANY.
-SAMPLE = """
-SELECT id, created_at, (SELECT created_at FROM feed_user WHERE id = latest.user_id) FROM (
+SAMPLE = f"""
+SELECT id, created_at, {JOINED_AT} FROM (
     SELECT * FROM engagement_like
     WHERE post_id = ANY(ARRAY[%(post)s::bigint]) AND id BETWEEN %(first)s AND %(last)s
     ORDER BY post_id DESC, id DESC LIMIT %(rows)s
-) latest
+) liked
 WHERE created_at IS NOT NULL
 """
 

@@ -30,19 +30,21 @@ from feed.moderation import (
 )
 from feed.moderation.actions import ACTIONS, BURSTS, REPORTS, Action
 from feed.moderation.models import Case, Decision
+from ranking.trending import rings
 
 SHOWN = 50
 NOUNS = {Post: "post", User: "account", Image: "image", ApiToken: "service token"}
 
 
 class Choice(forms.Form):
-    """What an action is for: the listed ids, or what an earlier decision touched."""
+    """What an action is for: the listed ids, a ring, or what an earlier decision touched."""
 
     ids = SimpleArrayField(
         forms.IntegerField(min_value=1, max_value=MAX_ID),
         max_length=decisions.MAX_ITEMS,
         required=False,
     )
+    ring = forms.IntegerField(min_value=1, max_value=MAX_ID, required=False)
     undo = forms.IntegerField(required=False)
     # For each of `ids`, the last report or like that waited when the page was shown, or 0.
     seen = SimpleArrayField(forms.IntegerField(min_value=0, max_value=MAX_ID), required=False)
@@ -82,6 +84,9 @@ def view(request: HttpRequest, kind: str) -> HttpResponse:
         raise BadRequest(f"Choose at most {decisions.MAX_ITEMS:,} items, each by its number.")
     ids = choice.cleaned_data["ids"]
     seen = dict(zip(ids, choice.cleaned_data["seen"], strict=False))
+    if (ring := choice.cleaned_data["ring"]) and ACTIONS[kind].model is User:
+        members = rings.members().filter(ring=ring).order_by("user_id")
+        ids = list(members.values_list("user_id", flat=True)[: decisions.MAX_ITEMS])
     undoing = None
     if undo := choice.cleaned_data["undo"]:
         undone = [action.kind for action in ACTIONS.values() if action.undone_by == kind]

@@ -41,7 +41,7 @@ def targets(action: Action, moderator: User, ids: Sequence[int]) -> QuerySet[Any
     if action.model is ApiToken:
         return rows
     if action.model is not Image:
-        rows = rows.filter(deleted_at=None)
+        rows = rows.filter(deleted_at=None, unlisted=False)
     if action.any_author:
         return rows
     return rows.exclude(roles.out_of_reach(moderator, action.model))

@@ -22,9 +22,11 @@ POST_PATH = re.compile(r"/(?:posts|api/v1/posts|admin/feed/post)/([0-9]{1,18})(?
 PROFILE_PATH = re.compile(r"/(?:api/v1/)?users/([^/]+).*")
 HANDLE = re.compile(r"@([^/\s]+)")
 
-# In the order of the index, so that the match of a whole name comes first.
+# In the order of the index, so that the match of a whole name comes first. Sources' readers,
+# whose names start with ~, lie beyond the range that it reads.
 BY_NAME = """
-SELECT id FROM feed_user WHERE upper(username) LIKE upper(%(start)s)
+SELECT id FROM feed_user WHERE upper(username) LIKE upper(%(start)s) AND NOT unlisted
+  AND upper(username) ~<~ '~'
 ORDER BY upper(username) USING ~<~ LIMIT %(most)s
 """
 
@@ -80,13 +82,14 @@ def _by_author(author_id: int) -> list[int]:
 
 
 UNREADABLE = f"""
-SELECT id FROM feed_post post WHERE NOT ({visibility.READABLE}) ORDER BY id DESC LIMIT %(most)s
+SELECT id FROM feed_post post WHERE NOT {visibility.VISIBLE} AND NOT unlisted
+ORDER BY id DESC LIMIT %(most)s
 """
 # The index finds rare words at any age. It gives common ones in no order, so the latest posts out
 # of sight are read as well.
 UNREADABLE_WITH_TERMS = f"""
 SELECT post_id FROM unnest((SELECT ranking_with_terms(%(terms)s::tsquery, %(matches)s))) post_id
-WHERE NOT {visibility.by_id(visibility.READABLE, "post_id")}
+WHERE NOT {visibility.by_id(f"{visibility.VISIBLE} OR post.unlisted", "post_id")}
 UNION
 SELECT post_id FROM unnest(%(latest)s::bigint[]) latest (post_id)
 WHERE (SELECT words @@ %(terms)s::tsquery FROM ranking_wording WHERE post_id = latest.post_id)

@@ -33,6 +33,8 @@ class Decision(models.Model):
         DISMISS = "dismiss", "Dismissed reports"
         REOPEN = "reopen", "Reopened reports"
         CLEAR = "clear", "Cleared of suspicion"
+        CLEAR_RING = "clear-ring", "Found to be no ring"
+        RELIST_RING = "relist-ring", "Listed as a ring again"
         APPROVE = "approve", "Approved"
         REJECT = "reject", "Rejected"
         HOLD = "hold", "Held again"
@@ -204,6 +206,7 @@ class Burst(models.Model):
     signup_span = models.DurationField(help_text="From the first of their sign-ups to the last.")
     counted_at = models.DateTimeField(db_default=Now())
     cleared = models.BooleanField(db_default=False)
+    cleared_to = models.BigIntegerField(db_default=0, help_text="The last like that was cleared.")
 
     class Meta:
         verbose_name = "suspicious post"

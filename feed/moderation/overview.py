@@ -16,6 +16,7 @@ from feed.moderation import bounded_counts, bursts, reports, roles
 from feed.moderation.models import Decision, PendingAccount, Recount
 from feed.posts import held
 from feed.spam import standing
+from ranking.trending import rings
 
 REFRESH = "engagement.tasks.refresh"
 
@@ -34,6 +35,7 @@ def summary(moderator: User) -> dict[str, Any]:
         "held": bounded_counts.count(held.waiting().order_by("pk")),
         "flagged": bounded_counts.count(standing.flagged().order_by("pk")),
         "suspicious": bounded_counts.count(bursts.listed().order_by("new_likes")),
+        "rings": rings.listed().count(),
         "decisions": Decision.objects.order_by("-pk")[:10],
         **_services(),
     }

@@ -23,8 +23,9 @@ class Numbers(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    rows: Numbers  # None where there are too many to count here. Views include the carried ones.
+    rows: Numbers  # None where there are too many to count here. They include what has no rows.
     carried: int
+    carried_likes: int
     live: Numbers  # From the same snapshot as the rows, so any difference is drift.
     stored: counts.Counts
     redis: counts.Counts | None
@@ -62,6 +63,11 @@ COMPARE = f"""
 SELECT ({ROWS.format(kind="like")}), ({ROWS.format(kind="view")}), ({REPLIES}),
        (SELECT coalesce(sum(views), 0)::bigint FROM engagement_carriedviews
         WHERE post_id = ANY(%(posts)s::bigint[])),
+       (SELECT coalesce(sum(likes), 0)::bigint FROM engagement_carriedlikes
+        WHERE post_id = ANY(%(posts)s::bigint[])),
+       (SELECT coalesce(sum(views), 0)::bigint
+        FROM engagement_viewsums, engagement_unpack(span, entries)
+        WHERE post_id = ANY(%(posts)s::bigint[])),
        sum(likes)::bigint, sum(views)::bigint, sum(replies)::bigint
 FROM engagement_live(%(posts)s::bigint[])
 """
@@ -73,7 +79,7 @@ def compare(post_id: int) -> Comparison:
     stored, cached = counts.stored([post_id]), counts.cached([post_id])
     with batches.by_index():
         hours = [] if None in (rows.likes, rows.views) else drift.wrong_hours(post_id)
-    return Comparison(rows, carried, live, stored[post_id], cached.get(post_id), hours)
+    return Comparison(rows, *carried, live, stored[post_id], cached.get(post_id), hours)
 
 
 def ask(post_ids: Sequence[int]) -> None:
@@ -98,15 +104,15 @@ def catch_up() -> None:
 
 
 @batches.by_index()
-def _rows_and_live(post_ids: Sequence[int]) -> tuple[Numbers, int, Numbers]:
+def _rows_and_live(post_ids: Sequence[int]) -> tuple[Numbers, tuple[int, int], Numbers]:
     parameters = {"posts": sql.array(post_ids), "most": ROWS_IN_A_REQUEST}
-    [(likes, views, replies, carried, *live)] = sql.rows(COMPARE, parameters)
+    [(likes, views, replies, carried, carried_likes, summed, *live)] = sql.rows(COMPARE, parameters)
     rows = Numbers(
-        likes if likes <= ROWS_IN_A_REQUEST else None,
-        views + carried if views <= ROWS_IN_A_REQUEST else None,
+        likes + carried_likes if likes <= ROWS_IN_A_REQUEST else None,
+        views + carried + summed if views <= ROWS_IN_A_REQUEST else None,
         replies,
     )
-    return rows, carried, Numbers(*live)
+    return rows, (carried, carried_likes), Numbers(*live)
 
 
 def _run(recounts: list[Recount]) -> None:

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import ValidationError
+from django.db import IntegrityError
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
@@ -15,7 +16,8 @@ from feed.moderation import access, bounded_counts, formatting, lookup
 from feed.moderation.actions import Kind
 from feed.moderation.admin.base import SubjectAdmin
 from feed.moderation.admin.forms import AccountForm, NewAccountForm
-from feed.moderation.admin.lists import Choices
+from feed.moderation.admin.lists import Choices, Scope
+from ranking.models import Ring, RingMember
 
 RECENT = 10
 
@@ -29,13 +31,25 @@ class State(Choices):
     }
 
 
+class InRing(Scope):
+    title = "In"
+    parameter_name = "ring"
+    model = Ring
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[User]) -> QuerySet[User]:
+        if not self.value():
+            return queryset
+        members = RingMember.objects.filter(ring=self.number, cleared=False)
+        return queryset.filter(pk__in=list(members.values_list("user_id", flat=True)))
+
+
 @admin.register(User)
 class AccountAdmin(SubjectAdmin):
     heading = "Accounts"
     change_form_template = "admin/moderation/account.html"
     add_form_template = "admin/change_form.html"
     list_display = ["account", "name", "joined", "age", "post_total", "like_total"]
-    list_filter = [State]
+    list_filter = [InRing, State]
     search_fields = ["username"]
     search_help_text = (
         f"The start of a name, @username, or a link or number. Shows the first {lookup.MATCHES}."
@@ -45,6 +59,7 @@ class AccountAdmin(SubjectAdmin):
         (Kind.UNSUSPEND, "Undo suspension", "pk"),
         (Kind.TRUST, "Trust", "pk"),
         (Kind.DISTRUST, "Stop trusting", "pk"),
+        (Kind.CLEAR_RING, "Not in a ring", "pk"),
         (Kind.REMOVE_AVATAR, "Remove avatar", "pk"),
         (Kind.DELETE_ACCOUNT, "Delete", "pk"),
         (Kind.APPOINT, "Make moderator", "pk"),
@@ -56,6 +71,7 @@ class AccountAdmin(SubjectAdmin):
         Kind.TRUST,
         Kind.DISTRUST,
         Kind.UNFLAG,
+        Kind.CLEAR_RING,
         Kind.REMOVE_AVATAR,
         Kind.APPOINT,
         Kind.DEMOTE,
@@ -73,7 +89,7 @@ class AccountAdmin(SubjectAdmin):
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj is None:
             return ["username", "email", "password1", "password2"]
-        rights = ["email", "is_staff", "is_superuser", "groups"]
+        rights = ["username", "email", "is_staff", "is_superuser", "groups"]
         return [
             "display_name",
             "bio",
@@ -90,12 +106,12 @@ class AccountAdmin(SubjectAdmin):
         kwargs["widgets"] = {"groups": forms.CheckboxSelectMultiple}
         return super().get_form(request, obj, change, **kwargs)
 
-    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         try:
-            return super().add_view(request, *args, **kwargs)
-        except ValidationError:
+            return super().changeform_view(request, *args, **kwargs)
+        except (ValidationError, IntegrityError):
             # Another request took the name after the form checked it. Now the form will say so.
-            return super().add_view(request, *args, **kwargs)
+            return super().changeform_view(request, *args, **kwargs)
 
     def save_form(self, request: HttpRequest, form: Any, change: bool) -> User:
         if change:
@@ -113,9 +129,9 @@ class AccountAdmin(SubjectAdmin):
             accounts.update_profile(user_id=subject.pk, even_if_suspended=True, **profile)
         if "email" in changes:
             accounts.set_email(user_id=subject.pk, email=changes["email"], even_if_suspended=True)
-        account.update(
-            **{name: changes[name] for name in changes.keys() & {"is_staff", "is_superuser"}}
-        )
+        stored |= account.values("username").get()
+        plain = changes.keys() & {"username", "is_staff", "is_superuser"}
+        account.update(**{name: changes[name] for name in plain})
         if "groups" in changes:
             subject.groups.set(changes["groups"])
         return {name: text for name, text in stored.items() if name in changes}

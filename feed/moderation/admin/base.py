@@ -111,7 +111,7 @@ class SubjectAdmin(ListAdmin):
         return admin.ModelAdmin.get_urls(self)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return super().get_queryset(request).filter(deleted_at=None)
+        return super().get_queryset(request).filter(deleted_at=None, unlisted=False)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         moderator = access.user(request)

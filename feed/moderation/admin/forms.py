@@ -110,6 +110,10 @@ class AccountForm(EditForm):
         if data is not None:
             superusers.hold()
         super().__init__(data, *args, **kwargs)
+        if "username" in self.fields:
+            self.fields[
+                "username"
+            ].help_text = "Links to the old name stop working, and it is free."
 
     def clean(self) -> dict[str, Any]:
         cleaned = super().clean()

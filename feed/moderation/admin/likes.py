@@ -5,11 +5,11 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.db.models import OuterRef, Q, QuerySet, Subquery, prefetch_related_objects
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery, prefetch_related_objects
 from django.http import HttpRequest
 
 from engagement.models import Like
-from feed.models import Post, User
+from feed.models import Post, Source, User
 from feed.moderation import bounded_counts, bursts, formatting
 from feed.moderation.actions import Kind
 from feed.moderation.admin.base import ListAdmin
@@ -42,7 +42,8 @@ class InBurst(Scope):
 
 def _younger_than(age: timedelta) -> Q:
     # A subquery looks up each liker. A join might read every account.
-    joined_at = Subquery(User.objects.filter(pk=OuterRef("user_id")).values("created_at"))
+    liker = User.objects.filter(pk=OuterRef("user_id"), source=None)
+    joined_at = Subquery(liker.values("created_at"))
     return Q(created_at__lt=joined_at + age)
 
 
@@ -58,6 +59,14 @@ class Age(Unindexed):
         ),
         "month": ("Under 30 days", _younger_than(timedelta(days=30))),
     }
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        # In the list of all likes, any number of sources' may lie between the community's.
+        scoped = any(request.GET.get(name) for name in ("post", "account"))
+        if not scoped and Source.objects.filter(unlisted=True).exists():
+            post = Post.objects.filter(pk=OuterRef("post_id"))
+            self.always = Q(Subquery(post.values(listed=~F("unlisted"))))
+        return super().queryset(request, queryset)
 
 
 @admin.register(Like)
@@ -98,7 +107,9 @@ class LikeAdmin(ListAdmin):
 
     @admin.display(description="Account's age then")
     def age(self, like: Like) -> str | None:
-        return formatting.age(like.created_at - like.user.created_at) if like.created_at else None
+        if like.created_at and not like.user.source_id:
+            return formatting.age(like.created_at - like.user.created_at)
+        return None
 
     @admin.display(description="Joined (UTC)")
     def joined(self, like: Like) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
@@ -119,7 +120,18 @@ class Scope(admin.SimpleListFilter):
         return True
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return batches.under(queryset, self.column, self.number) if self.value() else queryset
+        if not self.value():
+            return queryset
+        under = batches.under(queryset, self.column, self.number)
+        return under.none() if self._is_unlisted() else under
+
+    @cached_property
+    def _subject(self) -> models.Model | None:
+        return self.model._default_manager.filter(pk=self.number).first()
+
+    def _is_unlisted(self) -> bool:
+        """Whether it is a source's item or reader, which no moderator's list shows."""
+        return getattr(self._subject, "unlisted", False)
 
     @property
     def number(self) -> int:
@@ -129,7 +141,7 @@ class Scope(admin.SimpleListFilter):
             raise IncorrectLookupParameters from error
 
     def describe(self) -> tuple[Any, Any]:
-        subject = self.model._default_manager.filter(pk=self.number).first()
+        subject = None if self._is_unlisted() else self._subject
         return self.title, formatting.subject(subject) if subject else f"number {self.number}"
 
 
@@ -162,6 +174,7 @@ class Unindexed(Choices):
     """
 
     edge: models.Model | None = None  # The last row looked at, if there are more.
+    always = Q()  # A condition that holds whichever is chosen, or none.
 
     def __init__(self, request: HttpRequest, params: Any, model: Any, model_admin: Any) -> None:
         super().__init__(request, params, model, model_admin)
@@ -169,14 +182,14 @@ class Unindexed(Choices):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         # A search has few matches, wherever they are in the list.
-        if self.value() and not request.GET.get(SEARCH_VAR, "").strip():
+        if (self.value() or self.always) and not request.GET.get(SEARCH_VAR, "").strip():
             with batches.by_index():
                 last = list(queryset.only(*self.key)[MAX_ITEMS - 1 : MAX_ITEMS + 1])
             if len(last) == 2:
                 self.edge = last[0]
                 values = [getattr(self.edge, name) for name in self.key]
                 queryset = queryset.filter(_compare(GreaterThanOrEqual, self.key, values))
-        return super().queryset(request, queryset)
+        return super().queryset(request, queryset.filter(self.always))
 
 
 def level(parent_id: Any) -> type[Unindexed]:

@@ -1,10 +1,10 @@
-"""The moderators' queues: reported posts, their reports, and suspicious posts."""
+"""The moderators' queues: reported posts, their reports, and suspicious posts and rings."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery, prefetch_related_objects
+from django.db.models import Count, Max, Min, OuterRef, QuerySet, Subquery, prefetch_related_objects
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.html import format_html
@@ -25,6 +25,11 @@ from feed.moderation.actions import ACTIONS, Kind
 from feed.moderation.admin.base import ListAdmin
 from feed.moderation.admin.lists import level, scope
 from feed.moderation.models import Burst, Case, Report
+from ranking.models import Ring
+from ranking.trending import rings
+
+RINGS_SHOWN = 20
+MEMBERS_SHOWN = 10
 
 # A subquery looks up each post. A join might read them all.
 PARENT_ID = Subquery(Post.objects.filter(pk=OuterRef("post_id")).values("parent_id"))
@@ -141,15 +146,33 @@ class ReportAdmin(ListAdmin):
         return "Open" if report.counted else "Not counted"
 
 
+def _largest_rings() -> list[Ring]:
+    """Each with the `size` and first `accounts` of what is left of it, and when those joined."""
+    joined = "user__created_at"
+    totals = (
+        rings.members()
+        .values("ring")
+        .annotate(size=Count("*"), first_joined=Min(joined), last_joined=Max(joined))
+    )
+    largest = {row.pop("ring"): row for row in totals.order_by("-size", "ring")[:RINGS_SHOWN]}
+    found = Ring.objects.in_bulk(largest)
+    for pk, ring in found.items():
+        members = rings.members().filter(ring=pk).select_related("user").order_by("user_id")
+        vars(ring).update(largest[pk], accounts=[each.user for each in members[:MEMBERS_SHOWN]])
+    return [found[pk] for pk in largest if pk in found]
+
+
 @admin.register(Burst)
 class BurstAdmin(QueueAdmin):
+    heading = "Suspicious"
+    change_list_template = "admin/moderation/suspicious.html"
     introduction = (
         f"A post is here if it got {bursts.MIN_LIKES} or more likes within"
         f" {formatting.duration(bursts.WINDOW)} from accounts under"
         f" {formatting.duration(bursts.NEW_ACCOUNT)} old, and those were at least half of its likes"
         " then. A crowd of real newcomers looks the same, so nothing happens until you decide."
     )
-    when_empty = "No post looks suspicious."
+    when_empty = "No single post looks suspicious."
     list_display = ["summary", "evidence", "decide"]
     usual = [Kind.BAR, Kind.CLEAR]
     bulk = [
@@ -157,6 +180,9 @@ class BurstAdmin(QueueAdmin):
         (Kind.CLEAR, "Not suspicious", "post_id"),
         (Kind.HIDE, "Hide", "post_id"),
     ]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return super().changelist_view(request, {"rings": _largest_rings})
 
     def listed(self, request: HttpRequest) -> QuerySet[Burst]:
         return bursts.listed()

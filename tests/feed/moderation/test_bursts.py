@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.core.management import call_command
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,9 +9,10 @@ from hypothesis import strategies as st
 from engagement import counts
 from engagement.models import Like
 from feed import deletion
+from feed.counting import events
 from feed.models import Post
 from feed.moderation import bursts, tasks
-from feed.moderation.models import Decision
+from feed.moderation.models import Burst, Decision
 from tests import factories
 from tests.feed.moderation.staff import confirmation, decide, listed
 
@@ -81,12 +83,53 @@ def test_a_burst_leaves_with_its_ring_and_returns_with_the_undo(desk, post):
 def test_a_burst_fades_when_its_accounts_are_deleted(desk, post):
     ring = like(post, 12)
     tasks.watch()
-    for account in ring[:5]:
-        deletion.delete_account(user_id=account.pk)
-    counts.refresh()
+    for some, left in ((ring[:5], [(post, 7)]), (ring[5:], [])):
+        for account in some:
+            deletion.delete_account(user_id=account.pk)
+        counts.refresh()
+        Burst.objects.update(counted_at=timezone.now() - timedelta(hours=1))
+        tasks.watch()
+        assert suspects(desk) == left
+
+
+def test_a_burst_stays_listed_while_part_of_its_ring_is_left(desk, post):
+    ring = like(post, 15)
     tasks.watch()
 
+    decide(desk, "suspend", *ring[:6])
+    assert suspects(desk) == [(post, 9)]
+    decide(desk, "suspend", *ring[6:])
     assert suspects(desk) == []
+
+
+@pytest.mark.parametrize(("size", "minutes_apart"), [(12, 0), (6, 0), (12, 30)])
+def test_a_second_wave_is_listed_once_the_first_is_suspended(desk, post, size, minutes_apart):
+    first = like(post, 20, days_ago=1)
+    second = like(post, size, minutes_apart=minutes_apart)
+    tasks.watch()
+
+    decide(desk, "suspend", *first)
+    assert suspects(desk) == [(post, size)]
+    review = {"post": post.pk, "burst": bursts.listed().get().pk, "age": "new"}
+    assert {row.user for row in listed(desk.get("/admin/engagement/like/", review))} == set(second)
+
+
+def test_members_imported_without_a_join_date_are_not_new(desk, post, tmp_path):
+    names = [f"member{number}" for number in range(15)]
+    (tmp_path / "users.csv").write_text("id,username\n" + "".join(f"{n},{n}\n" for n in names))
+    call_command("import_data", tmp_path)
+    events.apply([{"type": "like", "post": post.pk, "user": name} for name in names])
+    tasks.watch()
+
+    assert post.likes.count() == 15
+    assert suspects(desk) == []
+
+
+def test_a_sources_new_readers_are_not_suspicious(db):
+    factories.likes(factories.item(), 15)
+    tasks.watch()
+
+    assert not Burst.objects.exists()
 
 
 def test_a_cleared_post_returns_only_for_a_later_burst(desk, post):
@@ -101,6 +144,10 @@ def test_a_cleared_post_returns_only_for_a_later_burst(desk, post):
     like(post, 10)
     tasks.watch()
     assert suspects(desk) == [(post, 11)]
+
+    like(post, 1)
+    tasks.watch()
+    assert suspects(desk) == [(post, 12)]
 
 
 @pytest.mark.parametrize("size", [12, 40], ids=["weaker", "stronger"])

@@ -147,3 +147,27 @@ def test_line_breaks_count_once_towards_a_limit(desk):
 
     stored = Post.objects.values_list("title", "body", "author__display_name", "author__bio")
     assert stored.get() == ("New", body, "New", bio)
+
+
+def rename(client, account, name):
+    url = f"/admin/feed/user/{account.pk}/change/"
+    client.post(url, Form(client.get(url)).values | {"username": name, "reason": "Theirs"})
+    return User.objects.get(pk=account.pk).username
+
+
+def test_a_superuser_gives_one_account_the_name_of_another(top_desk):
+    first, imported = factories.user("owner"), factories.user("owner-4a9e76")
+
+    assert rename(top_desk, first, "owner-old") == "owner-old"
+    assert Entry.objects.get().replaced == {"username": "owner"}
+    assert rename(top_desk, imported, "owner") == "owner"
+
+
+def test_a_name_that_is_taken_retired_or_invalid_is_refused(top_desk, desk, user):
+    factories.user("owner")
+    deletion.delete_account(user_id=factories.user("gone").pk)
+    deletion.purge()
+
+    for name in ("OWNER", "gone", "a b"):
+        assert rename(top_desk, user, name) == user.username
+    assert rename(desk, user, "fine") == user.username

@@ -1,11 +1,11 @@
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from engagement import counts
 from engagement import tasks as counting
-from engagement.models import CarriedViews, Heartbeat, HourlyTotal, Total
+from engagement.models import CarriedLikes, CarriedViews, Heartbeat, HourlyTotal, Total
 from feed.moderation import recounts, tasks
 from ranking.trending import trending
 from tests import factories
@@ -49,13 +49,13 @@ def test_a_posts_page_shows_drift_and_reconcile_repairs_it(desk, drifted):
     ],
 )
 def test_a_damaged_hourly_total_is_flagged_and_its_repair_says_how(desk, post, damage, words):
-    at = datetime(2024, 5, 6, 7, 8, tzinfo=UTC)
+    at = (timezone.now() - timedelta(days=1)).replace(hour=7, minute=8)
     factories.likes(post, 7, created_at=at)
     factories.views(post, 3, at=at)
     assert "hourly totals disagree" not in page_of(desk, post).text
     counts.refresh()
     HourlyTotal.objects.update(**damage)
-    fault = f"The hour from 2024-05-06 07:00 UTC: {words}<"
+    fault = f"The hour from {at:%Y-%m-%d} 07:00 UTC: {words}<"
 
     page = page_of(desk, post).text
     assert "hourly totals disagree" in page
@@ -124,6 +124,18 @@ def test_moderation_works_without_redis(desk, post, redis_down):
 
     assert "Redis is not answering" in desk.get(HEALTH).text
     assert page_of(desk, post).context["counts"].live.likes == 0
+
+
+def test_carried_likes_and_summed_views_are_no_drift(desk, post, settings):
+    CarriedLikes.objects.create(post=post, likes=5)
+    factories.views(post, 2, at=timezone.now() - timedelta(days=60))
+    settings.KEEP_VIEW_DAYS = 30
+    counts.refresh()
+    counting.compact()
+
+    assert not post.views.exists()
+    assert recounts.compare(post.pk).rows == recounts.compare(post.pk).live == (5, 2, 0)
+    assert "The likes include 5 imported" in page_of(desk, post).text
 
 
 def test_a_posts_page_has_its_chart_and_the_parts_of_its_trending_score(desk, post):

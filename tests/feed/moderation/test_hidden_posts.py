@@ -72,6 +72,7 @@ def addresses(post):
         "username": post.author.username,
         "source": post.source_id,
         "external_id": post.external_id,
+        "name": "shop",
         "tag": "beetles",
         "key": "0" * 32,
         "code": "x",

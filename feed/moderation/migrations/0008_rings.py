@@ -1,0 +1,96 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("moderation", "0007_spam"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="burst",
+            name="cleared_to",
+            field=models.BigIntegerField(db_default=0, help_text="The last like that was cleared."),
+        ),
+        migrations.AlterField(
+            model_name="decision",
+            name="kind",
+            field=models.CharField(
+                choices=[
+                    ("hide", "Hid"),
+                    ("restore", "Restored"),
+                    ("bar", "Kept out of trending"),
+                    ("unbar", "Allowed to trend"),
+                    ("lock", "Locked thread"),
+                    ("unlock", "Unlocked thread"),
+                    ("pin", "Pinned"),
+                    ("unpin", "Unpinned"),
+                    ("remove-image", "Removed image"),
+                    ("remove-avatar", "Removed avatar"),
+                    ("dismiss", "Dismissed reports"),
+                    ("reopen", "Reopened reports"),
+                    ("clear", "Cleared of suspicion"),
+                    ("clear-ring", "Found to be no ring"),
+                    ("relist-ring", "Listed as a ring again"),
+                    ("approve", "Approved"),
+                    ("reject", "Rejected"),
+                    ("hold", "Held again"),
+                    ("trust", "Trusted"),
+                    ("distrust", "Stopped trusting"),
+                    ("unflag", "Dismissed flag"),
+                    ("flag", "Flagged again"),
+                    ("reconcile", "Reconciled"),
+                    ("delete-post", "Deleted post"),
+                    ("suspend", "Suspended"),
+                    ("unsuspend", "Undid suspension"),
+                    ("delete-account", "Deleted account"),
+                    ("appoint", "Made moderator"),
+                    ("demote", "Removed as moderator"),
+                    ("revoke-token", "Revoked service token"),
+                    ("create", "Created"),
+                    ("edit", "Edited"),
+                ]
+            ),
+        ),
+        migrations.AlterField(
+            model_name="entry",
+            name="kind",
+            field=models.CharField(
+                choices=[
+                    ("hide", "Hid"),
+                    ("restore", "Restored"),
+                    ("bar", "Kept out of trending"),
+                    ("unbar", "Allowed to trend"),
+                    ("lock", "Locked thread"),
+                    ("unlock", "Unlocked thread"),
+                    ("pin", "Pinned"),
+                    ("unpin", "Unpinned"),
+                    ("remove-image", "Removed image"),
+                    ("remove-avatar", "Removed avatar"),
+                    ("dismiss", "Dismissed reports"),
+                    ("reopen", "Reopened reports"),
+                    ("clear", "Cleared of suspicion"),
+                    ("clear-ring", "Found to be no ring"),
+                    ("relist-ring", "Listed as a ring again"),
+                    ("approve", "Approved"),
+                    ("reject", "Rejected"),
+                    ("hold", "Held again"),
+                    ("trust", "Trusted"),
+                    ("distrust", "Stopped trusting"),
+                    ("unflag", "Dismissed flag"),
+                    ("flag", "Flagged again"),
+                    ("reconcile", "Reconciled"),
+                    ("delete-post", "Deleted post"),
+                    ("suspend", "Suspended"),
+                    ("unsuspend", "Undid suspension"),
+                    ("delete-account", "Deleted account"),
+                    ("appoint", "Made moderator"),
+                    ("demote", "Removed as moderator"),
+                    ("revoke-token", "Revoked service token"),
+                    ("create", "Created"),
+                    ("edit", "Edited"),
+                ]
+            ),
+        ),
+        migrations.RunSQL("UPDATE moderation_burst SET cleared_to = last_like_id WHERE cleared"),
+    ]
