@@ -187,7 +187,12 @@ def _follow(you: User, authors: list[User], accounts: list[User], chance: random
         if account != you:
             chosen = chance.choices(authors, weights, k=chance.randint(0, 4))
             pairs |= {(account.pk, author.pk) for author in chosen if author != account}
-    Follow.objects.bulk_create(Follow(follower_id=one, followed_id=other) for one, other in pairs)
+    joined, now = {account.pk: account.created_at for account in accounts}, timezone.now()
+    follows = [Follow(follower_id=one, followed_id=other) for one, other in sorted(pairs)]
+    for follow in follows:
+        since = max(joined[follow.follower_id], joined[follow.followed_id])
+        follow.created_at = since + (now - since) * chance.random()
+    Follow.objects.bulk_create(follows)
     for follower_id in sorted(one for one, other in pairs if other == you.pk):
         signals.followed.send(Follow, follower_id=follower_id, followed_id=you.pk)
 
