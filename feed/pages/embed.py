@@ -1,12 +1,14 @@
-"""What other sites load."""
+"""The script that other sites load, and the demo's blog that shows it."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.urls import path
 from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_safe
 
+from feed.demo import blog
 from feed.http import links
-from feed.sources import script
+from feed.sources import script, sources
 
 HEADERS = {
     # Its address is pasted into other sites and cannot change, so an upgrade takes an hour.
@@ -27,4 +29,11 @@ def serve(request: HttpRequest) -> HttpResponse:
     return get_conditional_response(request, etag=built.etag, response=response) or response
 
 
-urlpatterns = [path("embed.js", serve, name="embed")]
+@require_safe
+def demo_blog(request: HttpRequest) -> HttpResponse:
+    if not sources.find(blog.SOURCE):
+        raise Http404
+    return render(None, "demo/blog.html", {"source": blog.SOURCE, "entries": blog.ENTRIES})
+
+
+urlpatterns = [path("embed.js", serve, name="embed"), path("demo/blog/", demo_blog, name="blog")]

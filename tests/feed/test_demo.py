@@ -32,10 +32,13 @@ def test_an_empty_site_gets_a_believable_week_and_a_sign_in(db):
     assert (you.is_staff, you.is_superuser) == (False, False)
     assert all(rows.exists() for rows in (you.posts, you.likes, you.follows, you.followers))
     assert list(User.objects.exclude(password__startswith="!")) == [you]
-    assert not User.objects.exclude(username__startswith="demo", display_name__startswith="Demo")
+    members = User.objects.filter(unlisted=False)
+    assert not members.exclude(username__startswith="demo", display_name__startswith="Demo")
 
     written = list(
-        Post.objects.filter(parent_id=None).annotate(liked=Count("likes")).order_by("-liked")
+        Post.objects.filter(parent_id=None, unlisted=False)
+        .annotate(liked=Count("likes"))
+        .order_by("-liked")
     )
     assert len({(post.title, post.body) for post in written}) >= 80
     for post in Post.objects.all():
@@ -58,7 +61,8 @@ def test_an_empty_site_gets_a_believable_week_and_a_sign_in(db):
 def test_the_demo_shows_every_part_of_a_conversation(db, monkeypatch):
     monkeypatch.setattr(community, "READERS", 100)
     demo()
-    you, visible = User.objects.get(username=community.USERNAME), Post.objects.filter(visible=True)
+    you = User.objects.get(username=community.USERNAME)
+    visible = Post.objects.filter(visible=True, unlisted=False)
 
     assert Reply.objects.filter(depth__gte=4).exists()
     assert visible.filter(parent_id__in=Post.objects.filter(visible=False)).exists()

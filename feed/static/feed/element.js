@@ -9,7 +9,7 @@ const HEART = "M12 20S3 15 3 9a5 5 0 0 1 9-3 5 5 0 0 1 9 3c0 6-9 11-9 11z";
 const EYE = "M2 12c5-9 15-9 20 0-5 9-15 9-20 0zm7 0a3 3 0 1 0 6 0 3 3 0 1 0-6 0";
 const STYLES = `
 :host{display:inline-flex;flex-wrap:wrap;align-items:center;gap:0 1em;position:relative}
-:host([hidden]){display:none}
+:host([hidden]),:disabled,:disabled+[part]{display:none}
 button,[part=views]{display:inline-flex;align-items:center;gap:.4em}
 button{min-height:2.5em;padding:0 .9em;border:1px solid #8888;border-radius:2em;
 background:none;color:inherit;font:inherit;cursor:pointer}

@@ -1,9 +1,11 @@
 import gzip
 import time
+from pathlib import Path
 from urllib.parse import urlencode
 
 import jwt
 import pytest
+from django.conf import settings
 from django.utils import timezone
 
 from engagement.models import Like, View
@@ -271,3 +273,14 @@ def test_the_script_is_at_most_5_kb_compressed_and_is_revalidated(client, settin
     assert gzip.decompress(response.content) == client.get("/embed.js").content
     assert not response.cookies
     assert client.get("/embed.js", headers={"If-None-Match": response["ETag"]}).status_code == 304
+
+
+def test_the_guide_states_the_real_caps():
+    guide = Path(settings.BASE_DIR, "docs/embedding.md").read_text()
+    for row, scope in (
+        ("New guests of a source", "guests"),
+        ("Guests' likes of one item", "guest_likes"),
+        ("New items of a source", "browser_items"),
+    ):
+        assert f"{row}, from one address | {ratelimits.RULES[scope].per_account} a day" in guide
+    assert f"created in a source | {Source().max_browser_items:,}," in guide
