@@ -24,17 +24,18 @@ HOURS_IN_A_REPAIR = 10
 # Before the horizon, a day's hours are compared as one. Charts read view sums as they are, so
 # those count as having no hour here. Unless `replies` is true, reply counts are left out.
 DIFFERENCES = """
-WITH hourly AS NOT MATERIALIZED (
-    SELECT post_id, hour, likes, views, signed_in_views
+WITH horizon AS (SELECT engagement_hours_since()), hourly AS MATERIALIZED (
+    SELECT post_id, engagement_period(hour, (TABLE horizon)) AS hour, likes, views, signed_in_views
     FROM engagement_hourlytotal WHERE post_id {posts}
     UNION ALL
     SELECT post_id, engagement_midnight(day), likes, views, signed_in_views
     FROM engagement_dailytotals, engagement_unpack(span, entries) WHERE post_id {posts}
 ), parts (post_id, hour, likes, views, signed_in_views, replies) AS (
-    SELECT post_id, engagement_hour(created_at), count(*), 0, 0, 0
+    SELECT post_id, engagement_period(created_at, (TABLE horizon)), count(*), 0, 0, 0
     FROM engagement_like WHERE post_id {posts} GROUP BY 1, 2
     UNION ALL
-    SELECT post_id, engagement_hour(created_at), 0, count(*), count(*) FILTER (WHERE signed_in), 0
+    SELECT post_id, engagement_period(created_at, (TABLE horizon)),
+           0, count(*), count(*) FILTER (WHERE signed_in), 0
     FROM engagement_view WHERE post_id {posts} GROUP BY 1, 2
     UNION ALL
     SELECT post_id, NULL, 0, views, 0, 0 FROM engagement_carriedviews WHERE post_id {posts}
@@ -48,7 +49,8 @@ WITH hourly AS NOT MATERIALIZED (
         ARRAY(SELECT DISTINCT parent_id FROM feed_reply WHERE parent_id {posts} AND {replies})
     ) WHERE post_id {posts}
     UNION ALL
-    SELECT post_id, hour, -likes, -views, -signed_in_views, -replies
+    SELECT post_id, engagement_period(hour, (TABLE horizon)),
+           -likes, -views, -signed_in_views, -replies
     FROM engagement_ledger WHERE post_id {posts}
     UNION ALL
     SELECT post_id, hour, -likes, -views, -signed_in_views, 0 FROM hourly
@@ -57,13 +59,11 @@ WITH hourly AS NOT MATERIALIZED (
     UNION ALL
     SELECT post_id, NULL, sum(likes)::bigint, sum(views)::bigint, 0, 0 FROM hourly GROUP BY 1
 ), differences (post_id, hour, likes, views, signed_in_views, replies) AS MATERIALIZED (
-    SELECT post_id, period, sum(likes), sum(views), sum(signed_in_views),
+    SELECT post_id, hour, sum(likes), sum(views), sum(signed_in_views),
            sum(replies) * {replies}::int
-    FROM (
-        SELECT *, engagement_period(hour, (SELECT engagement_hours_since())) period FROM parts
-    ) dated GROUP BY 1, 2
+    FROM parts GROUP BY 1, 2
     HAVING sum(likes) <> 0 OR sum(views) <> 0 OR sum(replies) <> 0 AND {replies}
-        OR sum(signed_in_views) <> 0 AND period IS NOT NULL
+        OR sum(signed_in_views) <> 0 AND hour IS NOT NULL
 )"""
 HOUR = """json_build_object(
     'hour', hour, 'likes', likes, 'views', views, 'signed_in_views', signed_in_views

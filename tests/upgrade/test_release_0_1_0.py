@@ -130,6 +130,15 @@ def test_readers_see_the_same_posts_with_exact_counts(site):
     assert get(site, "/from/forum/posts/10/").headers["Location"] == f"/posts/{POSTS['Rye']}/"
 
 
+def test_old_hours_become_days_that_agree_with_the_rows(released, site):
+    assert rows(released, "engagement_hourlytotal WHERE hour < now() - interval '9 days'")
+    old = "engagement_hourlytotal WHERE hour < engagement_hours_since()"
+    wait_for(lambda: not rows(site.database, old), what="old hours to be merged")
+    assert rows(site.database, "engagement_dailytotals")
+    assert not rows(site.database, "engagement_repair WHERE place = 'hourly'")
+    assert json.loads(site.manage("reconcile", "--dry-run", "--json"))["drifted"] == 0
+
+
 def test_suspensions_and_their_undoing_are_carried_through(site):
     path = f"/api/v1/posts/{POSTS['Sourdough']}/likes/"
     likers = get(site, path, token=TOKENS["ada"]).json()["results"]
