@@ -1,6 +1,7 @@
 """Importing accounts. None gets a password, a privilege, or a name that another has."""
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,17 +9,9 @@ from django.db import IntegrityError, transaction
 from psycopg import Error
 
 from engagement.storage import sql
-from feed.importer import identities, plans, staging
+from feed.importer import authors, identities, plans
 from feed.importer.plans import Planner, RowCounts
 from feed.models import MAX_USERNAME
-
-# Posts without an author belong to an account with the empty id, which no row of a file can have.
-ADD_PLACEHOLDER = """
-INSERT INTO staged_users (line, id, username, valid_name, display_name, email, bio)
-SELECT 0, '', %(name)s, %(name)s, 'Unknown author', '', ''
-WHERE EXISTS (SELECT FROM staged_posts WHERE author = '')
-RETURNING true
-"""
 
 # The suffix depends only on the account, so a resumed import picks the same name as a clean one.
 OTHER_NAME = (
@@ -29,12 +22,13 @@ OTHER_NAME = (
 PLAN = f"""
 SELECT checked.*, CASE
     WHEN taken.id IS NULL AND retired.name IS NULL AND row_number() OVER (
-        PARTITION BY upper(valid_name) COLLATE "C", coalesce(problem, skip) IS NULL ORDER BY line
+        PARTITION BY upper(valid_name) COLLATE "C", coalesce(problem, skip) IS NULL
+        ORDER BY line = 0, line
     ) = 1 THEN valid_name
     ELSE {OTHER_NAME.format(attempt=0)} END AS name
 FROM (
     SELECT line, id, origin, origin_id, repeated, username, valid_name, display_name, email, bio,
-           bad_email, bad_name, created_at, coalesce(detail, id) AS detail,
+           guest IS TRUE AS guest, created_at, coalesce(detail, id) AS detail,
            restricted_at AS suspended_at, withheld IS NOT NULL AS withheld,
            coalesce(problem, CASE WHEN contradicts THEN 'an earlier, different row has this id' END)
                AS problem,
@@ -48,13 +42,14 @@ LEFT JOIN feed_user taken ON upper(taken.username) = upper(valid_name)
 LEFT JOIN feed_retiredname retired ON retired.name = upper(valid_name)
 """
 
-WRITE = """
+WRITE = f"""
 INSERT INTO feed_user (
     source_id, external_id, username, display_name, email, bio, created_at, suspended_at,
-    password, is_superuser
+    password, is_superuser, unlisted, signed_up
 )
 SELECT origin, origin_id, name, display_name, email, bio, coalesce(created_at, now()), suspended_at,
-       '!' || gen_random_uuid(), false
+       CASE WHEN line = 0 THEN '{authors.MARK}' ELSE '!' END || gen_random_uuid(), false,
+       {identities.IS_UNLISTED}, guest
 FROM plan_users WHERE place BETWEEN %(first)s AND %(last)s
   AND NOT EXISTS (SELECT FROM feed_retiredname retired WHERE retired.name = upper(plan_users.name))
 ORDER BY place
@@ -68,19 +63,45 @@ WHERE place BETWEEN %(first)s AND %(last)s AND NOT EXISTS (
 """
 
 
+ADDED = "SELECT skip, count(*) FROM plan_users WHERE line = 0 GROUP BY 1"
+
+
 def load(planner: Planner) -> RowCounts:
-    name = staging.valid_name(f"unknown_{planner.parameters['source']}")
-    placeholder = sql.rows(ADD_PLACEHOLDER, {"name": name})
     planned = planner.plan("users", PLAN)
     identities.add_sources(planner, "users")
     outcome = planner.execute("users", planned, _write, table="feed_user")
-    if placeholder:
-        # It is no row of the file, so it is left out of the report.
-        [(skip,)] = sql.rows("SELECT skip FROM plan_users WHERE line = 0")
-        if not skip:
-            return outcome._replace(created=outcome.created - 1)
-        outcome.skipped[skip] -= 1
-    return outcome._replace(skipped=+outcome.skipped)
+    # The placeholder and the stand-ins are no rows of the file, so they are left out of the report.
+    added = Counter(dict(sql.rows(ADDED)))
+    created = outcome.created - added.pop(None, 0)
+    return RowCounts(created, outcome.skipped - added, outcome.rejected)
+
+
+PLAN_STAND_INS = f"""
+SELECT line, here.id, NULL AS problem, NULL AS skip, plan.display_name, plan.email, plan.bio,
+       least(plan.created_at, here.created_at) AS created_at,
+       CASE WHEN upper(valid_name) = upper(here.username) THEN valid_name ELSE name END AS name
+FROM plan_users plan JOIN feed_user here ON (source_id, external_id) = (origin, origin_id)
+WHERE line > 0 AND problem IS NULL AND skip = 'already here' AND NOT withheld
+  AND plan.username IS NOT NULL AND password ^@ '{authors.MARK}'
+"""
+FILL_IN = f"""
+UPDATE feed_user SET (display_name, email, bio, created_at, password) =
+    (new.display_name, new.email, new.bio, new.created_at, '!' || gen_random_uuid()),
+    username = {{username}}
+FROM plan_stand_ins new
+WHERE place BETWEEN %(first)s AND %(last)s AND feed_user.id = new.id
+  AND password ^@ '{authors.MARK}'
+"""
+
+
+def fill_in(planner: Planner) -> int:
+    """Give earlier imports' stand-ins the profiles that these files have. Returns how many."""
+    planned = planner.plan("stand_ins", PLAN_STAND_INS, order="id")
+    # If a member takes one of the names meanwhile, the batch keeps those that it has.
+    write = plans.optimistic(
+        *(plans.statement(FILL_IN.format(username=name)) for name in ("new.name", "username"))
+    )
+    return planner.execute("stand_ins", planned, write, table="feed_user").created
 
 
 def _write(batch: Mapping[str, Any]) -> int:

@@ -16,11 +16,11 @@ from django.utils import timezone
 from engagement.models import Like
 from feed.images import files
 from feed.images.models import Image
-from feed.importer import formulas
 from feed.models import Follow, Mute, Post, User
+from feed.stats.spreadsheets import RISKY_START
 
 ROWS = 200
-FORMULA = re.compile(formulas.RISKY_START)
+FORMULA = re.compile(RISKY_START)
 
 Row = dict[str, Any]
 

@@ -3,7 +3,15 @@ class Refusal(Exception):
 
 
 class BadValue(Exception):
-    """One row cannot be used. The message is the same for every row with this fault."""
+    """A cell cannot be used. The message is the same for every cell with this fault."""
+
+
+class Mended(BadValue):
+    """A cell can be used as `value`, unless its row depends on its being exact."""
+
+    def __init__(self, fault: str, remedy: str, value: object) -> None:
+        super().__init__(fault)
+        self.remedy, self.value = remedy, value
 
 
 class Ambiguous(Exception):

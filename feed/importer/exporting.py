@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from engagement.storage import sql
 from feed.images import files
-from feed.importer import identities, layout, output, pairs, staging, views
+from feed.importer import identities, layout, output, pairs, views
 from feed.importer.errors import Refusal
 from feed.importer.folders import Manifest
 from feed.importer.formulas import escape
@@ -29,6 +29,11 @@ POST_KEPT = f"""{KEPT.format("post", "post_id")} AND NOT EXISTS (
     SELECT FROM feed_user author JOIN feed_post orphan ON orphan.author_id = author.id
     WHERE author.deleted_at IS NOT NULL AND orphan.id = post_id
 )"""
+
+# The one account of a counting source that is none of its readers.
+OWNS_ITEMS = "feed_user.unlisted AND external_id IS NULL"
+# A source's own ids are exact, so those that an import would trim or read as numbers are marked.
+EXACT_ID = r"^[^!-~]|[^!-~]$|^[0-9].*[.+]"
 
 RETRACTED = """
 SELECT user_id AS "{one}", target_id AS {other} FROM importer_retraction
@@ -76,15 +81,20 @@ WHERE deleted_at IS NULL ORDER BY 1
 
 # Each gives at least the columns that `layout` names for its file.
 QUERIES = {
-    "users": """
-        SELECT *, source_id AS source, suspended_at IS NOT NULL AS suspended
-        FROM feed_user WHERE deleted_at IS NULL ORDER BY id
+    "users": f"""
+        SELECT *, source_id AS source, suspended_at IS NOT NULL AS suspended,
+               CASE WHEN unlisted THEN signed_up END AS guest
+        FROM feed_user WHERE deleted_at IS NULL AND NOT ({OWNS_ITEMS}) ORDER BY id
     """,
     "posts": f"""
-        SELECT post.*, author_id AS author, source_id AS source, views,
+        SELECT post.id, author_id AS author, title, body, created_at, hidden_at, edited_at,
+               may_trend, format, locked_at, url, source_id AS source, external_id, views, likes,
+               array_to_string(given_tags, ',') AS tags, nullif(unclaimed, false) AS unclaimed,
                hidden_at IS NOT NULL AS hidden, parent_id::text AS reply_to,
                locked_at IS NOT NULL AS locked
-        FROM feed_post post LEFT JOIN engagement_carriedviews ON post_id = post.id
+        FROM feed_post post
+        LEFT JOIN engagement_carriedviews carried_views ON carried_views.post_id = post.id
+        LEFT JOIN engagement_carriedlikes carried_likes ON carried_likes.post_id = post.id
         WHERE deleted_at IS NULL AND {KEPT.format("user", "author_id")} ORDER BY post.id
     """,
     "likes": f"""
@@ -94,24 +104,26 @@ QUERIES = {
         ) likes
         WHERE {KEPT.format("user", "user_id")} AND {POST_KEPT} ORDER BY id
     """,
-    # A viewer is only a number within its post and day, and a time only an hour: the minute would
-    # match a view with the like that followed it.
-    "views": f"""
-        SELECT post_id AS post, engagement_hour(created_at) AS created_at, signed_in,
-               CASE WHEN imported THEN '{staging.IMPORTED_VIEWER}' ELSE '' END
-                   || row_number() OVER (PARTITION BY post_id, day, imported ORDER BY created_at)
-                   AS viewer
-        FROM (SELECT *, {views.IS_IMPORTED} AS imported FROM engagement_view) seen
-        WHERE {POST_KEPT}
-    """,
+    "views": views.EXPORT.format(kept=POST_KEPT),
     "follows": f"""
-        SELECT follower_id AS follower, followed_id AS followed FROM feed_follow
+        SELECT follower_id AS follower, followed_id AS followed, created_at FROM feed_follow
         WHERE {KEPT.format("user", "follower_id")} AND {KEPT.format("user", "followed_id")}
         ORDER BY 1, 2
     """,
     **{f"{kind}s": MUTES.format(kind=kind) for kind in Mute.Kind.values},
     "images": IMAGES,
     "avatars": AVATARS,
+    "sources": f"""
+        SELECT name, array_to_string(origins, ' ') AS origins, guest_likes, max_browser_items, (
+            SELECT min(id) FROM feed_user
+            WHERE source_id = name AND deleted_at IS NULL AND {OWNS_ITEMS}
+        ) AS author
+        FROM feed_source WHERE unlisted ORDER BY 1
+    """,
+    "choices": f"""
+        SELECT user_id AS "user", post_id AS post, at FROM sources_lastchoice
+        WHERE {KEPT.format("user", "user_id")} AND {POST_KEPT} ORDER BY 1, 2
+    """,
     "gaps": GAPS,
     "takedowns": """
         SELECT user_id AS "user", CASE kind WHEN 'image' THEN target_id END AS post
@@ -125,7 +137,7 @@ QUERIES = {
             SELECT kind, source_id, external_id FROM feed_tombstone
             UNION SELECT 'user', source_id, external_id FROM feed_user WHERE deleted_at IS NOT NULL
             UNION SELECT 'post', source_id, external_id FROM feed_post WHERE deleted_at IS NOT NULL
-        ) deleted WHERE source_id IS NOT NULL ORDER BY 1, 2, 3
+        ) deleted WHERE external_id IS NOT NULL ORDER BY 1, 2, 3
     """,
     "restrictions": """
         SELECT kind, source_id AS source, external_id, declared_by, status, since,
@@ -134,7 +146,8 @@ QUERIES = {
     """,
     "retired": """
         SELECT name FROM feed_retiredname
-        UNION SELECT upper(username) FROM feed_user WHERE deleted_at IS NOT NULL ORDER BY 1
+        UNION SELECT upper(username) FROM feed_user WHERE deleted_at IS NOT NULL AND NOT unlisted
+        ORDER BY 1
     """,
     **{
         f"un{kind}s": RETRACTED.format(kind=kind, present=pairs.PRESENT[kind], **sides)
@@ -173,7 +186,7 @@ def _write(folder: Path, progress: Progress) -> Manifest:
         sources = list(Source.objects.order_by("name").values_list("name", flat=True))
         exported_at = timezone.now().isoformat()
         for stem, query in QUERIES.items():
-            columns = layout.ALL_FILES[stem]
+            columns = [column for column in layout.ALL_FILES[stem] if column != layout.LIKE_COUNT]
             if stem in layout.STATUS_FLAGS:
                 flag = layout.STATUS_FLAGS[stem]
                 place = [column.name for column in columns].index(f"{flag.name}_at")
@@ -219,6 +232,9 @@ def _write_images(folder: Path, total: int, progress: Progress) -> int:
 
 def _cell(column: layout.Column) -> str:
     name = f'"{column.name}"'
+    if column.name == "external_id":
+        marked = f"CASE WHEN {name} ~ '{EXACT_ID}' THEN '''' || {name} ELSE {escape(name)} END"
+        return f"{marked} AS {name}"
     if column.is_free_text:
         return f"{escape(name)} AS {name}"
     if column.type == "timestamp":

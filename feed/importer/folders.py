@@ -1,12 +1,16 @@
 """Finding the files of an import, and the source that they come from."""
 
+import functools
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import orjson
 
-from feed.importer import layout, tables, values
+from feed.importer import foreign, layout, tables, values
+from feed.importer.dumps import stackexchange, wordpress
+from feed.importer.dumps.dump import Dump
 from feed.importer.errors import BadValue, Refusal
 from feed.importer.models import Identity
 from feed.models import Source
@@ -29,33 +33,68 @@ class Folder(NamedTuple):
     files: dict[str, Path]
     others: list[str]  # Tables with names that mean nothing here.
     source: str
-    manifest: Manifest | None
-    from_this_site: bool
+    manifest: Manifest | None = None
+    from_this_site: bool = False
+    dump: Callable[[Dump], None] | None = None  # Reads the rows, if another program wrote them.
 
 
 def inspect(path: Path, source: str | None) -> Folder:
+    """`path` is a folder, or the file of a WordPress export."""
+    if path.is_file():
+        is_xml = path.suffix.lower() == ".xml" and not stackexchange.find([path])
+        if not (is_xml or wordpress.is_feed(path)):
+            raise Refusal(foreign.file(path))
+        return _wordpress(path, [path], _source(wordpress.blog_name(path), source))
     try:
         entries = sorted(path.iterdir())
     except OSError as error:
         raise Refusal(f"Cannot list the folder {path}: {error.strerror}.") from None
+    readable = [entry for entry in entries if entry.suffix.lower() in tables.SUFFIXES]
+    if not any(entry.stem.lower() in layout.FILES for entry in readable):
+        if dump := _dump(path, entries, source):
+            return dump
+        if message := foreign.product(path, [entry.name for entry in entries]):
+            raise Refusal(message)
     manifest = _manifest(path / layout.MANIFEST)
     files = _files(entries, list(layout.ALL_FILES if manifest else layout.FILES))
     if not files:
-        raise Refusal(f"{path} has none of {', '.join(layout.FILES)}, as .csv or .jsonl.")
-    others = [
-        entry.name
-        for entry in entries
-        if entry.suffix.lower() in tables.SUFFIXES and entry not in files.values()
-    ]
+        raise Refusal(
+            f"{path} has none of {', '.join(layout.FILES)}, as .csv or .jsonl. Nor is it an "
+            "unpacked Stack Exchange dump or WordPress export."
+        )
+    others = [entry.name for entry in readable if entry not in files.values()]
     if not manifest:
-        return Folder(path, files, others, _source(path, source), None, from_this_site=False)
+        return Folder(path, files, others, _source(path.resolve().name, source))
     if Identity.objects.filter(name__in=manifest.sources).exists():
         raise Refusal(
             f"{path} was exported by a site that had imported this one, so it would duplicate "
             "this site's accounts and posts. Import it into an empty site."
         )
     own = Identity.objects.filter(name=manifest.site).exists()
-    return Folder(path, files, others, manifest.site, manifest, own)
+    return Folder(path, files, others, _community(manifest.site), manifest, own)
+
+
+def _dump(path: Path, entries: list[Path], source: str | None) -> Folder | None:
+    xml = [entry for entry in entries if entry.suffix.lower() == ".xml" and entry.is_file()]
+    if any(map(wordpress.is_feed, xml)):
+        return _wordpress(path, xml, _source(path.resolve().name, source))
+    if not (found := stackexchange.find(xml)):
+        return None
+    if "posts" not in found:
+        raise Refusal(f"{path} is a Stack Exchange dump without its Posts.xml.")
+    stems = ["users", "posts", *(["likes"] if "votes" in found else [])]
+    return Folder(
+        path,
+        dict.fromkeys(stems, found["posts"]),
+        [],
+        _source(path.resolve().name, source),
+        dump=functools.partial(stackexchange.read, files=found),
+    )
+
+
+def _wordpress(path: Path, files: list[Path], source: str) -> Folder:
+    read = functools.partial(wordpress.read, paths=files)
+    return Folder(path, {"users": path, "posts": path}, [], source, dump=read)
 
 
 def _files(entries: list[Path], stems: list[str]) -> dict[str, Path]:
@@ -93,16 +132,26 @@ def _manifest(path: Path) -> Manifest | None:
     return None
 
 
-def _source(path: Path, given: str | None) -> str:
+def _source(default: str, given: str | None) -> str:
     if given is not None:
-        return _named(given)
-    name = _named(path.resolve().name)
-    used = list(Source.objects.order_by("name").values_list("name", flat=True))
+        return _community(_named(given))
+    name = _community(_named(default))
+    communities = Source.objects.filter(unlisted=False)
+    used = list(communities.order_by("name").values_list("name", flat=True))
     if used and name not in used:
         raise Refusal(
             f"This site holds the sources {', '.join(used)}, and none named {name}. If these files "
             "continue one of them, name it with --source. If they are another community, give "
             "--source a new name."
+        )
+    return name
+
+
+def _community(name: str) -> str:
+    if Source.objects.filter(name=name, unlisted=True).exists():
+        raise Refusal(
+            f"{name} is a site that counts its items here, so no community can be imported under "
+            "that name. Give another with --source."
         )
     return name
 

@@ -1,15 +1,13 @@
 """Preventing CSV injection: text that a spreadsheet would run gets a leading apostrophe."""
 
-# A spreadsheet may skip white space, or narrow a full-width sign. Text that starts with an
-# apostrophe gets another, so that taking one off always gives the text back.
-RISKY_START = r"^[''=+@\s\uff1d\uff0b\uff0d\uff20-]"
+from feed.stats.spreadsheets import RISKY_START
+
+_PATTERN = RISKY_START.replace("'", "''")
 
 
 def escape(expression: str) -> str:
     """SQL for the text of `expression`, made safe to open."""
-    return (
-        f"CASE WHEN {expression} ~ '{RISKY_START}' THEN '''' || {expression} ELSE {expression} END"
-    )
+    return f"CASE WHEN {expression} ~ '{_PATTERN}' THEN '''' || {expression} ELSE {expression} END"
 
 
 def unescape(text: str) -> str:

@@ -31,6 +31,8 @@ def existing(kind: str) -> str:
 ORIGIN = """coalesce(nullif(source, ''), %(source)s) AS origin,
             CASE WHEN source <> '' THEN external_id ELSE id END AS origin_id"""
 
+IS_UNLISTED = "origin IN (SELECT name FROM feed_source WHERE unlisted)"
+
 # The staged rows, each with what this site holds under its source and id, what its status there
 # leads to, and whether an earlier line has the same id.
 IDENTIFIED = """(

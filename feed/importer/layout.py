@@ -9,6 +9,7 @@ from feed.importer.models import Status
 from feed.models import MAX_BIO, MAX_DISPLAY_NAME, MAX_EXTERNAL_ID, MAX_USERNAME
 
 MAX_PATH = 1_000
+MAX_ORIGINS = 1_000_000
 
 
 class Column(NamedTuple):
@@ -17,7 +18,9 @@ class Column(NamedTuple):
     read: Callable[[str], Any] | None  # None for a date, whose reader depends on the options.
     required: bool = False
     may_be_empty: bool = True
-    alias: str | None = None
+    aliases: tuple[str, ...] = ()
+    # A bad cell costs its row although the column is optional, as an empty one means too much.
+    essential: bool = False
     # Honoured only in an export: in other files, a column of this name means something else.
     exported: bool = False
 
@@ -28,7 +31,7 @@ class Column(NamedTuple):
 
 
 def _key(name: str, *, alias: str | None = None, may_be_empty: bool = False) -> Column:
-    return Column(name, "text", values.key, True, may_be_empty, alias or f"{name}_id")
+    return Column(name, "text", values.key, True, may_be_empty, (alias or f"{name}_id",))
 
 
 def _text(name: str, read: Callable[[str], str]) -> Column:
@@ -40,27 +43,34 @@ def _date(name: str, *, required: bool = False) -> Column:
 
 
 def _flag(name: str) -> Column:
-    return Column(name, "boolean", values.flag, alias=f"is_{name}")
+    return Column(name, "boolean", values.flag, aliases=(f"is_{name}",))
+
+
+def _total(name: str, *aliases: str) -> Column:
+    return Column(name, "bigint", values.count, aliases=aliases)
 
 
 ORIGIN = [
-    Column("source", "text", values.source, exported=True),
-    Column("external_id", "text", values.key, exported=True),
+    Column("source", "text", values.source, exported=True, essential=True),
+    Column("external_id", "text", values.key, exported=True, essential=True),
 ]
 
 FILE = _text("file", values.limited(MAX_PATH))
-REPLY_TO = Column("reply_to", "text", values.key, alias="reply_to_id")
+REPLY_TO = Column("reply_to", "text", values.key, aliases=("reply_to_id",), essential=True)
+# Unlike `likes`, it takes in the post's rows in the likes file. No export has it.
+LIKE_COUNT = _total("like_count", "likes_count", "num_likes", "total_likes")
 
 FILES = {
     "users": [
         _key("id", alias="user_id"),
-        _text("username", values.limited(MAX_EXTERNAL_ID)),
+        Column("username", "text", values.limited(MAX_EXTERNAL_ID), required=True),
         Column("display_name", "text", values.limited(MAX_DISPLAY_NAME)),
-        Column("email", "text", str),
+        Column("email", "text", values.email),
         _date("created_at"),
         _date("suspended_at"),
         Column("bio", "text", values.limited(MAX_BIO)),
         *ORIGIN,
+        Column("guest", "boolean", values.flag, exported=True),
     ],
     "posts": [
         _key("id", alias="post_id"),
@@ -68,7 +78,7 @@ FILES = {
         Column("title", "text", str),
         Column("body", "text", str),
         _date("created_at", required=True),
-        Column("views", "bigint", values.count, alias="view_count"),
+        _total("views", "view_count", "views_count", "num_views", "total_views"),
         _date("hidden_at"),
         _date("edited_at"),
         _flag("may_trend"),
@@ -76,23 +86,36 @@ FILES = {
         Column("format", "text", values.post_format),
         _flag("locked"),
         _date("locked_at"),
+        Column("tags", "text", str),
+        Column("url", "text", values.url, aliases=("permalink",)),
+        _total("likes"),
+        LIKE_COUNT,
         *ORIGIN,
+        Column("unclaimed", "boolean", values.flag, exported=True),
     ],
     "likes": [_key("user"), _key("post"), _date("created_at")],
     "views": [_key("post"), _key("viewer"), _date("created_at", required=True), _flag("signed_in")],
-    "follows": [_key("follower"), _key("followed")],
+    "follows": [_key("follower"), _key("followed"), _date("created_at")],
     "mutes": [_key("user"), _key("target")],
     "blocks": [_key("user"), _key("target")],
     "images": [
         _key("post"),
         FILE,
-        Column("alt", "text", values.limited(MAX_ALT), alias="alt_text"),
+        Column("alt", "text", values.limited(MAX_ALT), aliases=("alt_text",)),
     ],
     "avatars": [_key("user"), FILE],
 }
 
-# Only exports have these. They keep later imports from bringing back what was removed.
+# Only exports have these. Most keep later imports from bringing back what was removed.
 EXPORT_FILES = {
+    "sources": [
+        Column("name", "text", values.source, may_be_empty=False),
+        _key("author"),
+        Column("origins", "text", values.limited(MAX_ORIGINS)),
+        _flag("guest_likes"),
+        _total("max_browser_items"),
+    ],
+    "choices": [_key("user"), _key("post"), _date("at", required=True)],
     "gaps": [_key("id"), REPLY_TO, _date("created_at"), *ORIGIN],
     "deleted": [_text("kind", values.key), *ORIGIN],
     "restrictions": [

@@ -19,6 +19,7 @@ from engagement import counts
 from engagement.storage import sql
 from feed.importer import (
     accounts,
+    authors,
     dates,
     folders,
     identities,
@@ -28,6 +29,7 @@ from feed.importer import (
     posts,
     reports,
     restrictions,
+    sources,
     staging,
     threads,
     views,
@@ -41,7 +43,11 @@ from feed.posts import unrendered
 LOCK = "hashtextextended('import', 0)"
 # The worker renders the other posts. Until then they look the same, since pages render them.
 HAS_MARKUP = (
-    Q(format=Post.Format.MARKDOWN) | Q(body__regex="[#\uff03@]") | Q(title__regex="[#\uff03]")
+    Q(format=Post.Format.MARKDOWN)
+    | Q(body__regex="[#\uff03@]")
+    | Q(title__regex="[#\uff03]")
+    | ~Q(given_tags=[])
+    | Q(unlisted=True)
 )
 
 DEPENDENT_LOADERS: dict[str, Callable[[Planner], RowCounts]] = {
@@ -50,6 +56,7 @@ DEPENDENT_LOADERS: dict[str, Callable[[Planner], RowCounts]] = {
     "follows": pairs.load_follows,
     **{f"{kind}s": functools.partial(pairs.load_mutes, kind=kind) for kind in Mute.Kind.values},
     **{f"un{kind}s": functools.partial(pairs.load_retractions, kind=kind) for kind in pairs.SIDES},
+    "choices": sources.load_choices,
     "takedowns": pictures.load_takedowns,
     "gaps": threads.count_exported,
     "restrictions": restrictions.load_exported,
@@ -67,7 +74,7 @@ def run(
     public: Sequence[str] = (),
     progress: Progress = lambda label, done, total: None,
 ) -> Report:
-    """Import a folder, or raise `Refusal`. In the report, each row is counted exactly once."""
+    """Import a folder or a WordPress export, or raise `Refusal`. The report counts a row once."""
     with _import_lock():
         folder = folders.inspect(path, source)
         report = Report(folder.source, dry_run)
@@ -76,8 +83,11 @@ def run(
         ]
         if source not in (None, folder.source) and folder.manifest:
             report.notes.append("An export names its own sources, so --source was not used.")
-        stager = staging.Stager(folder, order=date_order, encoding=encoding, public=public)
-        _stage(folder, stager, report, progress)
+        stager = staging.Stager(
+            folder, order=date_order, encoding=encoding, public=public, progress=progress
+        )
+        with contextlib.closing(stager):
+            report.notes += stager.stage_all()
 
         if folder.from_this_site:
             report.notes.append("This site wrote the export: each row is here or was removed here.")
@@ -86,12 +96,21 @@ def run(
                 report.files[stem] = RowCounts(0, +Counter({"from this site": rows}), Counter())
             return report
 
+        sources.check(folder)
         planner = Planner(source=folder.source, dry_run=dry_run, progress=progress)
         with contextlib.closing(planner):
             planner.run("ANALYZE " + ", ".join(f"staged_{stem}" for stem in layout.ALL_FILES))
             threads.prepare(planner)
+            authors.prepare(planner)
+            outcomes = {"sources": sources.load(planner)} if "sources" in folder.files else {}
             _follow_statuses(folder, stager, planner)
-            _load(folder, planner, report)
+            authors.add_stand_ins(
+                planner,
+                exported=bool(folder.manifest),
+                has_statuses=bool(stager.topics.get("users")),
+            )
+            outcomes |= _load(folder, planner, report)
+        report.files = {stem: outcomes[stem] for stem in folder.files}
         if not dry_run:
             progress("Rendering posts", 0, 1)
             unrendered.render(only=HAS_MARKUP)
@@ -125,17 +144,6 @@ def _import_lock() -> Iterator[None]:
             connection.close()
 
 
-def _stage(
-    folder: folders.Folder, stager: staging.Stager, report: Report, progress: Progress
-) -> None:
-    for stem in layout.ALL_FILES:
-        if stem not in folder.files:
-            stager.create_table(stem)
-        else:
-            notes = stager.stage(stem, progress)
-            report.notes += [f"{folder.files[stem].name}: {note}" for note in notes]
-
-
 def _follow_statuses(folder: folders.Folder, stager: staging.Stager, planner: Planner) -> None:
     manifest = folder.manifest
     for kind in restrictions.KINDS:
@@ -150,16 +158,18 @@ def _follow_statuses(folder: folders.Folder, stager: staging.Stager, planner: Pl
     restrictions.apply(planner)
 
 
-def _load(folder: folders.Folder, planner: Planner, report: Report) -> None:
+def _load(folder: folders.Folder, planner: Planner, report: Report) -> dict[str, RowCounts]:
     outcomes = {}
     if "deleted" in folder.files:
         outcomes["deleted"] = identities.load_deleted(planner)
     outcomes["users"] = accounts.load(planner)
+    report.filled_in = accounts.fill_in(planner)
     identities.map_ids(planner, "user")
+    sources.map_authors(planner)
     pictures.check_textless(planner, folder.path)
     outcomes["posts"] = posts.load(planner, exported=bool(folder.manifest))
     identities.map_ids(planner, "post")
-    report.carried_views = posts.carry_views(planner)
+    report.carried_likes, report.carried_views = posts.carry_totals(planner)
     for stem, load in DEPENDENT_LOADERS.items():
         if stem in folder.files:
             outcomes[stem] = load(planner)
@@ -167,4 +177,4 @@ def _load(folder: folders.Folder, planner: Planner, report: Report) -> None:
         outcomes["images"] = pictures.load_images(planner, folder.path)
     if "avatars" in folder.files:
         outcomes["avatars"] = pictures.load_avatars(planner, folder.path)
-    report.files = {stem: outcomes[stem] for stem in folder.files}
+    return outcomes

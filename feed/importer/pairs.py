@@ -111,8 +111,8 @@ def _write_likes_checked(batch: Mapping[str, Any]) -> int:
 
 
 WRITE_FOLLOWS = """
-INSERT INTO feed_follow (follower_id, followed_id)
-SELECT user_id, target_id FROM plan_follows WHERE place BETWEEN %(first)s AND %(last)s
+INSERT INTO feed_follow (follower_id, followed_id, created_at)
+SELECT user_id, target_id, created_at FROM plan_follows WHERE place BETWEEN %(first)s AND %(last)s
 """
 WRITE_FOLLOWS_CHECKED = f"""{WRITE_FOLLOWS}
   AND (SELECT true FROM feed_user WHERE id = user_id FOR KEY SHARE)
@@ -122,7 +122,8 @@ ON CONFLICT DO NOTHING
 
 
 def load_follows(planner: Planner) -> RowCounts:
-    planned = planner.plan("follows", _plan("follows", "follow"), order="user_id, target_id")
+    query = _plan("follows", "follow", "created_at")
+    planned = planner.plan("follows", query, order="user_id, target_id")
     write = plans.optimistic(plans.statement(WRITE_FOLLOWS), plans.statement(WRITE_FOLLOWS_CHECKED))
     return planner.execute("follows", planned, write, table="feed_follow")
 

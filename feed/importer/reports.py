@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from engagement.storage import sql
-from feed.importer import formulas, output
+from feed.importer import formulas, layout, output
 from feed.importer.folders import Folder
 from feed.importer.plans import RowCounts
 
@@ -20,9 +20,11 @@ class Report:
     dry_run: bool
     files: dict[str, RowCounts] = field(default_factory=dict)
     carried_views: int = 0  # How many posts' totals were set or replaced.
+    carried_likes: int = 0
     renamed: int = 0
-    without_email: int = 0  # How many new accounts had an unusable address.
-    without_name: int = 0  # The same for a display name.
+    filled_in: int = 0  # How many stand-ins got their profiles.
+    # Cells by their file, "changed" or "warning", and the reason.
+    changes: Counter[tuple[str, ...]] = field(default_factory=Counter)
     orphaned: int = 0  # How many new replies name a parent that no file has had.
     # Posts and accounts by what their status at the source led to: ("posts", "restored").
     statuses: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -37,20 +39,18 @@ FROM plan_{stem} WHERE problem IS NOT NULL
 """
 RENAMED = """
 SELECT 0, '{file}', line, 'renamed',
-       'the username is ' || CASE WHEN username = valid_name THEN 'taken' ELSE 'not allowed' END
+       'the username is ' || CASE username WHEN valid_name THEN 'taken' WHEN '' THEN 'empty'
+                                          ELSE 'not allowed' END
            || ', so the account is ' || name,
        username
 FROM plan_users WHERE coalesce(problem, skip) IS NULL AND name <> username AND line > 0
 """
-WITHOUT_EMAIL = """
-SELECT 0, '{file}', line, 'changed', 'email is not an email address, so the account has none',
-       bad_email
-FROM plan_users WHERE coalesce(problem, skip) IS NULL AND bad_email IS NOT NULL
-"""
-WITHOUT_NAME = """
-SELECT 0, '{file}', line, 'changed',
-       'display_name shows nothing or names another account, so the account has none', bad_name
-FROM plan_users WHERE coalesce(problem, skip) IS NULL AND bad_name IS NOT NULL
+# A total is read even of a post that is here.
+CHANGED = """
+SELECT {order}, '{file}', line, outcome, reason, value
+FROM staged_changes JOIN plan_{stem} USING (line)
+WHERE stem = '{stem}' AND problem IS NULL
+  AND (skip IS NULL OR skip = 'already here' AND reason ~ '^(views|likes|like_count) ')
 """
 ORPHANED = """
 SELECT {order}, '{file}', line, 'under a gap', 'reply_to is not among the posts', reply_to
@@ -76,9 +76,14 @@ LEFT JOIN (SELECT line, place FROM plan_{stem} WHERE coalesce(problem, skip) IS 
 WHERE action <> 'create' OR action = 'create' AND created.place IS NOT NULL
 """
 DETAILS = f"""
-SELECT file, line, outcome, reason, {formulas.escape("value")} AS value
-FROM ({{rows}}) details ORDER BY rank, line, outcome, value
+SELECT {{place}}, outcome, reason, {formulas.escape("value")} AS value
+FROM ({{rows}}) details {{join}} ORDER BY rank, details.line, outcome, value
 """
+IN_FILES = {"place": "file, line", "join": ""}
+IN_DUMP = {
+    "place": f"{formulas.escape('origin.file')} AS file, origin.line",
+    "join": "LEFT JOIN staged_origins origin ON number = details.line",
+}
 
 
 def add_details(folder: Folder, report: Report) -> None:
@@ -86,11 +91,15 @@ def add_details(folder: Folder, report: Report) -> None:
     parts = []
     for order, (stem, path) in enumerate(folder.files.items()):
         # A file's name is one of the few that `folders` accepts, so it is safe in a statement.
-        names = {"order": order, "file": path.name, "stem": stem}
+        names = {"order": order, "file": "" if folder.dump else path.name, "stem": stem}
         parts.append(REJECTED.format(**names))
+        if stem in layout.FILES:
+            parts.append(CHANGED.format(**names))
+            counted = f"SELECT outcome, reason, count(*) FROM ({parts[-1]}) listed GROUP BY 1, 2"
+            report.changes.update({(stem, *kind): rows for *kind, rows in sql.rows(counted)})
         if stem == "users":
-            parts += (query.format(**names) for query in (RENAMED, WITHOUT_EMAIL, WITHOUT_NAME))
-            report.renamed, report.without_email, report.without_name = map(_count, parts[-3:])
+            parts.append(RENAMED.format(**names))
+            report.renamed = _count(parts[-1])
         if stem == "posts":
             parts.append(ORPHANED.format(**names))
             report.orphaned = _count(parts[-1])
@@ -99,13 +108,13 @@ def add_details(folder: Folder, report: Report) -> None:
             counted = f"SELECT outcome, count(*) FROM ({parts[-1]}) listed GROUP BY 1"
             report.statuses.update({(stem, outcome): rows for outcome, rows in sql.rows(counted)})
     rejected = any(counts.rejected for counts in report.files.values())
-    changed = report.renamed or report.without_email or report.without_name or report.orphaned
-    if rejected or changed or report.statuses:
+    if rejected or report.renamed or report.changes or report.orphaned or report.statuses:
         reports = settings.DATA_DIR / "imports"
         reports.mkdir(mode=0o700, parents=True, exist_ok=True)
         own = tempfile.mkdtemp(prefix=f"{timezone.now():%Y%m%d-%H%M%S}-", dir=reports)
         report.details = Path(own, "rows.csv")
-        query = DETAILS.format(rows=" UNION ALL ".join(parts))
+        where = IN_DUMP if folder.dump else IN_FILES
+        query = DETAILS.format(rows=" UNION ALL ".join(parts), **where)
         output.write_csv(report.details, query, quoted=["reason", "value"])
 
 

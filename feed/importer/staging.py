@@ -2,114 +2,130 @@
 
 Each row of the file becomes one row there. One that cannot be used has only its `line`, its
 `problem`, and in `detail` the value at fault. A post or account that is not public has a `status`.
+The cells that were mended or left out are in `staged_changes`.
 """
 
 import contextlib
 import functools
 import itertools
-import operator
-import re
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from django.core.exceptions import ValidationError
 from django.db import connection, transaction
 
-from engagement import viewers
 from engagement.storage import sql
-from feed.accounts import accounts
-from feed.importer import dates, formulas, layout, statuses, values
+from feed.importer import cells, dates, layout, statuses, values
+from feed.importer.cells import BOOKKEEPING, Row
+from feed.importer.cells import IMPORTED_VIEWER as IMPORTED_VIEWER
+from feed.importer.dumps import dump as dumps
 from feed.importer.errors import Ambiguous, BadValue, Refusal
 from feed.importer.folders import Folder
 from feed.importer.models import Status
 from feed.importer.plans import Progress
+from feed.importer.spools import Spool
 from feed.importer.tables import Table
-from feed.models import MAX_DISPLAY_NAME, MAX_USERNAME, USERNAME_PATTERN
-from feed.posts import posts
 
-MAX_DETAIL = 80
 PROGRESS_EVERY = 20_000
-IMPORTED_VIEWER = "imported-"
 
-Row = list[Any]
-
-BOOKKEEPING = {"line": "bigint", "problem": "text", "detail": "text"}
 # Columns that are worked out from a row's others.
 STATUS = {"status": "text", "topics": "text[]", "evidence": "text"}
 DERIVED = {
-    "users": {"valid_name": "text", "bad_email": "text", "bad_name": "text", **STATUS},
+    "users": {"valid_name": "text", **STATUS},
     "posts": {"rejected_id": "text", **STATUS},
     "views": {"key": "uuid", "moved": "boolean"},
 }
-
-
-def _place(stem: str, name: str) -> int:
-    return [*BOOKKEEPING, *(column.name for column in layout.FILES[stem])].index(name)
-
-
-USERNAME, DISPLAY_NAME = _place("users", "username"), _place("users", "display_name")
-EMAIL = _place("users", "email")
-TITLE, BODY = _place("posts", "title"), _place("posts", "body")
-FORMAT = _place("posts", "format")
-REJECTED_ID = len(BOOKKEEPING) + len(layout.FILES["posts"])
-# What a post that is not stored still needs, to be a gap in its thread.
-PLACING = {"id": REJECTED_ID} | {
-    name: _place("posts", name) for name in ("reply_to", "created_at", "source", "external_id")
+# What a row that is not stored still needs: a post to be a gap in its thread, and an account to
+# be found by the posts that name it.
+PLACING = {
+    "posts": {"id": len(BOOKKEEPING) + len(layout.FILES["posts"])}
+    | {
+        name: cells.place("posts", name)
+        for name in ("reply_to", "created_at", "source", "external_id")
+    },
+    "users": {"username": cells.USERNAME},
 }
-VIEWER = _place("views", "viewer")
 
 
 class Stager:
     def __init__(
-        self, folder: Folder, *, order: dates.Order | None, encoding: str, public: Sequence[str]
+        self,
+        folder: Folder,
+        *,
+        order: dates.Order | None,
+        encoding: str,
+        public: Sequence[str],
+        progress: Progress,
     ) -> None:
         self.folder = folder
         self.dates = dates.Reader(order)
         self.encoding = encoding
         self.public = public
+        self.progress = progress
         self.topics: dict[str, list[str]] = {}  # By file, what its status columns speak of.
+        self._changes = Spool()
+        self._dump = dumps.Dump(encoding=encoding, progress=progress) if folder.dump else None
 
-    def create_table(self, stem: str) -> list[str]:
-        """Returns the types of its columns."""
-        columns = layout.ALL_FILES[stem]
-        types = BOOKKEEPING | {column.name: column.type for column in columns}
-        types |= DERIVED.get(stem, {})
-        definitions = ", ".join(f'"{name}" {kind}' for name, kind in types.items())
-        sql.rows(f"CREATE TEMPORARY TABLE staged_{stem} ({definitions})")
-        return list(types.values())
+    def stage_all(self) -> list[str]:
+        """Make every file's table, which is empty if it is absent. Returns notes for the report."""
+        notes = []
+        if self._dump and self.folder.dump:
+            self.folder.dump(self._dump)
+        for stem, columns in layout.ALL_FILES.items():
+            types = BOOKKEEPING | {column.name: column.type for column in columns}
+            types |= DERIVED.get(stem, {})
+            definitions = ", ".join(f'"{name}" {kind}' for name, kind in types.items())
+            sql.rows(f"CREATE TEMPORARY TABLE staged_{stem} ({definitions})")
+            if path := self.folder.files.get(stem):
+                notes += [f"{path.name}: {note}" for note in self._stage(stem, [*types.values()])]
+        self._changes.stage(
+            "staged_changes", "stem text, line bigint, outcome text, reason text, value text"
+        )
+        return notes + (self._dump.finish() if self._dump else [])
 
-    def stage(self, stem: str, progress: Progress) -> list[str]:
-        """Returns notes for the report."""
-        types = self.create_table(stem)
+    def close(self) -> None:
+        self._changes.close()
+        if self._dump:
+            self._dump.close()
+
+    def _stage(self, stem: str, types: list[str]) -> list[str]:
         columns = layout.ALL_FILES[stem]
         readable = [column for column in columns if self.folder.manifest or not column.exported]
-        notes: list[str] = []
+        table = (
+            dumps.Table(self._dump, stem, readable)
+            if self._dump
+            else Table(self.folder.files[stem], readable, self.encoding)
+        )
+        status_reader = None
         if stem in layout.STATUS_FLAGS:
-            reader = statuses.Reader(stem, public=self.public, date_reader=self.dates)
-            table = Table(self.folder.files[stem], readable, self.encoding, reader.claims)
-            reader.survey(table)
-            self.topics[stem] = [rule.topic for rule in reader.rules.values()]
-            self._copy(stem, table, types, self._with_status(stem, table, types, reader), progress)
-            notes += reader.notes()
+            status_reader = statuses.Reader(stem, public=self.public, date_reader=self.dates)
+            table.is_status = status_reader.claims
+            status_reader.survey(table)
+            self.topics[stem] = [rule.topic for rule in status_reader.rules.values()]
+        tell = functools.partial(self._changes.add, stem)
+        width = len(types) - (len(STATUS) if status_reader else 0)
+        reader = cells.Reader(
+            stem, table, width, folder=self.folder, date_reader=self.dates, tell=tell
+        )
+        reader.spaced_tags = "tags" in table.present and _spaces_part_tags(table)
+        table.left_out = lambda line, reason, value: tell(line, cells.CHANGED, reason, value)
+        if status_reader:
+            self._copy(stem, table, types, _with_status(stem, width, reader, status_reader))
         else:
-            table = Table(self.folder.files[stem], readable, self.encoding)
-            read = self._row_reader(stem, table, len(types))
-            self._copy(
-                stem, table, types, (read(line, cells) for line, cells, _ in table), progress
-            )
-        if list(table.ignored) == [column.name for column in layout.ORIGIN]:
+            self._copy(stem, table, types, (reader.read(line, row) for line, row, _ in table))
+
+        notes = status_reader.notes() if status_reader else []
+        exported = {column.name for column in columns if column.exported}
+        if {column.name for column in layout.ORIGIN} <= table.ignored.keys() <= exported:
             raise Refusal(
                 f"{table.path.name} has the columns of an export, but {layout.MANIFEST} is missing "
                 "or damaged. Copy the whole folder, or export it again."
             )
         if table.ignored:
             notes.append(f"ignored the columns {', '.join(map(repr, table.ignored))}.")
+        if table.first_short:
+            notes.append(f"rows that lack their last cells start at line {table.first_short}.")
         return notes
 
-    def _copy(
-        self, stem: str, table: Table, types: list[str], rows: Iterator[Row], progress: Progress
-    ) -> None:
+    def _copy(self, stem: str, table: Table, types: list[str], rows: Iterator[Row]) -> None:
         statement = f"COPY staged_{stem} FROM STDIN (FORMAT binary)"
         with transaction.atomic(), connection.cursor() as cursor, cursor.copy(statement) as copy:
             copy.set_types(types)
@@ -117,163 +133,64 @@ class Stager:
                 copy.write_row(first)
                 for row in itertools.islice(rows, PROGRESS_EVERY):
                     copy.write_row(row)
-                progress(f"Reading {stem}", table.bytes_read, table.size)
-        progress(f"Reading {stem}", 1, 1)
-
-    def _with_status(
-        self, stem: str, table: Table, types: list[str], reader: statuses.Reader
-    ) -> Iterator[Row]:
-        """A row that is not public keeps its id whatever else is wrong with it, and may be hidden.
-
-        Nothing else is read of one that is deleted or private, whose text is often blanked out.
-        """
-        width = len(types) - len(STATUS)
-        read = self._row_reader(stem, table, width)
-        identity = [
-            (place, self._reader(column))
-            for place, column in enumerate(table.columns)
-            if column.name == "id" or column in layout.ORIGIN
-        ]
-        for line, cells, status_cells in table:
-            try:
-                found = None if isinstance(cells, str) else reader.read(status_cells)
-            except Ambiguous as error:
-                raise table.refusal(line, str(error)) from None
-            if not found:
-                row = read(line, cells)
-                if row[1] and stem == "posts" and not isinstance(cells, str):
-                    self._keep_place(table, cells, row)
-                yield [*row, None, None, None]
-                continue
-            row = [line, None, None, *[None] * (width - len(BOOKKEEPING))]
-            if found.status == Status.HIDDEN:
-                row = read(line, cells)
-            elif found.status == Status.UNKNOWN:
-                row[1:3] = "its status is an unknown value", found.evidence
-            try:
-                keys = {place: read_key(cells[place]) for place, read_key in identity}
-                if not keys[0]:
-                    raise BadValue("is empty")
-            except BadValue as error:
-                row[1:3] = f"id {error}", _detail(cells[0])
-            else:
-                for place, key in keys.items():
-                    row[len(BOOKKEEPING) + place] = key
-            if stem == "posts":
-                self._keep_place(table, cells, row)
-            yield [*row, *found]
-
-    def _keep_place(self, table: Table, cells: Sequence[str], row: Row) -> None:
-        for column, cell in zip(table.columns, cells, strict=False):
-            if column.name in PLACING:
-                with contextlib.suppress(BadValue, Ambiguous):
-                    row[PLACING[column.name]] = self._reader(column)(cell)
-
-    def _row_reader(
-        self, stem: str, table: Table, width: int
-    ) -> Callable[[int, Sequence[str] | str], Row]:
-        readers = [self._reader(column) for column in table.columns]
-        names = [*BOOKKEEPING, *(column.name for column in table.columns)]
-        required = [names.index(column.name) for column in table.columns if not column.may_be_empty]
-        unread = [""] * (len(layout.ALL_FILES[stem]) - len(table.columns))
-        finishers: dict[str, Callable[[Row], None]] = {
-            "users": functools.partial(_finish_user, exported=bool(self.folder.manifest)),
-            "posts": self._finish_post,
-            "views": self._finish_view,
-        }
-        finish = finishers.get(stem)
-        blank = [None] * (width - len(BOOKKEEPING))
-
-        def read(line: int, cells: Sequence[str] | str) -> Row:
-            if isinstance(cells, str):
-                return [line, cells, None, *blank]
-            row: Row = [line, None, None]
-            try:
-                row += map(operator.call, readers, cells)
-            except (BadValue, Ambiguous) as error:
-                # The row has kept the values that were read before the fault.
-                place = len(row) - len(BOOKKEEPING)
-                name, cell = table.columns[place].name, cells[place]
-                if isinstance(error, Ambiguous):
-                    raise table.refusal(line, f"{name} {cell!r} {error}") from None
-                return [line, f"{name} {error}", _detail(cell), *blank]
-            try:
-                for place in required:
-                    if not row[place]:
-                        raise BadValue(f"{names[place]} is empty")
-                if finish:
-                    row += unread
-                    finish(row)
-            except BadValue as error:
-                return [line, str(error), None, *blank]
-            return row
-
-        return read
-
-    def _reader(self, column: layout.Column) -> Callable[[str], Any]:
-        read = column.read or self.dates.read
-        if self.folder.manifest and column.is_free_text:
-            return lambda text: read(formulas.unescape(text))
-        return read
-
-    def _finish_post(self, row: list[Any]) -> None:
-        try:
-            cleaned = posts.clean(
-                title=row[TITLE],
-                body=row[BODY],
-                format=row[FORMAT],
-                # The plan checks that it has one. An export's text is taken as it was stored.
-                has_images="images" in self.folder.files or bool(self.folder.manifest),
-            )
-        except ValidationError as error:
-            field, [message, *_] = next(iter(error.update_error_dict({}).items()))
-            # Without the length that follows the semicolon, all such rows have one reason.
-            reason = message.message.partition(";")[0].rstrip(".")
-            raise BadValue(
-                f"{field}: {reason}" if field != "__all__" else "it has neither a title nor a body"
-            ) from None
-        if not self.folder.manifest:
-            row[TITLE], row[BODY] = cleaned
-        row.append(None)
-
-    def _finish_view(self, row: list[Any]) -> None:
-        name = row[VIEWER]
-        moved = bool(self.folder.manifest) and name.startswith(IMPORTED_VIEWER)
-        # Views that were counted on the exporting site stay apart from those that it had imported.
-        kind = viewers.Kind.RELAYED if self.folder.manifest else viewers.Kind.IMPORTED
-        row += viewers.hashed(kind, f"{self.folder.source}/{name}"), moved
+                self.progress(f"Reading {stem}", table.bytes_read, table.size)
+        self.progress(f"Reading {stem}", 1, 1)
 
 
-def _detail(cell: str) -> str:
-    return cell[:MAX_DETAIL].replace("\0", "\ufffd")
+def _spaces_part_tags(table: Table) -> bool:
+    """Whether "pale ale" is two tags: only if nothing else parts any in the file."""
+    index = cells.TAGS - len(BOOKKEEPING)
+    return not any(
+        values.TAG_SEPARATOR.search(row[index]) for _, row, _ in table if not isinstance(row, str)
+    )
 
 
-def _finish_user(row: list[Any], *, exported: bool) -> None:
-    """Add a username that this site allows. The original fills an empty display name.
+def _with_status(
+    stem: str, width: int, reader: cells.Reader, status_reader: statuses.Reader
+) -> Iterator[Row]:
+    """A row that is not public keeps its id whatever else is wrong with it, and may be hidden.
 
-    An unusable email or display name is set aside for the report: neither is worth an account's
-    posts and likes.
+    Nothing else is read of one that is deleted or private, whose text is often blanked out.
     """
-    username = row[USERNAME]
-    name = valid_name(username)
-    if name != username and not row[DISPLAY_NAME]:
-        row[DISPLAY_NAME] = username[:MAX_DISPLAY_NAME]
-    try:
-        row[EMAIL], bad_email = values.email(row[EMAIL]), None
-    except BadValue:
-        row[EMAIL], bad_email = "", _detail(row[EMAIL])
-    bad_name = None
-    try:
-        if not exported:
-            accounts.check_display_name(row[DISPLAY_NAME], username=name)
-    except ValidationError:
-        row[DISPLAY_NAME], bad_name = "", row[DISPLAY_NAME]
-    row += name, bad_email, bad_name
+    table = reader.table
+    names = [column.name for column in table.columns]
+    identity = [
+        index for index, name in enumerate(names) if name in ("id", "source", "external_id")
+    ]
 
+    def keep_place(texts: Sequence[str], row: Row) -> None:
+        for name, read, text in zip(names, reader.readers, texts, strict=False):
+            if name in PLACING[stem]:
+                with contextlib.suppress(BadValue, Ambiguous):
+                    row[PLACING[stem][name]] = read(text)
 
-def valid_name(username: str) -> str:
-    if not re.fullmatch(USERNAME_PATTERN, username):
-        letters = unicodedata.normalize("NFKD", username)
-        unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
-        username = re.sub(r"[^A-Za-z0-9_.-]+", "_", unaccented).strip("_.-") or "user"
-    return username[:MAX_USERNAME]
+    for line, texts, status_cells in table:
+        try:
+            found = None if isinstance(texts, str) else status_reader.read(status_cells)
+        except Ambiguous as error:
+            raise table.refusal(line, str(error)) from None
+        if status_reader.has_ended:
+            status_reader.has_ended = False
+            reader.tell(line, cells.CHANGED, "its restriction has ended, so it is left out", "")
+        if not found:
+            row = reader.read(line, texts)
+            if row[1] and not isinstance(texts, str):
+                keep_place(texts, row)
+            yield [*row, None, None, None]
+            continue
+        row = [line, None, None, *[None] * (width - len(BOOKKEEPING))]
+        if found.status == Status.HIDDEN:
+            row = reader.read(line, texts)
+        elif found.status == Status.UNKNOWN:
+            row[1:3] = "its status is an unknown value", found.evidence
+        try:
+            keys = {index: reader.readers[index](texts[index]) for index in identity}
+            if not keys[0]:
+                raise BadValue("is empty")
+        except BadValue as error:
+            row[1:3] = f"id {error}", cells.detail(texts[0])
+        else:
+            for index, key in keys.items():
+                row[len(BOOKKEEPING) + index] = key
+        keep_place(texts, row)
+        yield [*row, *found]

@@ -1,14 +1,15 @@
 """Reading whether a post or account is public at its source, however the file says it."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from feed.importer import dates, values
 from feed.importer.errors import Ambiguous, BadValue, FutureDate
 from feed.importer.models import Status
-from feed.importer.tables import Table, normalized
+from feed.importer.tables import MISSING, Table, normalized
 
 
 def _words(**statuses: str) -> dict[str, Status | None]:
@@ -68,7 +69,8 @@ AFFIRMING = {
 # A column's name is a word with any of these around it: is_deleted, DeletionDate, removed_by.
 PREFIX = "(?:is|was|has|marked|as|date|post|topic|thread|user|author|account|profile|mod|admin)*?"
 SUFFIX = (
-    "(?:(?P<flag>|flag|yn|status|post|account|user)|(?P<until>until|till)"
+    "(?:(?P<flag>|flag|yn|status|post|account|user)|"
+    "(?P<until>(?:until|till?|thr(?:u|ough)|to|ends?|expir(?:es|y|ation))(?:at|on|date|time)?(?:utc)?)"
     "|(?P<date>at|on|date|time|datetime|timestamp|ts)(?:utc|gmt)?|by\\w*|reason\\w*)"
 )
 NAME = re.compile(
@@ -149,6 +151,7 @@ class Reader:
         self.rules: dict[str, Rule] = {}  # By the column's name in the file.
         self.unknown: Counter[str] = Counter()  # Rows by COLUMN=VALUE.
         self.assumed_public: Counter[str] = Counter()
+        self.has_ended = False  # Set by a row whose suspension or hiding has run out.
         self._checkboxes: set[str] = set()
 
     def claims(self, name: str) -> bool:
@@ -165,7 +168,7 @@ class Reader:
             if table.is_csv and not affirming:
                 break
             for name in affirming:
-                if (text := cells.get(name, "").strip().lower()) not in EMPTY:
+                if (text := cells.get(name, "").strip().lower()) not in EMPTY | {MISSING}:
                     seen.add((name, FLAGS.get(text, True)))
         self._checkboxes = {name for name, _ in seen if (name, False) not in seen}
 
@@ -178,7 +181,8 @@ class Reader:
             if self.public and self._allowed(name, text):
                 continue
             # A password or a reason must not reach the report.
-            evidence = name if rule.type == "detail" else f"{name}={text[:40]}".replace("\0", "")
+            is_secret = rule.type == "detail" and text != MISSING
+            evidence = name if is_secret else f"{name}={text[:40]}".replace("\0", "")
             try:
                 status = self._status(name, rule, text, evidence)
             except Ambiguous as error:
@@ -189,9 +193,14 @@ class Reader:
                 # Forums keep hidden_at or ban_reason after they clear the flag.
                 overruled.add(rule.topic)
         found = [finding for finding in found if finding[1] not in overruled]
+        if found and (ended := self._ended(cells)):
+            kept = [each for each in found if not _is_about(each, ended)]
+            self.has_ended, found = len(kept) < len(found), kept
         if not found:
             return None
         status, _, evidence = min(found, key=lambda finding: list(Status).index(finding[0]))
+        if status == Status.HIDDEN:  # So that the report shows an end beside a start.
+            evidence = ", ".join(finding[2] for finding in found)
         if status == Status.UNKNOWN:
             self.unknown[evidence] += 1
         topics = {topic for _, topic, _ in found}
@@ -200,13 +209,35 @@ class Reader:
             topics.add(NEVER_SHOWN)
         return Finding(status, sorted(topics), evidence)
 
+    def _ended(self, cells: dict[str, str]) -> set[str]:
+        """The topics that hide until a date which has passed, and did not start again after it."""
+        ends: dict[str, datetime] = {}
+        others: dict[str, list[datetime]] = defaultdict(list)
+        for name, rule in self.rules.items():
+            text = cells.get(name, "").strip().lower()
+            if rule.status != Status.HIDDEN or ZERO_DATE.fullmatch(text) or text in EMPTY:
+                continue
+            try:
+                moment = self.dates.read(text) or datetime.max  # noqa: DTZ901
+            except (BadValue, Ambiguous) as error:
+                # An end or a start that cannot be read may be the later one. A reason is neither.
+                is_dated = isinstance(error, FutureDate) or _is_date_name(name)
+                if rule.type == "until" or is_dated:
+                    others[rule.topic].append(datetime.max)  # noqa: DTZ901
+                continue
+            if rule.type == "until":
+                ends[rule.topic] = max(moment, ends.get(rule.topic, moment))
+            else:
+                others[rule.topic].append(moment)
+        return {topic for topic, end in ends.items() if all(at <= end for at in others[topic])}
+
     def _allowed(self, name: str, text: str) -> bool:
         column = normalized(name)
         return not self.public.isdisjoint([(column, None), (column, normalized(text))])
 
     def _status(self, name: str, rule: Rule, text: str, evidence: str) -> Status | None:
-        if (rule.type, text) == ("visibility", "none"):
-            return Status.UNKNOWN  # Nobody, or no value.
+        if (rule.type, text) == ("visibility", "none") or text == MISSING:
+            return Status.UNKNOWN  # The first is nobody, or no value.
         if text in EMPTY or ZERO_DATE.fullmatch(text):
             if rule.type == "date" or name in self._checkboxes:
                 return rule.status
@@ -259,6 +290,18 @@ class Reader:
         if self.assumed_public:
             notes.append(f"rows with these values count as public: {_listed(self.assumed_public)}.")
         return notes
+
+
+def _is_date_name(name: str) -> bool:
+    match = NAME.fullmatch(normalized(name))
+    return bool(match and match["date"])
+
+
+def _is_about(finding: tuple[Status, str, str], topics: set[str]) -> bool:
+    """Whether it hides for one of these topics, by its column or by a value such as suspended."""
+    status, topic, evidence = finding
+    word = normalized(evidence.partition("=")[2])
+    return status == Status.HIDDEN and not topics.isdisjoint([topic, SYNONYMS.get(word, word)])
 
 
 def _listed(rows: Counter[str], limit: int = 10) -> str:

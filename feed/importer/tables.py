@@ -21,34 +21,38 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30
 MAX_LINE = 1_000_000
 MAX_NAMES = 100
+CUT_SHORT = "the file is cut short in the middle of a row. Copy or export it again"
+# What a status column holds in a row that ends before it. It is no known value, so not public.
+MISSING = "(missing)"
 
 # A row's first line, and either its cells in the order of the columns or why it has none.
 # Last come the cells of its status columns, by name.
 Row = tuple[int, Sequence[str] | str, dict[str, str]]
+# The index of each column by its place, and of each status column by its name.
+Match = tuple[dict[int, int], list[tuple[str, int]]]
 
 
 class Table:
     """The non-blank rows of one file. A file that cannot be read raises `Refusal`."""
 
-    def __init__(
-        self,
-        path: Path,
-        columns: list[Column],
-        encoding: str,
-        is_status: Callable[[str], bool] | None = None,
-    ) -> None:
+    def __init__(self, path: Path, columns: list[Column], encoding: str) -> None:
         self.path = path
         self.columns = columns
         self.encoding = encoding
-        self.is_status = is_status or (lambda name: False)
+        self.is_status: Callable[[str], bool] = lambda name: False
+        # It is told the line, the reason and the value of each cell that is left out.
+        self.left_out: Callable[[int, str, str], None] = lambda line, reason, value: None
         self.is_csv = path.suffix.lower() in CSV_SUFFIXES
         self.ignored: dict[str, None] = {}  # The names of unknown columns, in order.
+        self.present: set[str] = set()  # The names of the known columns that were met.
+        self.first_short = 0  # The line of the first row that lacks its last cells.
         self.bytes_read = self.size = 0
+        self._ends_line = True  # Whether the last line that was read has its line break.
+        self._matches: dict[tuple[str, ...], Match] = {}
         self._places = {
             normalized(name): place
             for place, column in enumerate(columns)
-            for name in (column.name, column.alias)
-            if name
+            for name in (column.name, *column.aliases)
         }
 
     def __iter__(self) -> Iterator[Row]:
@@ -69,6 +73,7 @@ class Table:
                         raise self.refusal(number, f"it has more than {MAX_LINE:,} characters")
                     if not number % 1024:
                         self.bytes_read = file.buffer.tell()  # type: ignore[attr-defined]
+                    self._ends_line = line[-1] in "\r\n"
                     yield line
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
@@ -97,8 +102,12 @@ class Table:
         try:
             for cells in reader:
                 if cells != header and "".join(cells).strip():
-                    if len(cells) != width and (len(cells) < width or _filled(cells[width:])):
-                        yield line, f"the row does not have the {width} cells of the header", {}
+                    if len(cells) > width and _filled(cells[width:]):
+                        yield line, f"the row has more than the {width} cells of the header", {}
+                    elif len(cells) < width:
+                        self._allow_short(line, len(cells), matched)
+                        named = {n: cells[i] if i < len(cells) else MISSING for n, i in statuses}
+                        yield line, pick(cells + [""] * (width + 1 - len(cells))), named
                     else:
                         cells.insert(width, "")
                         yield (
@@ -110,6 +119,13 @@ class Table:
         except csv.Error:
             advice = 'A cell that starts with " must end with one, and have "" for each inside it'
             raise self.refusal(line, f"a quoted cell is not closed. {advice}") from None
+
+    def _allow_short(self, line: int, length: int, matched: dict[int, int]) -> None:
+        """Some tools drop a row's last cells if they are empty. A file that was cut looks alike."""
+        lacks_required = self._missing(place for place, index in matched.items() if index < length)
+        if not self._ends_line and (lacks_required or not self.first_short):
+            raise self.refusal(line, CUT_SHORT)
+        self.first_short = self.first_short or line
 
     def _header(self, lines: Iterator[str]) -> tuple[int, str, list[str]] | None:
         """The line, separator and cells of the first row that names every required column."""
@@ -130,8 +146,6 @@ class Table:
         raise self.refusal(number, f"the header has no column named {' or '.join(missing)}")
 
     def _json_lines(self, lines: Iterator[str]) -> Iterator[Row]:
-        match = functools.lru_cache(maxsize=64)(lambda names: self._match(names, number))
-        seen: set[int] = set()
         first = 0
         for number, line in enumerate(lines, 1):
             if not line.strip():
@@ -141,31 +155,45 @@ class Table:
                 record = orjson.loads(line)
             except orjson.JSONDecodeError:
                 record = None
-            if not isinstance(record, dict):
-                if number == first and line.lstrip()[0] in "[{" and "}" not in line[-4:]:
-                    raise self.refusal(number, "JSON Lines needs one whole object on each line")
-                yield number, "the line is not a JSON object", {}
-                continue
-            matched, statuses = match(tuple(record))
-            seen.update(matched)
-            found = list(record.values())
-            cells = [""] * len(self.columns)
-            for place, index in matched.items():
-                value = found[index]
-                if isinstance(value, dict | list):
-                    yield number, f"{self.columns[place].name} is a list or an object", {}
-                    break
-                cells[place] = value if type(value) is str else _text(value)
+            if isinstance(record, dict):
+                yield self.row(number, record)
+            elif number == first and line.lstrip()[0] in "[{" and "}" not in line[-4:]:
+                raise self.refusal(number, "JSON Lines needs one whole object on each line")
+            elif record is None and not self._ends_line and line.lstrip()[0] == "{":
+                raise self.refusal(number, CUT_SHORT)
             else:
-                yield number, cells, {name: _text(found[index]) for name, index in statuses}
+                yield number, "the line is not a JSON object", {}
         # One line may leave out a key that is empty. If all do, the key is misnamed.
+        seen = (self._places[normalized(name)] for name in self.present)
         if first and (missing := self._missing(seen)):
             raise self.refusal(first, f"no line is a JSON object with {' or '.join(missing)}")
 
-    def _match(
-        self, names: Sequence[str], line: int
-    ) -> tuple[dict[int, int], list[tuple[str, int]]]:
-        """The index in `names` of each column, by its place, and of each status column."""
+    def row(self, line: int, record: dict[str, Any]) -> Row:
+        """The row for a record whose keys name its columns."""
+        names, found = tuple(record), list(record.values())
+        if names not in self._matches:
+            if len(self._matches) > MAX_NAMES:
+                self._matches.clear()
+            self._matches[names] = self._match(names, line)
+        matched, statuses = self._matches[names]
+        cells = [""] * len(self.columns)
+        for place, index in matched.items():
+            value, column = found[index], self.columns[place]
+            if type(value) is str:
+                cells[place] = value
+            elif not isinstance(value, dict | list):
+                cells[place] = _text(value)
+            elif column.name == "tags" and isinstance(value, list):
+                tags = [tag.get("name") if isinstance(tag, dict) else tag for tag in value]
+                cells[place] = orjson.dumps(tags).decode()
+            elif column.required or column.essential:
+                return line, f"{column.name} is a list or an object", {}
+            elif value:
+                reason = f"{column.name} is a list or an object, so it is left out"
+                self.left_out(line, reason, repr(value)[:80])
+        return line, cells, {name: _text(found[index]) for name, index in statuses}
+
+    def _match(self, names: Sequence[str], line: int) -> Match:
         keys = [normalized(name) for name in names]
         matched: dict[int, int] = {}
         statuses: dict[str, int] = {}
@@ -179,7 +207,11 @@ class Table:
                 if name and label not in statuses and len(self.ignored) < MAX_NAMES:
                     self.ignored[label] = None
             elif matched.setdefault(place, index) != index:
+                if name != keys[matched[place]]:  # It is a second alias.
+                    self.ignored[label] = None
+                    continue
                 raise self.refusal(line, f"two columns are named {self.columns[place].name}")
+        self.present.update(self.columns[place].name for place in matched)
         return matched, list(statuses.items())
 
     def _missing(self, places: Iterable[int | None]) -> list[str]:

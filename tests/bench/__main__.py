@@ -52,6 +52,7 @@ PARTS = [
     "ladder",
     "floods",
     "import",
+    "dump",
     "memory",
     "storage",
 ]
@@ -95,6 +96,8 @@ def results(options, folder):
             yield floods.measure(site, options)
     if chosen(["import"]):
         yield importing.table()
+    if chosen(["dump"]) and options.dump:
+        yield importing.dump_table(options.dump)
     if chosen(["memory"]):
         yield memory.measure()
     if chosen(["storage"]):
@@ -107,6 +110,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
     parser.add_argument("--seconds", type=int, default=3, help="the length of a turn")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the filled sites for reuse")
+    parser.add_argument("--dump", type=Path, metavar="DIR", help="a Stack Exchange dump to import")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="write an SVG chart")
     options = parser.parse_args()
 

@@ -6,6 +6,7 @@ Each figure is a whole command, start-up included, on a durable Postgres of its 
 import json
 import os
 import random
+import re
 import subprocess
 import tempfile
 import time
@@ -23,6 +24,7 @@ from tests.services import without_site_settings
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 SPAN = timedelta(days=3 * 365)
+DUMP_ID = re.compile(r' (?:Id|ParentId|PostId|UserId|OwnerUserId)="\d+')
 WORDS = "the a of river train bread garden night early market window quiet long walk rain".split()  # noqa: SIM905
 
 
@@ -170,6 +172,31 @@ def measure(*, likes=(200_000, 2_000_000), users=100_000, posts=100_000, views=5
         )
         results["export"] = figures(exported, seconds) | {"megabytes": round(megabytes)}
     return results
+
+
+def enlarge(dump, folder, times):
+    """A Stack Exchange dump with so many copies of each row, under other ids."""
+    folder.mkdir()
+    for path in dump.glob("*.xml"):
+        head, *rows, foot = re.split(r"(?=<row |</\w+>\s*\Z)", path.read_text(encoding="utf-8-sig"))
+        with (folder / path.name).open("w", encoding="utf-8") as file:
+            file.write(head)
+            for copy in range(times):
+                file.writelines(DUMP_ID.sub(rf"\g<0>{copy:03}", row) for row in rows)
+            file.write(foot)
+    return folder
+
+
+def dump_table(dump):
+    """A Stack Exchange dump, and ten times as much."""
+    rows = []
+    for times in (1, 10):
+        with empty_site() as site:
+            larger = enlarge(dump, site.folder / "dump", times)
+            seconds, megabytes, printed = site.command("import_data", larger, "--json")
+        posts = json.loads(printed)["posts"]["created"]
+        rows.append([f"{dump.name} x {times}", f"{posts:,}", f"{seconds:.1f}", f"{megabytes:.0f}"])
+    return report.table(["Dump", "Posts", "Seconds", "Peak MB"], rows)
 
 
 def table():

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from feed.importer import dates, loading, terminal
+from feed.importer import cells, dates, loading, terminal
 from feed.importer.errors import Refusal
 from feed.importer.reports import Report
 
@@ -19,12 +19,14 @@ def encoding(name: str) -> str:
 
 
 class Command(BaseCommand):
-    help = "Load a community from a folder of CSV or JSON Lines files."
+    help = "Load a community from CSV or JSON Lines files, a Stack Exchange dump or WordPress."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("folder", type=Path, metavar="DIR")
         parser.add_argument(
-            "--source", metavar="NAME", help="whose ids these are (default: the folder's name)"
+            "folder", type=Path, metavar="PATH", help="a folder, or the file of a WordPress export"
+        )
+        parser.add_argument(
+            "--source", metavar="NAME", help="whose ids these are (default: the name of PATH)"
         )
         parser.add_argument("--dry-run", action="store_true", help="report, and change nothing")
         parser.add_argument("--json", action="store_true", help="print the report as JSON")
@@ -93,14 +95,17 @@ class Command(BaseCommand):
         notes = list(report.notes)
         for (stem, outcome), rows in sorted(report.statuses.items()):
             notes.append(f"By their status at the source, {stem} {outcome}: {rows:,}")
+        for (stem, outcome, reason), rows in sorted(report.changes.items()):
+            verb = "with a warning" if outcome == cells.WARNING else outcome
+            notes.append(f"{stem}: {rows:,} {verb}: {reason}")
+        if report.carried_likes:
+            notes.append(f"Posts with a new total of carried likes: {report.carried_likes:,}")
         if report.carried_views:
             notes.append(f"Posts with a new total of carried views: {report.carried_views:,}")
         if report.renamed:
             notes.append(f"Accounts under another username: {report.renamed:,}")
-        if report.without_email:
-            notes.append(f"Accounts without their unusable email: {report.without_email:,}")
-        if report.without_name:
-            notes.append(f"Accounts without their unusable display name: {report.without_name:,}")
+        if report.filled_in:
+            notes.append(f"Stand-in accounts that got their profiles: {report.filled_in:,}")
         if report.orphaned:
             notes.append(f"Replies under a gap, as their parent is missing: {report.orphaned:,}")
         if report.details:

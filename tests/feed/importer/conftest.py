@@ -71,11 +71,13 @@ def printed(*arguments):
 
 STATE = {
     "users": """
-        SELECT username, display_name, email, bio, suspended_at IS NOT NULL, source_id, external_id
+        SELECT username, display_name, email, bio, suspended_at IS NOT NULL,
+               unlisted, unlisted AND signed_up, source_id, external_id
         FROM feed_user WHERE deleted_at IS NULL""",
     "posts": """
         SELECT title, body, username, post.created_at, edited_at, hidden_at IS NOT NULL, visible,
                may_trend, format, locked_at, live.likes, live.views,
+               given_tags, url, post.unlisted, unclaimed,
                post.source_id, post.external_id
         FROM feed_post post JOIN feed_user ON feed_user.id = author_id,
              engagement_live(ARRAY[post.id]) live
@@ -94,7 +96,7 @@ STATE = {
         SELECT one.username, kind, other.username FROM feed_mute
         JOIN feed_user one ON one.id = user_id JOIN feed_user other ON other.id = target_id""",
     "follows": """
-        SELECT one.username, other.username FROM feed_follow
+        SELECT one.username, other.username, feed_follow.created_at FROM feed_follow
         JOIN feed_user one ON one.id = follower_id JOIN feed_user other ON other.id = followed_id
         WHERE one.deleted_at IS NULL AND other.deleted_at IS NULL""",
 }

@@ -1,6 +1,7 @@
 """Files as spreadsheets and other tools save them."""
 
 import json
+import shutil
 
 import pytest
 from django.core.management import CommandError
@@ -76,16 +77,13 @@ def test_a_damaged_json_line_costs_only_itself(load):
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        ("5,1,Hello, world,,2019-01-01,1", "the row does not have the 6 cells of the header"),
-        ("5,1,Cut short", "the row does not have the 6 cells of the header"),
+        ("5,1,Hello, world,,2019-01-01,1", "the row has more than the 6 cells of the header"),
+        ("5,1,No date\n", "created_at is empty"),
         (",1,Text,,2019-01-01,", "id is empty"),
         ("5,1,Text,,,", "created_at is empty"),
         ("1.23457E+17,1,Text,,2019-01-01,", "id is a long number that has been rounded"),
         ("5\0,1,Text,,2019-01-01,", "id holds a null character"),
         (f"{'5' * 201},1,Text,,2019-01-01,", "id has more than 200 characters"),
-        ("5,1,,a\0b,2019-01-01,", "body: Null characters are not allowed"),
-        (f"5,1,,{'x' * 200_000},2019-01-01,", "body: Use at most 30,000 characters"),
-        ("5,1,Text,,2019-01-01,-3", "views is not a whole number of 0 or more"),
     ],
     ids=lambda value: repr(value[:30]),
 )
@@ -109,6 +107,10 @@ def test_a_bad_row_is_rejected_and_the_rest_load(load, row, reason):
         ({"users": USERS + "x" * (tables.MAX_LINE + 1)}, "line 5: it has more than 1,000,000"),
         ({"users_jsonl": '[\n{"id": 1, "username": "a"}\n]'}, "line 1: JSON Lines needs one whole"),
         ({"users_jsonl": '{"id": 1, "name": "a"}'}, "no line is a JSON object with username"),
+        ({"posts": POSTS + "5,1,Cut sh"}, "posts.csv, line 4: the file is cut short"),
+        ({"users": "id,username,bio\n1,ada,\n2,b"}, "users.csv, line 3: the file is cut short"),
+        ({"users_jsonl": '{"id": 1, "username": "a"}\n{"id": 2, "us'}, "line 2: the file is cut"),
+        ({"actor_json": "{}", "likes_json": "{}"}, "is a Mastodon archive, which is not read"),
         ({"users": USERS, "users_jsonl": ""}, "Keep only one of users.csv and users.jsonl"),
         ({"users": USERS, "posts_xlsx": ""}, "posts.xlsx cannot be read"),
         ({"members": USERS}, "has none of users, posts, likes, views, follows"),
@@ -153,5 +155,22 @@ def test_any_text_can_name_a_source_but_for_a_slash(db, folder):
     assert loading.run(path).files["posts"].created == 2
     with pytest.raises(CommandError, match="'a/b' cannot be part of an address"):
         printed("import_data", path, "--source", "a/b")
-    with pytest.raises(CommandError, match="Cannot list the folder"):
+    with pytest.raises(CommandError, match="is one file"):
         printed("import_data", path / "users.csv")
+    with pytest.raises(CommandError, match="Cannot list the folder"):
+        printed("import_data", path / "absent")
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("outbox_json", "is a Mastodon archive, which is not read"),
+        ("tweets_js", "is a Twitter or X archive"),
+        ("Posts_xml", "is packed. Unpack it"),
+    ],
+)
+def test_a_packed_file_is_named_for_what_it_holds(db, folder, tmp_path, kind, name, message):
+    packed = shutil.make_archive(tmp_path / "archive", kind, folder(**{name: ""}))
+    with pytest.raises(CommandError, match=message):
+        printed("import_data", packed)

@@ -21,7 +21,7 @@ from tests.feed.importer.conftest import POSTS, USERS, details, numbers, printed
 
 EVERYTHING = {
     "users": "id,username,suspended\n1,ada,\n2,bo,no\n3,cy,yes\n4,ADA,\n",
-    "posts": POSTS + "12,3,By cy,,2019-04-01,5\n13,,Orphan,,2019-04-02,\n14,9,Lost,,2019-04-03,\n",
+    "posts": POSTS + "12,3,By cy,,2019-04-01,5\n13,,Orphan,,2019-04-02,\n14,9,Lost,,never,\n",
     "likes": "user,post\n1,11\n2,10\n3,10\n4,10\n2,10\n9,10\n1,14\n",
     "views": "post,viewer,created_at\n10,x,2019-05-01\n10,y,2019-05-01\n10,x,2019-05-02\n",
     "follows": "follower,followed\n1,2\n2,1\n3,1\n1,1\n",
@@ -294,6 +294,12 @@ def test_undated_likes_count_but_do_not_trend(load):
     assert list(trending.page().ids) == [fresh.pk]
 
 
+def test_a_follow_has_the_date_in_its_file_or_none(load):
+    load(users=USERS, follows="follower,followed,created_at\n1,2,2019-05-01\n2,1,\n")
+    dates = Follow.objects.order_by("follower").values_list("created_at__year", flat=True)
+    assert list(dates) == [2019, None]
+
+
 def test_a_viewer_counts_once_per_utc_day_across_files(load):
     header = "post,viewer,created_at\n"
     day = "10,x,2019-05-01T20:00Z\n10,x,2019-05-02T01:00+05:00\n10,x,2019-05-01T08:00Z\n"
@@ -319,13 +325,15 @@ def test_an_import_refuses_to_run_through_pgbouncer(load, settings):
 def test_an_unusable_email_costs_only_the_address(folder, db):
     users = "id,username,email\n1,ada,N/A\n2,bo, bo@example.org\n3,cy,NULL\n"
     path = folder(users=users, posts=POSTS)
-    assert "unusable email: 1" in printed("import_data", path, "--dry-run")
+    assert "users: 1 changed: email is not an email address" in printed(
+        "import_data", path, "--dry-run"
+    )
     report = loading.run(path)
 
     emails = dict(User.objects.values_list("username", "email"))
     assert emails == {"ada": "", "bo": "bo@example.org", "cy": ""}
     assert imported("10").author.username == "ada"
-    reason = "email is not an email address, so the account has none"
+    reason = "email is not an email address, so it is left out"
     assert details(report) == [("users.csv", "2", "changed", reason, "N/A")]
 
 

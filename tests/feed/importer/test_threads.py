@@ -70,7 +70,7 @@ def test_replies_may_come_before_their_parents_and_be_dated_before_them(load, fo
 
 def test_a_parent_that_is_missing_deleted_or_rejected_leaves_a_gap(load):
     file = rows("a", "b>a:deleted", "c>b:trash", "d>c", "e>lost", "f>lost", "h>g")
-    report = load(users=USERS, posts=file + "g,nobody,g,2020-01-01,i,\ni,1,,2020-01-01,a,\n")
+    report = load(users=USERS, posts=file + "g,1,g,never,i,\ni,1,,2020-01-01,a,\n")
     assert shape() == {"a": "", "d": "- - a", "e": "-", "f": "-", "h": "- - a"}
     assert (front_page(), find("e").parent_id) == ({"a"}, find("f").parent_id)
     assert [row[1:] for row in details(report) if row[2] == "under a gap"] == [
@@ -233,14 +233,12 @@ def test_formats_locks_tags_and_mentions_are_there_at_once(load):
         "2,1,*two*,2020-01-01,,\n"
         "3,1,<b>three</b>,2020-01-01,html,\n",
     )
-    one, two = Post.objects.order_by("external_id")
+    one, two, three = Post.objects.order_by("external_id")
     assert all(part in one.html for part in ("<em>one</em>", "/users/bo/"))
     assert one.tags == ["rye"]
     assert "*two*" in cards.for_post(two.pk, reader_id=None).html
     assert [threads.place(post.pk, reader_id=None).locked for post in (one, two)] == [True, False]
-    assert details(report) == [
-        ("posts.csv", "4", "rejected", "format is neither plain nor markdown", "html")
-    ]
+    assert ("<strong>three</strong>" in three.html, report.details) == (True, None)
 
 
 def test_an_import_notifies_nobody(load, monkeypatch):

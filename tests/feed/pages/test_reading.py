@@ -169,7 +169,7 @@ def test_a_tag_has_a_page_and_a_feed_in_any_script_and_case(client, user, post, 
 
 def test_an_unused_tag_has_an_empty_page_and_what_is_no_tag_has_none(client):
     assert "No posts yet" in client.get("/tags/unused/").text
-    for name in ("%00", "a%20b", "123", "%23", "x" * 65):
+    for name in ("%00", "a%20b", "-a", "%23", "x" * 65):
         assert client.get(f"/tags/{name}/").status_code == 404
 
 

@@ -1,0 +1,1 @@
+"""Other programs' exports, read as the users, posts and likes of an import."""

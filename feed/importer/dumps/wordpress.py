@@ -1,0 +1,189 @@
+"""A WordPress export (WXR 1.0 to 1.2): an RSS feed with more elements, in one file or several."""
+
+import contextlib
+import hashlib
+import html
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from feed.importer import markup, values
+from feed.importer.dumps.dump import Dump
+from feed.importer.errors import Refusal
+
+NAMESPACE = re.compile(r"https?://wordpress\.org/export/[\d.]+/")
+# A plugin can add any other, and a word such as "approved" does not make that one public.
+STATUSES = {"publish", "draft", "auto-draft", "pending", "future", "private", "trash"}
+TAXONOMIES = {"category", "post_tag", "tag", None}
+
+_NO_BREAKS = re.compile(
+    rf"""
+      (?:(?<!\s)\s*+)?
+      (?P<block><(?P<raw>pre|script|style)\b.*?</(?P=raw)> | </?(?:{markup.BLOCKS}|br)\b[^<>]*>)
+      \s*+
+    | (?P<tag><[a-z/!][^<>]*>)
+    | \n[ \t]*
+    """,
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_CODE = re.compile(r"\[(code|sourcecode)\b[^\[\]]*\](.*?)\[/\1\]", re.DOTALL)
+_SHORTCODES = {
+    r"\[(?:wp_)?caption\b[^\[\]]*\](.*?<img[^<>]*>(?:</a>)?)(.*?)\[/(?:wp_)?caption\]":
+        r"<figure>\1<figcaption>\2</figcaption></figure>",
+    r"\[embed\b[^\[\]]*\](.*?)\[/embed\]": r"<p>\1</p>",
+    r"""\[(audio|video) [^\[\]]*?(https?://[^\s"'\]]+)[^\[\]]*\](?:\[/\1\])?""":
+        r'<\1 src="\2"></\1>',
+}  # fmt: skip
+_GALLERY = re.compile(r"\[gallery\b[^\[\]]*\]")
+
+
+def is_feed(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return b"<rss" in file.read(1 << 14).replace(b"\0", b"")
+    return False
+
+
+def blog_name(path: Path) -> str:
+    """The same for each export of a blog, which WordPress names BLOG.WordPress.DATE.xml."""
+    return re.sub(r"(?i)\.wordpress\.\d{4}-.*", "", path.stem)
+
+
+def read(dump: Dump, paths: list[Path]) -> None:
+    logins: dict[str, str] = {}  # Of the authors, by id.
+    for path in paths:
+        is_export = False
+        for element in dump.read(path, root="rss", depth=2):
+            match _name(element):
+                case "wp:wxr_version":
+                    is_export = True
+                case "wp:author":
+                    author = _Fields(element)
+                    logins[author["wp:author_id"]] = login = author["wp:author_login"]
+                    name, email = author["wp:author_display_name"], author["wp:author_email"]
+                    # A login may be an email address, which is not for readers to see.
+                    _add_user(dump, element, login, name, email, "" if "@" in login else login)
+                case "item":
+                    item = _Fields(element)
+                    is_export = is_export or "wp:post_id" in item
+                    _add_item(dump, item, logins)
+        if not is_export:
+            raise Refusal(
+                f"{path.name} is an RSS feed, which is not read. In WordPress, make an export "
+                "under Tools, Export."
+            )
+
+
+def _name(element: Element) -> str:
+    """Its tag as WordPress writes it. Each version of the format has a namespace of its own."""
+    namespace, _, name = element.tag.lstrip("{").rpartition("}")
+    if NAMESPACE.fullmatch(namespace):
+        return f"wp:{name}"
+    if namespace.startswith(("http://purl.org/", "https://purl.org/")):
+        return f"purl:{name}"
+    return element.tag
+
+
+class _Fields(dict[str, str]):
+    """The text of an element's children."""
+
+    def __init__(self, element: Element) -> None:
+        super().__init__((_name(child), "".join(child.itertext()).strip()) for child in element)
+        self.element = element
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+    def date(self, name: str) -> str:
+        """In UTC if that was recorded, and else by the blog's own clock."""
+        dates = (self[f"{name}_gmt"], self[name])
+        return next((date for date in dates if date and not date.startswith("0000")), "")
+
+
+def _add_user(dump: Dump, element: Element, key: str, name: str, email: str, login: str) -> None:
+    name = html.unescape(name)
+    name = name.partition("@")[0] if name in (key, email) else name
+    username = values.valid_name(login or name, fallback="guest")
+    dump.add("users", element, id=key, username=username, display_name=name, email=email)
+
+
+def _add_item(dump: Dump, item: _Fields, logins: dict[str, str]) -> None:
+    if (kind := item["wp:post_type"]) != "post":
+        dump.left_out[f"items of the type {kind[:40]!r}"] += 1
+        return
+    status = item["wp:status"]
+    created_at, edited_at = item.date("wp:post_date"), item.date("wp:post_modified")
+    terms = (term for term in item.element.findall("category") if term.get("domain") in TAXONOMIES)
+    dump.add(
+        "posts",
+        item.element,
+        id=item["wp:post_id"],
+        author=item["purl:creator"],
+        title=item["title"],
+        body=_as_shown(item["purl:encoded"], item["link"]),
+        format="html",
+        tags=[html.unescape(term.text or "") for term in terms],
+        url=item["link"],
+        created_at=created_at or item["pubDate"],
+        edited_at=edited_at if edited_at > created_at else "",
+        locked=str(item["wp:comment_status"] == "closed"),
+        status=status if status in STATUSES else f"other:{status}",
+        post_password="set" if item["wp:post_password"] else "",
+    )
+    is_public = status == "publish" and not item["wp:post_password"]
+    for child in item.element:
+        if _name(child) == "wp:comment":
+            _add_comment(dump, _Fields(child), item, logins, is_public=is_public)
+
+
+def _add_comment(
+    dump: Dump, comment: _Fields, item: _Fields, logins: dict[str, str], *, is_public: bool
+) -> None:
+    if (kind := comment["wp:comment_type"]) not in ("", "comment"):
+        dump.left_out[f"comments of the type {kind[:40]!r}"] += 1
+        return
+    key, parent = comment["wp:comment_id"], comment["wp:comment_parent"]
+    is_approved = comment["wp:comment_approved"] == "1"
+    dump.add(
+        "posts",
+        comment.element,
+        id=key and f"comment-{key}",
+        author=_commenter(dump, comment, logins) if is_public and is_approved else "",
+        reply_to=item["wp:post_id"] or "unknown" if parent in ("", "0") else f"comment-{parent}",
+        body=_with_line_breaks(comment["wp:comment_content"]),
+        format="html",
+        url=item["link"] and f"{item['link']}#comment-{key}",
+        created_at=comment.date("wp:comment_date") or item.date("wp:post_date"),
+        status="publish" if is_public else "private",
+        # As a deletion, it leaves a gap, and the approved replies to it stay.
+        removed_by_moderation="" if is_approved else "yes",
+    )
+
+
+def _commenter(dump: Dump, comment: _Fields, logins: dict[str, str]) -> str:
+    """Anyone can type an author's name and address, so only an account's id leads to them."""
+    account = comment["wp:comment_user_id"]
+    name, email = comment["wp:comment_author"], comment["wp:comment_author_email"]
+    if account not in ("", "0"):
+        if account in logins:
+            return logins[account]
+        key = f"user:{account}"
+    elif name:
+        key = "guest:" + hashlib.sha256(f"{name}\n{email}".lower().encode()).hexdigest()[:20]
+    else:
+        return ""
+    _add_user(dump, comment.element, key, name, email, "")
+    return key
+
+
+def _as_shown(content: str, link: str) -> str:
+    """The HTML that WordPress makes of stored content, as far as that needs no plugin."""
+    content = _CODE.sub(lambda code: f"<pre>{html.escape(html.unescape(code[2]))}</pre>", content)
+    for shortcode, replacement in _SHORTCODES.items():
+        content = re.sub(shortcode, replacement, content, flags=re.DOTALL)
+    content = _GALLERY.sub(lambda _: f'<p><a href="{html.escape(link)}">Gallery</a></p>', content)
+    return content if "<!-- wp:" in content else _with_line_breaks(content)
+
+
+def _with_line_breaks(content: str) -> str:
+    """Outside the block editor, a new line in the stored text is a new line on the page."""
+    return _NO_BREAKS.sub(lambda found: found["block"] or found["tag"] or "<br>", content)
