@@ -6,6 +6,7 @@ import numpy as np
 from django.conf import settings
 
 from engagement.storage import sql
+from ranking import weights
 from ranking.models import ModelDigest
 from ranking.search import embeddings
 
@@ -46,6 +47,21 @@ def of(post_ids: Sequence[int], size: int) -> np.ndarray:
     packed = b"".join((found[pk] or b"").ljust(PASSAGES * size, b"\0") for pk in post_ids)
     passages = np.frombuffer(packed, np.int8).reshape(-1, PASSAGES, size).astype(np.float32)
     return unit(unit(passages).sum(axis=1))
+
+
+# Other scripts take at least two bytes a letter.
+LATIN = """
+SELECT id FROM feed_post, LATERAL (SELECT title || substr(body, 1, 200)) text (opening)
+WHERE id = ANY((SELECT %(posts)s::bigint[])::bigint[])
+  AND octet_length(opening) < 1.5 * char_length(opening)
+"""
+
+
+def understood(post_ids: Sequence[int]) -> set[int]:
+    """Those of the posts that the model can read. To an English one, all others look alike."""
+    if not post_ids or weights.search().unfamiliar_trust == 1:
+        return set(post_ids)
+    return {post_id for (post_id,) in sql.prepared(LATIN, {"posts": sql.array(post_ids)})}
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

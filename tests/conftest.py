@@ -17,6 +17,7 @@ from feed.counting import pace
 from feed.http import budgets, crowds, ratelimits
 from feed.site import current
 from feed.site.models import ONLY_ID, Site
+from ranking import related
 from tests import factories
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -34,6 +35,7 @@ def clean_slate(settings):
     crowds._demands = crowds.Demands()
     pace._pace = pace.Pace()
     viewers._salt.cache_clear()
+    related._searches = related.Searches()
     current._copy = current.Copy(Site(pk=ONLY_ID), check_at=math.inf)  # As in a running process.
 
 

@@ -73,7 +73,7 @@ def rows(post_id: int, page: lists.CardPage[threads.Thread]) -> Iterator[Row]:
 
 
 def _related(post_id: int, reader_id: int | None) -> list[Card]:
-    return lists.related(post_id, reader_id=reader_id, paging=RELATED).cards
+    return lists.related(post_id, reader_id=reader_id, paging=RELATED, optional=True).cards
 
 
 def _above(card: Card, place: threads.Place, reader_id: int | None) -> list[Card | None]:

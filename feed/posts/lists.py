@@ -132,10 +132,16 @@ def for_you(
 
 
 def related(
-    post_id: int, *, reader_id: int | None, paging: Paging = FIRST_PAGE, source: str | None = None
+    post_id: int,
+    *,
+    reader_id: int | None,
+    paging: Paging = FIRST_PAGE,
+    source: str | None = None,
+    optional: bool = False,
 ) -> CardPage[pagination.Page]:
     """Posts about the same thing. Raises `PostUnavailable` unless the post is readable."""
-    return _page(partial(relations.page, post_id, source=source), reader_id, paging, source)
+    choose = partial(relations.page, post_id, source=source, optional=optional)
+    return _page(choose, reader_id, paging, source)
 
 
 def explained(page: CardPage[Any]) -> list[cards.Explained]:

@@ -84,12 +84,10 @@ def page(
     )
     chosen = list(itertools.islice(places, limit + 1))
     order = paging.page([post.id for post in chosen], shown, limit, PLACES)
-    reasons, similar = {}, {}
-    for post in chosen[: len(order.ids)]:
-        reasons[post.id] = _reason(post, reader, hours[post.id], stale_hours)
-        followed = post.author_id in reader.followed
-        if reader.taste and not followed and (like := reader.taste.similar_like(post.id)):
-            similar[post.id] = like
+    del chosen[len(order.ids) :]
+    reasons = {post.id: _reason(post, reader, hours[post.id], stale_hours) for post in chosen}
+    unfollowed = [post.id for post in chosen if post.author_id not in reader.followed]
+    similar = reader.taste.similar_likes(unfollowed) if reader.taste else {}
     return ForYou(*order, reasons, similar, personal=bool(reader.liked or reader.followed))
 
 

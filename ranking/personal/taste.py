@@ -30,10 +30,15 @@ class Taste:
         # By post, its cosine with the average liked post. It is 0 for a post with no vector.
         self.closeness: dict[int, float] = dict(zip(self.vectors, cosines, strict=True))
 
-    def similar_like(self, post_id: int) -> int | None:
-        """The liked post that this one is closest to, if the two are SIMILAR."""
-        cosines = vectors.dot(self.likes, self.vectors[post_id])
-        return self.liked[cosines.argmax()] if cosines.max() >= SIMILAR else None
+    def similar_likes(self, post_ids: Sequence[int]) -> dict[int, int]:
+        """By post, the liked one that it is closest to, where the two are SIMILAR."""
+        pairs = {}
+        for post_id in post_ids:
+            cosines = vectors.dot(self.likes, self.vectors[post_id])
+            if cosines.max() >= SIMILAR:
+                pairs[post_id] = self.liked[cosines.argmax()]
+        understood = meaning.understood([*pairs, *pairs.values()])
+        return {pk: like for pk, like in pairs.items() if understood >= {pk, like}}
 
 
 @functools.lru_cache(maxsize=SCOPES_KEPT)

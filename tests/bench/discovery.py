@@ -8,7 +8,7 @@ from tests.bench.report import Row
 from tests.bench.site import with_token
 from tests.stack import wait_for
 
-FOLLOWER, NEWCOMER, REGULAR = 1, 4, 5
+FOLLOWER, CASUAL, REGULAR = 1, 4, 5
 PAGES_SEEN = 5
 
 LIKES = """
@@ -41,17 +41,17 @@ def measure(site, options):
     read_pages(site, REGULAR)
 
     cases = {
-        "For you, for a newcomer": ("for-you/", NEWCOMER, 10),
+        "For you, for a member with few likes": ("for-you/", CASUAL, 10),
         f"For you, after 200 likes and {PAGES_SEEN} pages seen": ("for-you/", REGULAR, 10),
         "For you, after 200 likes and 2,000 follows": ("for-you/", FOLLOWER, 10),
-        "Top of the day": ("top/?period=day", NEWCOMER, 2),
-        "Top of all time, by views": ("top/?period=all&by=views", NEWCOMER, 2),
-        "Top of an author's year": ("top/?period=year&author=reader1", NEWCOMER, 2),
-        "Related posts": (f"posts/{site.posts}/related/", NEWCOMER, 2),
+        "Top of the day": ("top/?period=day", CASUAL, 2),
+        "Top of all time, by views": ("top/?period=all&by=views", CASUAL, 2),
+        "Top of an author's year": ("top/?period=year&author=reader1", CASUAL, 2),
+        "Related posts": (f"posts/{site.posts}/related/", CASUAL, 2),
     }
     timers = {
         name: partial(milliseconds, site, f"/api/v1/{path}", reader=reader)
-        for name, (path, reader, _) in (cases | {"latest": ("posts/", NEWCOMER, 1)}).items()
+        for name, (path, reader, _) in (cases | {"latest": ("posts/", CASUAL, 1)}).items()
     }
     got = in_turns(timers, options)
     for name, (*_, most) in cases.items():

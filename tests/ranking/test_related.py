@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from django.utils import timezone
 
@@ -18,8 +20,8 @@ FAR = "Which tyres are best for a gravel bike?"
 
 
 @pytest.fixture(autouse=True)
-def one_minute(monkeypatch):
-    monkeypatch.setattr(related, "KEPT_SECONDS", 10**15)
+def searches_are_kept(monkeypatch):
+    monkeypatch.setattr(related, "KEPT_SECONDS", math.inf)
 
 
 @pytest.fixture
@@ -53,6 +55,23 @@ def test_a_crowd_costs_one_search_and_still_never_sees_a_hidden_or_muted_post(
         related.page(close.pk)
 
 
+def test_once_pages_have_spent_their_share_they_make_do_with_what_was_found(bread, monkeypatch):
+    subject, loose, close, _ = bread
+    monkeypatch.setattr(related, "KEPT_SECONDS", 0)
+    related.page(subject.pk, optional=True)
+    related._searches.paid_off_at = math.inf
+
+    assert related.page(subject.pk, optional=True).ids == [close.pk, loose.pk]
+    assert related.page(close.pk, optional=True).ids == []
+    assert related.page(close.pk).ids == [subject.pk, loose.pk]
+
+
+def test_a_page_does_not_wait_for_another_threads_search(bread):
+    with related._searches.turn:
+        assert related.page(bread[0].pk, optional=True).ids == []
+    assert related.page(bread[0].pk, optional=True).ids
+
+
 def test_a_post_is_searched_for_again_once_it_has_a_new_vector(bread, embed):
     subject, *_, far = bread
     related.page(subject.pk)
@@ -60,6 +79,13 @@ def test_a_post_is_searched_for_again_once_it_has_a_new_vector(bread, embed):
     embed()
 
     assert related.page(subject.pk).ids == [far.pk]
+
+
+def test_posts_that_the_model_cannot_read_are_not_taken_for_each_other(embed):
+    garden, _ = (factories.post(body=body) for body in ("Посадил розы в саду", "Сломался ноутбук"))
+    embed()
+
+    assert related.page(garden.pk).ids == []
 
 
 def test_items_are_related_within_their_source(bread, embed):

@@ -128,6 +128,15 @@ def test_posts_like_the_readers_likes_rise_and_name_one_that_is_still_there(user
     assert offered(user)[bread.pk] == "New in the last day"
 
 
+def test_posts_that_the_model_cannot_read_are_not_called_similar(user, embed):
+    laptop = written(1, body="Сломался ноутбук")
+    like(written(2, body="Посадил розы в саду"), [user])
+    embed()
+    rank()
+
+    assert offered(user) == {laptop.pk: "New in the last day"}
+
+
 def test_an_author_has_two_places_in_twenty_and_never_two_in_a_row():
     [star] = members(1)
     hits = {written(1, likes=3, author=star).pk for _ in range(8)}
