@@ -84,7 +84,7 @@ def top(request: HttpRequest) -> HttpResponse:
         period=chosen["period"],
         by=chosen["by"],
         tag=tag,
-        author_id=author and author.pk,
+        author_id=author.pk if author else None,
         reader_id=request.user.pk,
         paging=paging(request),
     )

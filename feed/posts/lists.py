@@ -111,8 +111,9 @@ def top(
     source: str | None = None,
 ) -> CardPage[pagination.Page]:
     """The posts published in a period, those with the most likes or views first."""
-    filters = {"tag": tag and rendering.tag_key(tag), "author_id": author_id, "source": source}
-    return _page(partial(tops.page, period=period, by=by, **filters), reader_id, paging, source)
+    tag = tag and rendering.tag_key(tag)
+    choose = partial(tops.page, period=period, by=by, tag=tag, author_id=author_id, source=source)
+    return _page(choose, reader_id, paging, source)
 
 
 def for_you(

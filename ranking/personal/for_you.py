@@ -122,7 +122,7 @@ def _reader(reader_id: int | None, copy: shortlist.Copy, others: list[Candidate]
     statement = READER.format(listed=visibility.listed(copy.source))
     [(liked, liked_authors, followed)] = sql.prepared(statement, parameters)
     taste = _taste(copy, others, liked) if liked else None
-    by_author = Counter(liked_authors if copy.source is None else None)
+    by_author = Counter[int](liked_authors if copy.source is None else None)
     return Reader(liked or [], by_author, set(followed), taste)
 
 

@@ -36,7 +36,7 @@ class Taste:
         for post_id in post_ids:
             cosines = vectors.dot(self.likes, self.vectors[post_id])
             if cosines.max() >= SIMILAR:
-                pairs[post_id] = self.liked[cosines.argmax()]
+                pairs[post_id] = self.liked[int(cosines.argmax())]
         understood = meaning.understood([*pairs, *pairs.values()])
         return {pk: like for pk, like in pairs.items() if understood >= {pk, like}}
 

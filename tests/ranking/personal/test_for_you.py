@@ -12,7 +12,7 @@ from engagement.models import Like
 from feed.models import Follow, Mute, Post
 from feed.posts import lists
 from ranking import tasks, top
-from ranking.models import Ring, RingMember, Shortlist
+from ranking.models import Discount, RingMember, Shortlist
 from ranking.personal import shortlist
 from tests import factories
 
@@ -194,14 +194,23 @@ def test_ten_new_accounts_that_like_each_other_get_at_most_two_places(found):
     for post in theirs:
         like(post, [liker for liker in ring if liker != post.author])
     rank()
-    RingMember.objects.all().delete()
-    if found:
-        evidence = {"authors": 10, "posts": 20, "likes_inside": 180, "likes_outside": 0}
-        record = Ring.objects.create(found_at=ago(0), seen_at=ago(0), **evidence)
-        RingMember.objects.bulk_create(RingMember(user=one, ring=record) for one in ring)
-    shortlist.recompute(timezone.now())
+    if not found:
+        RingMember.objects.all().delete()
+        shortlist.recompute(timezone.now())
 
     assert len(offered().keys() & {post.pk for post in theirs}) == (0 if found else 2)
+
+
+def test_likes_count_for_the_share_that_trending_counts():
+    bought, earned = written(2, likes=9), written(2, likes=3)
+    rank()
+    Discount.objects.update_or_create({"share": 0.1}, post_id=bought.pk)
+    shortlist.recompute(timezone.now())
+
+    assert list(offered().items()) == [
+        (earned.pk, "Popular in the last day"),
+        (bought.pk, "New in the last day"),
+    ]
 
 
 def test_an_authors_own_like_counts_for_nothing():
