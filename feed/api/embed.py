@@ -66,7 +66,7 @@ class VisitorAuthentication(BaseAuthentication):
         scheme, _, proof = request._request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
         if not (identify := SCHEMES.get(scheme.lower())):
             return None
-        return identify(request.parser_context["view"].source, proof.strip()), None  # type: ignore[index]
+        return identify(request.parser_context["view"].source, proof.strip()), None
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 import time
 from pathlib import Path
 from urllib.parse import urlencode
@@ -14,6 +16,7 @@ from feed.models import Post, Source, User
 from feed.sources import items, readers, sources
 from tests import factories
 from tests.feed.api.client import Api, error
+from tests.feed.api.test_schema import CHECKS
 
 BLOG = "https://blog.example"
 NOTHING = {"item": "a", "like_count": 0, "view_count": 0, "liked": False}
@@ -284,3 +287,19 @@ def test_the_guide_states_the_real_caps():
     ):
         assert f"{row}, from one address | {ratelimits.RULES[scope].per_account} a day" in guide
     assert f"created in a source | {Source().max_browser_items:,}," in guide
+
+
+@pytest.mark.django_db(transaction=True)
+def test_generated_requests_from_a_page_meet_no_5xx(blog, live_server, tmp_path):
+    fixed = f'[parameters]\n"path.name" = "blog"\n"header.Origin" = "{BLOG}"\n'
+    (tmp_path / "schemathesis.toml").write_text(fixed)
+    command = [
+        Path(sys.executable).with_name("schemathesis"),
+        *("run", f"{live_server.url}/api/schema/", "--include-tag", "Embed"),
+        *("--header", f"Authorization: {signed(blog, seconds=3_600)}"),
+        *("--checks", ",".join(set(CHECKS) - {"ignored_auth"}), "--phases", "fuzzing"),
+        *("--seed", "1", "--max-examples", "15", "--generation-database", "none", "--no-color"),
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert View.objects.exists()
