@@ -38,6 +38,7 @@ SIDE_BY_SIDE = {
 AT_SIZE = {
     "lists": popularity.long_lists,
     "discovery": discovery.measure,
+    "slips": search_speed.slips,
     "viral": popularity.viral_post,
     "reconcile": popularity.full_reconcile,
     "stats": audience.a_year,

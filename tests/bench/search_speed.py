@@ -1,16 +1,23 @@
 """Search through HTTP, against one bare query embedding and one bare Hamming scan in Postgres."""
 
+import functools
+import random
 from urllib.parse import urlencode
+
+from spellchecker import SpellChecker
 
 from ranking.search import download
 from ranking.search.encoder import Encoder
+from tests.bench import search_slips
 from tests.bench.load import Figure, timed
 from tests.bench.report import Row
 from tests.bench.site import with_token
 from tests.bench.vectors import DIMENSIONS, MODEL
 from tests.services import model_dir
+from tests.stack import wait_for
 
 NEAREST = 200
+VOCABULARY = 1_000_000
 
 
 def bare_embedding():
@@ -57,15 +64,16 @@ def queries(connection):
     }
 
 
+def ask(site, query, reader):
+    path = f"/api/v1/search/?{urlencode({'q': query})}"
+    response = site.request("GET", path, headers=with_token(reader))
+    assert response.status == 200, response.body
+    return response.json()
+
+
 def measure(site):
     """The spread of each row is over its queries."""
-    embed, scan = bare_embedding(), bare_scan(site.db)
-
-    def search(query, reader):
-        path = f"/api/v1/search/?{urlencode({'q': query})}"
-        response = site.request("GET", path, headers=with_token(reader))
-        assert response.status == 200, response.body
-
+    embed, scan, search = bare_embedding(), bare_scan(site.db), functools.partial(ask, site)
     for reader in range(1, 31):
         search("warming every worker", reader)
     for kind, texts in queries(site.db).items():
@@ -77,3 +85,40 @@ def measure(site):
         whole, bare = (Figure.of([1000 * s for s in times]) for times in zip(*pairs, strict=True))
         yield Row(f"Search: {kind.lower()}", "ms", whole, "bare", bare, 2, 1.3)
     site.db.execute("DROP TABLE bare_signature")
+
+
+def large_vocabulary(chance):
+    """The English dictionary, and as many words again as it takes, spliced from two of its own."""
+    english = sorted(word for word in SpellChecker() if word.isascii() and word.isalpha())
+    words = set(english)
+    while len(words) < VOCABULARY:
+        first, second = chance.choices(english, k=2)
+        words.add(first[: len(first) // 2] + second[len(second) // 2 :])
+    return sorted(words)
+
+
+def slips(site, options):
+    """Queries with one slip that search corrects, against the same queries without it."""
+    wait_for(lambda: not site.value("SELECT count(*) FROM ranking_reindex"), 3600, "the index")
+    chance, uses = random.Random(1), search_slips.vocabulary(site.db)
+    # The site's own sentences have few words. These belong to no post, and so are never suggested.
+    padding = "INSERT INTO ranking_word (word, post_id) SELECT unnest(%s::text[]), 0"
+    site.db.execute(padding, [large_vocabulary(chance)])
+    site.db.execute("VACUUM ANALYZE ranking_word")
+    kinds = {
+        "one word": chance.choices([*uses], k=100),
+        "a sentence": [title.lower() for title in queries(site.db)["Sentences"]],
+    }
+    for reader in range(1, 31):
+        ask(site, "warmign every worker", reader)
+    for kind, texts in kinds.items():
+        pairs = []
+        for reader, clean in enumerate(texts, 1):
+            word = max(search_slips.words_in(clean), key=len)
+            typed = search_slips.slip(word, chance.choice(search_slips.KINDS), chance)
+            both = clean.replace(word, typed, 1), clean
+            if ask(site, both[0], reader)["searched_for"] == clean:
+                pairs.append([timed(functools.partial(ask, site, q, reader)) for q in both])
+        slipped, right = (Figure.of([1000 * s for s in each]) for each in zip(*pairs, strict=True))
+        yield Row(f"Search with a slip: {kind}", "ms", slipped, "clean", right, 1.5, 1.2)
+    site.db.execute("DELETE FROM ranking_word WHERE post_id = 0")
