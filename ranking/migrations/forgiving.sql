@@ -211,8 +211,10 @@ RETURN string_to_array(btrim(ranking_unpunctuated(ranking_fold(name))), ' ');
 CREATE INDEX user_name_words ON feed_user USING gin (ranking_name_words(display_name))
     WITH (gin_pending_list_limit = 256) WHERE display_name <> '' AND is_active AND NOT unlisted;
 
+-- When each of the words is in many thousands of names, the index gives a sample of those.
 CREATE FUNCTION ranking_named(words text[], most int) RETURNS bigint[] LANGUAGE plpgsql STABLE STRICT
-SET enable_seqscan = off SET enable_bitmapscan = on SET jit = off SET work_mem = '64MB' AS $$
+SET enable_seqscan = off SET enable_bitmapscan = on SET jit = off SET work_mem = '64MB'
+SET gin_fuzzy_search_limit = 10000 AS $$
 BEGIN
     RETURN ARRAY(
         SELECT id FROM feed_user

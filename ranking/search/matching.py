@@ -84,14 +84,14 @@ def matches(query: queries.Query, wording: words.Words, reader_id: int | None) -
     # Part of a name that posts use as a word, such as "baker", is more likely meant as that word.
     authors = [each.id for each in named if each.whole_name]
     authors = authors or [each.id for each in named if not in_use]
-    theirs = people.latest_posts(authors)
+    theirs = people.latest_posts(authors, words.LATEST)
 
     by_words = [with_every_term]
     others = theirs + [post_id for post_id, _ in wording.rare_by_post.most_common()]
     if vector is None:
         by_words.append(words.with_most_terms(wording, reader_id))
     else:
-        others = _nearest(vector, wording, reader_id) + others
+        others = _nearest(vector, query, wording, reader_id) + others
     post_ids = {post_id for posts in by_words for post_id in posts.ids}
     others = [post_id for post_id in dict.fromkeys(others) if post_id not in post_ids]
     post_ids.update(words.among(wording, others))
@@ -133,8 +133,8 @@ def matches(query: queries.Query, wording: words.Words, reader_id: int | None) -
 def _by_filters_alone(
     query: queries.Query, wording: words.Words, reader_id: int | None, *, by_meaning: bool
 ) -> Matches:
-    latest = words.passing_filters(wording, words.LATEST_ALONE, reader_id)
-    posts = _read(set(latest.ids), reader_id, wording.source)
+    latest = words.passing_filters(query, wording, words.LATEST_ALONE, reader_id)
+    posts = _read(set(latest), reader_id, wording.source)
     found = [Match(post.post_id, post.created_at, 1, 0, 1) for post in posts]
     return Matches(found, by_meaning, True, [*query.authors[: people.MAX_SHOWN]])
 
@@ -171,11 +171,13 @@ def _closeness(
     return dict(zip(stored, map(Closeness._make, rows.tolist()), strict=True))
 
 
-def _nearest(vector: np.ndarray, wording: words.Words, reader_id: int | None) -> list[int]:
+def _nearest(
+    vector: np.ndarray, query: queries.Query, wording: words.Words, reader_id: int | None
+) -> list[int]:
     if not wording.filters:
         return nearest_listed(vector, reader_id, wording.source)
     found = []
-    latest = words.passing_filters(wording, LATEST_FILTERED, reader_id).ids
+    latest = words.passing_filters(query, wording, LATEST_FILTERED, reader_id)
     if latest:
         found = signatures.nearest(vector, NEAREST, wording.source, among=latest)
     if not wording.required or len(latest) == LATEST_FILTERED:

@@ -1,5 +1,6 @@
 """The members whom a query names. A source's readers are never among them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from engagement import visibility
@@ -9,7 +10,6 @@ MAX_SHOWN = 3
 # How many accounts each way of matching a name offers.
 CANDIDATES = 20
 MAX_NAME_WORDS = 6
-POSTS_EACH = 100
 
 MEMBER = "is_active AND NOT unlisted"
 
@@ -71,12 +71,13 @@ def named(name: str, reader_id: int | None = None) -> list[Person]:
 
 LATEST_POSTS = f"""
 SELECT id FROM unnest(%(authors)s::bigint[]) author, LATERAL (
-    SELECT id FROM feed_post post WHERE author_id = author AND {visibility.VISIBLE}
-    ORDER BY created_at DESC, id DESC LIMIT {POSTS_EACH}
+    SELECT id, created_at FROM feed_post post WHERE author_id = author AND {visibility.VISIBLE}
+    ORDER BY created_at DESC, id DESC LIMIT %(wanted)s
 ) latest
+ORDER BY created_at DESC, id DESC LIMIT %(wanted)s
 """
 
 
-def latest_posts(author_ids: list[int]) -> list[int]:
-    rows = sql.rows(LATEST_POSTS, {"authors": sql.array(author_ids)}) if author_ids else []
-    return [post_id for (post_id,) in rows]
+def latest_posts(author_ids: Sequence[int], wanted: int) -> list[int]:
+    parameters = {"authors": sql.array(author_ids), "wanted": wanted}
+    return [post_id for (post_id,) in sql.rows(LATEST_POSTS, parameters)] if author_ids else []

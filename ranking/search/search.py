@@ -1,6 +1,5 @@
 """Search by meaning and by words. docs/ranking.md explains the order."""
 
-import itertools
 import re
 import time
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +9,7 @@ from django.db import DatabaseError
 
 from engagement import counts
 from engagement.storage.pagination import PAGE_SIZE
-from ranking import weights
+from ranking import paging, weights
 from ranking.models import Reindex
 from ranking.search import queries, scoring, words
 
@@ -21,8 +20,6 @@ SORTS = ("best", "relevance", "newest")
 # As long as a title, so that one can be pasted in.
 MAX_QUERY = 300
 MAX_MATCHES = 300
-
-_CURSOR = re.compile(rf"[0-9a-f]{{1,16}}(_[0-9a-f]{{1,16}}){{0,{MAX_MATCHES - 1}}}")
 
 
 class Results(NamedTuple):
@@ -54,7 +51,7 @@ def find(
     from ranking.search import matching, spelling
 
     _check(query, sort)
-    shown = _shown(cursor)
+    shown = paging.shown(cursor, MAX_MATCHES)
     asked, corrected = queries.parse(query, source), None
     wording = words.parse(asked, source)
     if correct and (corrections := spelling.corrections(asked, wording, reader_id)):
@@ -63,15 +60,12 @@ def find(
         wording = words.parse(asked, source)
     matches, by_meaning, complete, people = matching.matches(asked, wording, reader_id)
     # Plain English words are indexed as they always were. The rest may wait for an upgrade's job.
-    if wording.required or not query.isascii() or "#" in query or "++" in query:
+    if wording.filters or not query.isascii() or "#" in query or "++" in query:
         complete = complete and not Reindex.objects.exists()
     matches = _by_relevance(matches)[:MAX_MATCHES]
     ids = _ordered([match for match in matches if match.post_id not in shown], sort)
-    ids = ids[: MAX_MATCHES - len(shown)]
-    next_cursor = _cursor(shown.union(ids[:limit])) if len(ids) > limit else None
-    return Results(
-        ids[:limit], next_cursor, by_meaning, complete, corrected, () if shown else tuple(people)
-    )
+    page = paging.page(ids, shown, limit, MAX_MATCHES)
+    return Results(*page, by_meaning, complete, corrected, () if shown else tuple(people))
 
 
 def _check(query: str, sort: str) -> None:
@@ -121,16 +115,3 @@ def _likes(post_ids: list[int]) -> dict[int, counts.Counts]:
         return counts.live(post_ids)
     except DatabaseError:
         return counts.stored(post_ids)
-
-
-def _cursor(shown: set[int]) -> str:
-    """The gaps between the ids, which are shorter than the ids."""
-    return "_".join(f"{b - a:x}" for a, b in itertools.pairwise([0, *sorted(shown)]))
-
-
-def _shown(cursor: str | None) -> set[int]:
-    if not cursor:
-        return set()
-    if not _CURSOR.fullmatch(cursor):
-        raise ValidationError({"cursor": "This is not a cursor that the search gave out."})
-    return set(itertools.accumulate(int(gap, 16) for gap in cursor.split("_")))

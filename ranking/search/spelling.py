@@ -150,9 +150,7 @@ def _likeliest(typed: str, wording: words.Words, reader_id: int | None) -> str |
 
 
 TEXT = "SELECT lower(title || ' ' || body) FROM feed_post post WHERE id = %(post)s AND {listed}"
-FOLDS_TO = """
-SELECT word FROM string_to_table(%(words)s, ' ') word WHERE ranking_fold(word) = %(folded)s LIMIT 1
-"""
+FOLD = "SELECT string_to_array(ranking_fold(%(lines)s), chr(10))"
 
 
 def _in_post(folded: str, post_id: int | None, source: str | None, reader_id: int | None) -> str:
@@ -161,9 +159,14 @@ def _in_post(folded: str, post_id: int | None, source: str | None, reader_id: in
     for (text,) in sql.prepared(TEXT.format(listed=visibility.listed(source)), parameters):
         if folded in text:
             return folded
-        spelt = {word for word in regex.findall(r"[\p{L}\p{M}]+", text) if not word.isascii()}
-        for (word,) in sql.rows(FOLDS_TO, {"words": " ".join(sorted(spelt)), "folded": folded}):
-            return word
+        spelt = [
+            word
+            for word in dict.fromkeys(regex.findall(r"[\p{L}\p{M}]+", text))
+            if not word.isascii() and len(unicodedata.normalize("NFKD", word)) <= 4 * len(folded)
+        ]
+        [(plain,)] = sql.prepared(FOLD, {"lines": "\n".join(spelt)})
+        if folded in plain:
+            return spelt[plain.index(folded)]
     return ""
 
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from engagement import visibility
 from engagement.storage import sql
 from ranking.models import Reindex
-from ranking.search import phrases, queries
+from ranking.search import people, phrases, queries
 
 # How many of the latest posts with every term are candidates.
 LATEST = 100
@@ -170,9 +170,25 @@ def with_most_terms(words: Words, reader_id: int | None) -> Found:
     return _latest(words, choices, LATEST_ALONE, reader_id)
 
 
-def passing_filters(words: Words, wanted: int, reader_id: int | None) -> Found:
+TAGGED = """
+SELECT post_id FROM feed_taggedpost WHERE tag = %(tag)s AND {listed}
+ORDER BY created_at DESC, post_id DESC LIMIT %(wanted)s
+"""
+
+
+def passing_filters(
+    query: queries.Query, words: Words, wanted: int, reader_id: int | None
+) -> list[int]:
     """The latest posts that the operators ask for, whatever their words."""
-    return _latest(words._replace(phrases=[]), [[]], wanted, reader_id)
+    if len(words.required) != 1 or words.excluded:
+        return _latest(words._replace(phrases=[]), [[]], wanted, reader_id).ids
+    # These indexes are in order, so they stop at enough. The word index reads every match.
+    if query.authors:
+        return people.latest_posts(query.authors, wanted)
+    tag = visibility.tag(query.tags[0], words.source)
+    parameters = {"tag": tag, "wanted": wanted, **bound(words.source, reader_id)}
+    rows = sql.rows(TAGGED.format(listed=listed(words.source)), parameters)
+    return [post_id for (post_id,) in rows]
 
 
 # Common terms are best found by reading back from the latest post. That walk has an end, since

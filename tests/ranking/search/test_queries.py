@@ -130,9 +130,9 @@ def test_a_common_author_is_found_by_the_walk_and_beyond_it(no_model, marta, mon
     monkeypatch.setattr(words, "common_terms", lambda: {f"@{marta.pk}": 0.9})
     hers = written(4, "Hers", author=marta)
     written(5, "Another's")
-    assert found("@marta") == hers[1:]
+    assert found("@marta") == found("@marta -word") == hers[1:]
     monkeypatch.setattr(words, "WALK", 6)
-    assert found("@marta") == hers[1:]
+    assert found("@marta -word") == hers[1:]
 
 
 def test_an_upgrade_indexes_stored_posts_again_and_says_what_waits(no_model, marta):
@@ -141,7 +141,7 @@ def test_an_upgrade_indexes_stored_posts_again_and_says_what_waits(no_model, mar
     Word.objects.all().delete()
     Reindex.objects.create(up_to=post[0])
     assert search.find("passport")[:4] == (post, None, False, True)
-    assert not search.find("@marta").complete
+    assert not search.find("@marta passport").complete
     tasks.embed()
-    assert found("@marta") == found("lodz") == found("pasport") == post
-    assert search.find("@marta").complete
+    assert found("@marta -word") == found("lodz") == found("pasport") == post
+    assert search.find("@marta passport").complete
