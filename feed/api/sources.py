@@ -5,11 +5,11 @@ from rest_framework.decorators import action
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 
-from feed.api import search, serializers, source_serializers
+from feed.api import search, serializers, source_serializers, stats
 from feed.api.authentication import HasKey, KeyAuthentication
 from feed.api.base import FastViewSet
 from feed.api.schema import operation
-from feed.api.source_serializers import IdQuery, ItemQuery, ReaderQuery, TopItemsQuery
+from feed.api.source_serializers import AnyItemQuery, IdQuery, ItemQuery, ReaderQuery, TopItemsQuery
 from feed.posts import lists
 from feed.sources import events, items, readers
 
@@ -114,6 +114,15 @@ class SourceViewSet(FastViewSet):
         reader_id, paging = self._reader_id(name), self._paging()
         page = lists.related(post_id, reader_id=reader_id, source=name, paging=paging)
         return self.respond(self.paginate(page.cards, page.order.next_cursor))
+
+    @operation(
+        "read_source_stats", stats.Report, parameters=[AnyItemQuery, stats.Query], errors=(403, 429)
+    )
+    @action(detail=False, url_name="source-stats")
+    def stats(self, request: Request, name: str) -> HttpResponse:
+        """Likes and views over time, of the whole source or of one item."""
+        item = self.validate(AnyItemQuery, request.query_params).get("item")
+        return stats.respond(self, source=name, post_id=self._post_id(name, item) if item else None)
 
     def _post_id(self, source: str, item: str) -> int:
         if post_id := items.find(source, [item]).get(item):

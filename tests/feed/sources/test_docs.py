@@ -8,6 +8,8 @@ import re
 import shlex
 import subprocess
 import sys
+from datetime import date
+from keyword import iskeyword
 from pathlib import Path
 from typing import get_args, get_origin, get_type_hints
 from urllib.parse import parse_qs, urlsplit
@@ -89,7 +91,8 @@ def test_with_a_client_that_is_generated_from_the_schema(live_server, tmp_path, 
         module = f"generated.api.{described['tags'][0].lower()}.{described['operationId']}"
         call = importlib.import_module(module).sync_detailed
         types = get_type_hints(call)
-        arguments = {name: typed(types[name], given) for name, given in parse_qs(url.query).items()}
+        query = {name + "_" * iskeyword(name): given for name, given in parse_qs(url.query).items()}
+        arguments = {name: typed(types[name], given) for name, given in query.items()}
         if body:
             arguments["body"] = types["body"].from_dict(body)
         options = {"token": variables["KEY"], "httpx_args": {"trust_env": False}}
@@ -106,7 +109,8 @@ def typed(annotation, values):
     if get_origin(annotation) is list:
         return values
     [value] = values
-    return next(iter(get_args(annotation)), annotation)(value)
+    kind = next(iter(get_args(annotation)), annotation)
+    return date.fromisoformat(value) if kind is date else kind(value)
 
 
 def test_generated_requests_with_a_key_meet_no_5xx_and_no_answer_off_the_schema(
