@@ -53,7 +53,7 @@ class KeyAuthentication(BaseAuthentication):
             return None
         if (source := keys.find(key)) is None:
             raise AuthenticationFailed("This is not a source's key, or it is revoked.")
-        if source != request.parser_context["kwargs"]["name"]:  # type: ignore[index]
+        if source != request.parser_context["kwargs"]["name"]:
             raise PermissionDenied(f"This key is for the source {source}, and for no other.")
         return AnonymousUser(), KeyGrant(source)
 
