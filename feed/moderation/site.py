@@ -33,6 +33,7 @@ MENU = [
 SUPERUSER_MENU = [
     ("Site", "site_site_changelist"),
     ("Invitations", "joining_invitation_changelist"),
+    ("Sources", "feed_source_changelist"),
     ("Tokens", "feed_apitoken_changelist"),
 ]
 

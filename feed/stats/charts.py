@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import NamedTuple
 
 from feed.stats.ranges import DAY, Range
@@ -48,7 +48,7 @@ def _bars(numbers: Sequence[float], top: int) -> str:
     )
 
 
-def day(moment: datetime) -> str:
+def day(moment: date) -> str:
     return moment.strftime("%-d %b %Y")
 
 

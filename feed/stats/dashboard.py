@@ -14,6 +14,7 @@ from feed.stats import charts, ranges, spreadsheets
 from feed.stats.models import SORTS
 from feed.stats.query import StatsQuery
 from feed.stats.reports import Query, Report
+from feed.stats.series import Series
 
 NAMES = {
     "likes": "Likes",
@@ -47,7 +48,7 @@ SOURCE_NAMES = SITE_NAMES | {
     "active_members": "Active readers a day",
 }
 UNCHARTED = ("member_views", "guest_views", "likes_per_100_views")
-PRESETS = {"2d": "2 days", "7d": "7 days", "30d": "30 days", "365d": "A year", "all": "All time"}
+PRESETS = {"2d": "2 days", "7d": "7 days", "30d": "30 days", "365d": "Year", "all": "All"}
 FIELDS = {"from": "From", "to": "To", "by": "By"}
 
 
@@ -90,6 +91,7 @@ def respond(
         "typed": asked if problems else {"by": query.get("by")},
         "presets": PRESETS,
         "preset": chosen.get("range"),
+        "custom": bool(problems or chosen.keys() - {"range"}),
         "units": ranges.UNITS,
         "sorts": [sort for sort in SORTS if sort in report.series.totals],
         "sort": query["sort"],
@@ -121,10 +123,13 @@ def _drawn(report: Report, names: Mapping[str, str]) -> dict[str, Any]:
     columns, labels = found.columns, charts.labels(span, found.starts)
     cells = {name: list(map(figure, numbers)) for name, numbers in columns.items()}
     rows = zip(labels, *cells.values(), strict=True)
-    summed = [name for name in (*SORTS, "followers") if name in found.totals]
+    summed = [name for name in (*SORTS, "followers", "signups") if found.all_time.get(name)]
     outside = {"Before it": found.before, "After it": found.after, "With no date": found.undated}
     outside = {title: part for title, part in outside.items() if any(map(part.get, summed))}
+    tiles = [name for name in names if name in found.totals and name not in UNCHARTED[:2]]
+    ends = " to ".join(map(charts.day, sorted({span.first, span.last})))
     return {
+        "covered": f"{ends} by {span.by}, in UTC",
         "summed": summed,
         "breakdown": outside and {"In this range": found.totals} | outside,
         "report": report,
@@ -132,13 +137,13 @@ def _drawn(report: Report, names: Mapping[str, str]) -> dict[str, Any]:
         "series": found,
         "names": names,
         "figure": figure,
-        "change": _change,
+        "notes": {name: _notes(found, name) for name in tiles},
         "day": charts.day,
         "labels": labels,
         "cells": cells,
         "axis": charts.axis(span, found.starts),
         "pointable": len(labels) <= charts.MOST_APART,
-        "tiles": [name for name in names if name in found.totals and name not in UNCHARTED[:2]],
+        "compared": _has_a_past(found),
         "charts": {
             name: charts.draw(numbers, columns["member_views"] if name == "views" else ())
             for name, numbers in columns.items()
@@ -158,6 +163,20 @@ def figure(number: float | None) -> str:
     if isinstance(number, float):
         return f"{number:,.{2 if number < 1 else 1}f}".rstrip("0").rstrip(".")
     return "\N{EN DASH}" if number is None else f"{number:,}"
+
+
+def _has_a_past(found: Series) -> bool:
+    return any(found.before.values())
+
+
+def _notes(found: Series, name: str) -> list[str]:
+    """What to say under a total: how it has changed, and what it leaves out for lack of a date."""
+    notes = [_change(found.totals[name], found.previous[name]) if _has_a_past(found) else ""]
+    if name != "likes_per_100_views":
+        notes.append(found.undated.get(name) and f"and {figure(found.undated[name])} with no date")
+    elif found.all_time[name] != found.totals[name]:
+        notes.append(f"{figure(found.all_time[name])} over all time")
+    return list(filter(None, notes))
 
 
 def _change(now: float | None, before: float | None) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from engagement.visibility import PostUnavailable
 from feed.models import Post
 from feed.stats import active, parts, ranges, series, tables, tally
 from feed.stats.query import PRESETS
@@ -24,10 +25,11 @@ OWN_ROWS_IN_A_FILE, TOP_ROWS_IN_A_FILE = 10_000, 100
 LATELY = 7 * DAY
 MOST_DAYS_BY_HOUR = 3
 
-OF_A_POST = ("likes", "views", "member_views", "guest_views", "replies")
+OF_A_REPLY = ("likes", "views", "member_views", "guest_views")
+OF_A_POST = (*OF_A_REPLY, "replies")
 OF_AN_AUTHOR = (*OF_A_POST, "posts", "followers")
 OF_THE_SITE = (*OF_AN_AUTHOR, "signups")
-OF_A_SOURCE = ("likes", "views", "member_views", "guest_views", "posts", "signups")
+OF_A_SOURCE = (*OF_A_REPLY, "posts", "signups")
 
 
 @dataclass
@@ -41,9 +43,11 @@ class Report:
 
 def for_post(post_id: int, query: Query) -> Report:
     """As current as its live count. By default the range is its life."""
-    born = Post.objects.values_list("created_at", flat=True).get(pk=post_id).date()
+    if not (post := Post.objects.filter(pk=post_id).values("created_at", "parent_id").first()):
+        raise PostUnavailable
+    figures = OF_A_REPLY if post["parent_id"] else OF_A_POST
     with parts.probing():
-        report = _report(series.of_post(post_id), query, OF_A_POST, born=born)
+        report = _report(series.of_post(post_id), query, figures, born=post["created_at"].date())
     _check_table(report, query)
     return report
 
@@ -107,9 +111,10 @@ def _days(origin: Origin, query: Query, born: date | None) -> tuple[date, date]:
         return today - (days - 1) * DAY, today
     life = [*series.life(origin), *([born] if born else [])] or [last]
     if born and not preset and "to" not in query and max(life) < today - LATELY:
-        last = max(life)
-    # A stray date centuries ago is left to `before`, so that the default range is never refused.
-    earliest = max(last - ranges.MAX_PERIODS * 28 * DAY, ranges.EARLIEST)
+        last = max(*life, ranges.EARLIEST)
+    # What does not fit is left to `before`, so that a range which nobody chose is not too long.
+    step = ranges.STEPS.get("month" if preset else query.get("by", ""), 28 * DAY)
+    earliest = max(last - (ranges.MAX_PERIODS - 24) * step, ranges.EARLIEST)
     return min(max(min(life), earliest), last), last
 
 

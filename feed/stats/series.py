@@ -75,7 +75,7 @@ def of_subject(key: str) -> Origin:
 ROWS = f"({{}}) parts (hour, {', '.join(FIGURES)})"
 LIFE = f"""
 SELECT min(day), max(day) FROM (
-    SELECT engagement_day(hour) AS day FROM {ROWS} WHERE hour IS NOT NULL
+    SELECT engagement_day(hour) AS day FROM {ROWS} WHERE isfinite(hour)
     GROUP BY 1 HAVING {" OR ".join(f"sum({name}) <> 0" for name in FIGURES)}
 ) days
 """

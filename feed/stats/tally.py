@@ -12,7 +12,7 @@ from typing import Any
 
 from engagement.storage import batches, sql
 from feed.stats import parts
-from feed.stats.models import Change, StalePost, Subject, Sum
+from feed.stats.models import Subject, Sum
 
 LOCK = "statistics"
 # A subject is large from this size, in dated likes, views and replies.
@@ -21,6 +21,7 @@ LARGE = 10_000
 POST_SIZE = 20
 POSTS_AT_ONCE = 1_000
 SUBJECTS_AT_ONCE = 200
+BEHIND = 10_000
 
 FIGURES = ("likes", "views", "member_views", "replies", "posts", "followers", "signups")
 # `written` counts a post or a reply itself, at the hour that it was written.
@@ -171,9 +172,9 @@ WITH wanted AS (SELECT unnest(%(keys)s::varchar[]) AS key), dropped AS (
     SELECT key, engagement_hour(created_at), 0, 0, 0, 0, 0, count(*), 0, 0 FROM follows
     WHERE (SELECT is_active FROM feed_user WHERE id = follower_id) GROUP BY 1, 2
     UNION ALL
-    SELECT key, engagement_hour(created_at), 0, 0, 0, 0, 0, 0, count(*), 0
-    FROM feed_user, stats_joined(is_active, unlisted, source_id, external_id) key
-    WHERE EXISTS (SELECT FROM wanted WHERE wanted.key ^@ 'site/') AND key IN (TABLE wanted)
+    SELECT subject, hour, 0, 0, 0, 0, 0, 0, count(*), 0
+    FROM feed_user, stats_signup(is_active, unlisted, source_id, external_id, created_at)
+    WHERE EXISTS (SELECT FROM wanted WHERE key ^@ 'site/') AND subject IN (TABLE wanted)
     GROUP BY 1, 2
 ), {ADD}
 """
@@ -182,7 +183,7 @@ WITH wanted AS (SELECT unnest(%(keys)s::varchar[]) AS key), dropped AS (
 def refresh(seconds: float = 2) -> None:
     """Work through the queues until they are empty, or for about this long."""
     deadline = time.monotonic() + seconds
-    while is_behind(by=0) and time.monotonic() < deadline and step():
+    while _waiting(more_than=0) and time.monotonic() < deadline and step():
         pass
 
 
@@ -197,9 +198,19 @@ def step() -> bool:
     return True
 
 
-def is_behind(by: int = POSTS_AT_ONCE) -> bool:
-    """Whether more than this many posts or changes wait, as after an import or an upgrade."""
-    return any(queue.objects.order_by("pk")[by:].exists() for queue in (StalePost, Change))
+def is_behind() -> bool:
+    """Whether more waits than a busy site queues between two turns, as after an import."""
+    return _waiting(more_than=BEHIND)
+
+
+WAITING = """
+SELECT EXISTS (SELECT FROM stats_stalepost ORDER BY id OFFSET %(rows)s)
+    OR EXISTS (SELECT FROM stats_change ORDER BY id OFFSET %(rows)s)
+"""
+
+
+def _waiting(*, more_than: int) -> bool:
+    return sql.prepared(WAITING, {"rows": more_than})[0][0]
 
 
 def recount_stale() -> None:

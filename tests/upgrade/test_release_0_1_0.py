@@ -147,6 +147,15 @@ def test_suspensions_and_their_undoing_are_carried_through(site):
     assert {like["username"] for like in parked} == {"spammer", "troll"}
 
 
+def test_statistics_fill_themselves(site):
+    def all_time():
+        found = get(site, "/api/v1/me/stats/", token=TOKENS["ada"]).json()["all_time"]
+        return [found[name] for name in ("likes", "views", "posts")]
+
+    wait_for(lambda: all_time() == [4, 3, 2], what="Ada's two posts to be counted")
+    assert {follow["created_at"] for follow in rows(site.database, "feed_follow")} == {None}
+
+
 def test_tokens_open_what_they_opened(site):
     assert titles(get(site, "/api/v1/liked/", token=TOKENS["ada"])) == {"Sourdough"}
     assert titles(get(site, "/api/v1/following/", token=TOKENS["ada"])) == {"Disputed", "Popular"}

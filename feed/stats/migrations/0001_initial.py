@@ -236,6 +236,6 @@ class Migration(migrations.Migration):
         ),
         migrations.RunSQL(
             [Path(__file__).with_name("queues.sql").read_text()],
-            "DROP FUNCTION stats_queue_folded, stats_queue_repaired, stats_queue_posts, stats_queue_post, stats_queue_follows, stats_queue_follower, stats_queue_accounts, stats_queue_account, stats_joined CASCADE",
+            "DROP FUNCTION stats_queue_folded, stats_queue_repaired, stats_queue_posts, stats_queue_post, stats_queue_follows, stats_queue_follower, stats_queue_accounts, stats_queue_account, stats_signup CASCADE",
         ),
     ]

@@ -1,13 +1,14 @@
 -- These triggers only append to queues, and none is on the path of a like or a view.
 
 -- Likes and views follow the fold. A like and an unlike stay apart even where they cancel out,
--- since they may change who was active.
+-- since they may change who was active. They are sorted so that an import rewrites each post once.
 CREATE FUNCTION stats_queue_folded() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO stats_change (post_id, hour, likes, views, member_views)
     SELECT post_id, coalesce(hour, engagement_midnight(summed_day)),
            sum(likes), sum(views), sum(signed_in_views)
-    FROM folded WHERE (likes, views, signed_in_views) <> (0, 0, 0) GROUP BY 1, 2, likes < 0;
+    FROM folded WHERE (likes, views, signed_in_views) <> (0, 0, 0) GROUP BY 1, 2, likes < 0
+    ORDER BY 1;
     RETURN NULL;
 END $$;
 
@@ -88,21 +89,23 @@ CREATE TRIGGER stats_changed_follower AFTER UPDATE ON feed_user FOR EACH ROW
 CREATE TRIGGER stats_removed_follower BEFORE DELETE ON feed_user FOR EACH ROW
     WHEN (OLD.is_active) EXECUTE FUNCTION stats_queue_follower();
 
--- Sign-ups. This is the subject that an account counts for, or null if it is inactive, or only
--- holds a source's items.
-CREATE FUNCTION stats_joined(active boolean, unlisted boolean, source text, external_id text)
-RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE
-    WHEN active AND NOT unlisted THEN 'site/'
-    WHEN active AND external_id IS NOT NULL THEN 'site/' || source
-END;
+-- Sign-ups. An account has a row here unless it is inactive, or only holds a source's items. An
+-- imported one has no date: it did not sign up here, and may bear the time of its import.
+CREATE FUNCTION stats_signup(
+    active boolean, unlisted boolean, source text, external_id text, created_at timestamptz
+) RETURNS TABLE (subject text, hour timestamptz) LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 1
+AS $$
+    SELECT 'site/' || CASE WHEN unlisted THEN source ELSE '' END,
+           CASE WHEN unlisted OR source IS NULL THEN engagement_hour(created_at) END
+    WHERE active AND (NOT unlisted OR external_id IS NOT NULL)
+$$;
 
 CREATE FUNCTION stats_queue_accounts() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO stats_change (subject, hour, signups)
-    SELECT subject, engagement_hour(created_at), TG_ARGV[0]::int * count(*)
-    FROM feed_user, stats_joined(is_active, unlisted, source_id, external_id) subject
-    WHERE subject IS NOT NULL GROUP BY 1, 2;
+    SELECT subject, hour, TG_ARGV[0]::int * count(*)
+    FROM feed_user, stats_signup(is_active, unlisted, source_id, external_id, created_at)
+    GROUP BY 1, 2;
     RETURN NULL;
 END $$;
 
@@ -114,17 +117,15 @@ CREATE TRIGGER stats_delete AFTER DELETE ON feed_user
 CREATE FUNCTION stats_queue_account() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO stats_change (subject, hour, signups)
-    SELECT subject, engagement_hour(created_at), signups FROM (VALUES
-        (stats_joined(OLD.is_active, OLD.unlisted, OLD.source_id, OLD.external_id), OLD.created_at, -1),
-        (stats_joined(NEW.is_active, NEW.unlisted, NEW.source_id, NEW.external_id), NEW.created_at, 1)
-    ) change (subject, created_at, signups) WHERE subject IS NOT NULL;
+    SELECT subject, hour, sign
+    FROM (SELECT OLD.*, -1 sign UNION ALL SELECT NEW.*, 1) versions,
+         stats_signup(is_active, unlisted, source_id, external_id, created_at);
     RETURN NULL;
 END $$;
 
 CREATE TRIGGER stats_update AFTER UPDATE ON feed_user FOR EACH ROW
-    WHEN ((stats_joined(OLD.is_active, OLD.unlisted, OLD.source_id, OLD.external_id), OLD.created_at)
-        IS DISTINCT FROM
-          (stats_joined(NEW.is_active, NEW.unlisted, NEW.source_id, NEW.external_id), NEW.created_at))
+    WHEN ((OLD.is_active, OLD.unlisted, OLD.source_id, OLD.external_id, OLD.created_at) IS DISTINCT FROM
+          (NEW.is_active, NEW.unlisted, NEW.source_id, NEW.external_id, NEW.created_at))
     EXECUTE FUNCTION stats_queue_account();
 
 -- What the site holds already. The worker goes through it in the background.
@@ -136,9 +137,8 @@ FROM feed_follow follow JOIN feed_user ON id = follower_id,
      unnest(ARRAY['site/', 'author/' || followed_id]) subject
 WHERE is_active GROUP BY 1, 2;
 INSERT INTO stats_change (subject, hour, signups)
-SELECT subject, engagement_hour(created_at), count(*)
-FROM feed_user, stats_joined(is_active, unlisted, source_id, external_id) subject
-WHERE subject IS NOT NULL GROUP BY 1, 2;
+SELECT subject, hour, count(*)
+FROM feed_user, stats_signup(is_active, unlisted, source_id, external_id, created_at) GROUP BY 1, 2;
 
 ALTER TABLE stats_change SET (autovacuum_vacuum_scale_factor = 0);
 ALTER TABLE stats_stalepost SET (autovacuum_vacuum_scale_factor = 0);

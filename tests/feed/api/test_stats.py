@@ -108,6 +108,14 @@ def test_a_bad_range_is_refused_with_its_reason(member, asked, field, words):
     assert words in error(member.get("me/stats/", asked), 400)["fields"][field][0]
 
 
+@pytest.mark.parametrize("by", ["day", "week", "month"])
+def test_a_stray_ancient_date_leaves_the_default_range_usable(author, post, by):
+    Post.objects.update(created_at=LONG_AGO.replace(year=1))
+    assert author.read(f"posts/{post.pk}/stats/", by=by)["from"] == "1000-01-01"
+    factories.likes(post, 1)
+    assert author.read(f"posts/{post.pk}/stats/", by=by)["totals"]["likes"] == 1
+
+
 @pytest.mark.parametrize("day", ["1000-01-01", "8999-12-31"])
 @pytest.mark.parametrize("by", ["hour", "week", "month"])
 def test_the_remotest_days_are_merely_empty(staff, day, by):

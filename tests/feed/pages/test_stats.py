@@ -29,7 +29,9 @@ def test_what_has_no_date_or_name_is_named(member, user):
     post = factories.post(user)
     CarriedLikes.objects.create(post=post, likes=1200)
     CarriedViews.objects.create(post=post, views=9000)
-    assert "With no date1,2009,000" in Document(member.get(f"/posts/{post.pk}/stats/")).text
+    text = Document(member.get(f"/posts/{post.pk}/stats/")).text
+    for words in ("With no date1,2009,000", "and 9,000 with no date", "13.3 over all time"):
+        assert words in text
     likers = member.get(f"/posts/{post.pk}/likes/").text
     assert "1,200 likes came from an import without names" in likers
     assert "Nobody yet" not in likers

@@ -13,7 +13,7 @@ from engagement.models import CarriedLikes, CarriedViews, Like, ReconcileRun, To
 from engagement.reconcile import runs
 from engagement.storage import batches, sql
 from feed import deletion
-from feed.models import Follow, Post, Reply, User
+from feed.models import Follow, Post, Reply, Source, User
 from feed.moderation import suspension
 from feed.posts import posts
 from feed.stats import active, reports, tally
@@ -34,6 +34,7 @@ class Site:
         self.random, self.settings = random.Random(seed), settings
         self.today = timezone.now().date()
         self.views = []  # Kept here, since a roll-up deletes the rows.
+        self.forum = Source.objects.create(name="forum")
         for _ in range(6):
             self.join()
         factories.readers(3)
@@ -57,7 +58,8 @@ class Site:
         return self.random.sample(TAGS, self.random.randrange(3))
 
     def join(self):
-        factories.users(1, created_at=self.moment())
+        source = self.random.choice([None, None, self.forum])
+        factories.users(1, created_at=self.moment(), source=source)
 
     def write(self):
         fields = {"created_at": self.moment(), "tags": self.tags()}
@@ -220,8 +222,8 @@ def check_table(rows, key, asked, span, events, *, limit):
 def check_site(site, source, asked, events):
     own = [each for each in events if each[0].source_id == source]
     people = [
-        ("signups", user.created_at, 1)
-        for user in User.objects.filter(is_active=True, source=source)
+        ("signups", None if user.source == site.forum else user.created_at, 1)
+        for user in User.objects.filter(is_active=True, unlisted=bool(source))
         if not source or user.external_id
     ]
     if not source:
