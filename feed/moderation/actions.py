@@ -318,7 +318,7 @@ _ALL = [
         button="Not a ring",
         question="Clear {} of suspicion",
         done="Cleared {} of suspicion.",
-        effect="Their likes and views count towards trending again, and they are left out of the"
+        effect="Their likes and views count as usual in trending, and they are left out of the"
         f" search for rings for up to {rings.KEPT_FOR.days} days.",
         applies_to=_in_ring(cleared=False),
         change=lambda ids, _: rings.set_cleared(ids, True),
@@ -332,7 +332,7 @@ _ALL = [
         button="List again",
         question="List {} as a ring again",
         done="Listed {} as a ring again.",
-        effect="Their likes and views stop counting towards trending.",
+        effect="Their likes and views stop helping their posts to trend.",
         applies_to=_in_ring(cleared=True),
         change=lambda ids, _: rings.set_cleared(ids, False),
         undone_by=Kind.CLEAR_RING,

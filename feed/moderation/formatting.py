@@ -10,6 +10,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
+from engagement import days
 from feed.images.models import Image
 from feed.models import Post, User
 from feed.moderation import bursts
@@ -39,6 +40,8 @@ def wrong_hour(hour: Mapping[str, Any]) -> str:
         if hour[name]
     ]
     start = datetime.fromisoformat(hour["hour"]).astimezone(UTC)
+    if start.hour == 0 and start < days.hours_since():
+        return f"The day {start:%Y-%m-%d}: {', '.join(faults)}"
     return f"The hour from {start:%Y-%m-%d %H:%M} UTC: {', '.join(faults)}"
 
 

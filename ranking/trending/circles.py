@@ -12,6 +12,9 @@ from typing import NamedTuple
 
 # A group gives at least this share of the likes of each of its authors.
 INSIDE = 0.6
+# This many established outsiders clear an author, however many new accounts like it too. It takes
+# more if the author gives likes in the group.
+AUDIENCE_OF_OTHER, AUDIENCE_OF_MEMBER = 2, 10
 # Three accounts that like each other are too few to matter.
 MIN_MEMBERS = 4
 # The rest of the site must have this many likers, or the group may be all that there is of it.
@@ -42,7 +45,7 @@ def find(
 ) -> Iterator[Circle]:
     """The closed groups among these likes. `days` has the age of each liker's account.
 
-    The `innocent` are in no group. The `new` can be members, but prove nothing as outsiders.
+    The `innocent` are in no group. The `new` are those that cost nothing to make.
     """
     graph = _Graph(likes, new)
     weights = {pk: 1 + int(min(days[pk], FULL_WEIGHT_DAYS)) for pk in graph.given}
@@ -90,11 +93,17 @@ class _Graph:
             unsure = (unsure | {pk for author in opened for pk in self.received[author]}) & likers
             left = {pk for pk in unsure if not self._serves(pk, authors)}
             likers -= left
-            unsure = {author for pk in left for author in self.given[pk]}
+            unsure = left | {author for pk in left for author in self.given[pk]}
         return likers, authors
 
     def _depends(self, author: int, likers: Accounts) -> bool:
-        return _mostly(self.received[author], likers, 2, ignoring=self.new)
+        """New accounts can neither pass for a group's outside audience, nor drown a real one."""
+        likes = self.received[author]
+        proven = Counter({pk: count for pk, count in likes.items() if pk not in self.new})
+        enough = AUDIENCE_OF_MEMBER if author in likers else AUDIENCE_OF_OTHER
+        return _mostly(proven, likers, 2) or (
+            len(proven.keys() - likers) < enough and _mostly(likes, likers, 2)
+        )
 
     def _serves(self, liker: int, authors: Accounts) -> bool:
         if liker in authors:
@@ -121,12 +130,9 @@ class _Graph:
         return {pk for pk in likers if liked[pk] * 2 >= usual}
 
 
-def _mostly(
-    likes: Counter[int], group: Accounts, at_least: int, ignoring: Collection[int] = ()
-) -> bool:
+def _mostly(likes: Counter[int], group: Accounts, at_least: int) -> bool:
     inside = [count for pk, count in likes.items() if pk in group]
-    outside = sum(count for pk, count in likes.items() if pk not in group and pk not in ignoring)
-    return len(inside) >= at_least and sum(inside) >= INSIDE * (sum(inside) + outside)
+    return len(inside) >= at_least and sum(inside) >= INSIDE * likes.total()
 
 
 def _strongly_connected(edges: Mapping[int, Accounts]) -> list[Accounts]:

@@ -6,7 +6,7 @@ that cost nothing to make. They count as far as proven ones match them, and in f
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -30,21 +30,21 @@ class Counted(NamedTuple):
 
 
 class _Points(NamedTuple):
-    count: float
+    number: int
     proven: float
     unproven: float
 
 
 class _Sample:
-    """Likes or views by post. `worths` has each account for which they are worth less than 1."""
+    """Likes or views by post. `worth` gives the share of its points that one keeps."""
 
     def __init__(
         self,
         rows: list[Support],
         is_unproven: Callable[[Support], bool],
-        worths: Mapping[int, float],
+        worth: Callable[[Support], float] = lambda _: 1,
     ) -> None:
-        self.is_unproven, self.worths, self.weight = is_unproven, worths, weights.trending()
+        self.is_unproven, self.worth, self.weight = is_unproven, worth, weights.trending()
         self.by_post = defaultdict(list)
         for row in rows:
             self.by_post[row.post_id].append(row)
@@ -57,7 +57,7 @@ class _Sample:
         other_count = max(count - sum(map(bool, decays)), 0) / (len(rows) or 1)
         left, proven, unproven = float(count), points, 0.0
         for row, decay in zip(rows, decays, strict=True):
-            share = self.worths.get(row.user_id, 1)
+            share = self.worth(row)
             if decay:
                 share *= self._decay(row.first_age) / decay
             stands_for = each * decay + other_points
@@ -89,13 +89,22 @@ def of_community(posts: Sequence[Score], now: datetime) -> list[Counted]:
     new = {pk for pk, account in accounts.items() if account.is_new(new_days)}
     circles = rings.search(authors, likes, accounts, new_days=new_days, now=now)
     in_rings = set(rings.members().values_list("user_id", flat=True))
+    doubted = new | in_rings
     circle_of = {author: circle.members for circle in circles for author in circle.authors}
 
     def is_unproven(row: Support) -> bool:
-        return row.user_id in new or row.user_id in circle_of.get(authors[row.post_id], ())
+        return row.user_id in doubted or row.user_id in circle_of.get(authors[row.post_id], ())
 
-    liked = _Sample(likes, is_unproven, _worths(likes, accounts, in_rings))
-    seen = _Sample(views, is_unproven, _worths(views, accounts, in_rings))
+    def sample(rows: list[Support]) -> _Sample:
+        shares = _shares(rows)
+
+        def worth(row: Support) -> float:
+            among_rings = row.user_id in in_rings and authors[row.post_id] in in_rings
+            return 0 if among_rings else shares.get(row.user_id, 1)
+
+        return _Sample(rows, is_unproven, worth)
+
+    liked, seen = sample(likes), sample(views)
     counted = [_count(post, liked, seen) for post in posts]
     hopeful = (each for each in counted if each.qualifies)
     lifted = heapq.nlargest(int(weight.unproven_places), hopeful, lambda e: e.in_full - e.score)
@@ -107,23 +116,17 @@ def of_source(posts: Sequence[Score], now: datetime) -> list[Counted]:
     likes = samples.likes([post.post_id for post in posts if post.likes], now)
     accounts = samples.accounts({like.user_id for like in likes}, now)
     guests = {pk for pk, account in accounts.items() if account.guest}
-    liked = _Sample(likes, lambda like: like.user_id in guests, {})
-    seen = _Sample([], lambda _: False, {})
+    liked = _Sample(likes, lambda like: like.user_id in guests)
+    seen = _Sample([], lambda _: False)
     return [_count(post, liked, seen, allowance=weights.trending().guest_ceiling) for post in posts]
 
 
-def _worths(
-    rows: list[Support], accounts: Collection[int], in_rings: Collection[int]
-) -> dict[int, float]:
+def _shares(rows: list[Support]) -> dict[int, float]:
     """An account that backs many posts shares a fixed amount among them."""
     weight = weights.trending()
     backed = {(row.user_id, row.post_id) for row in rows if row.age < weight.window_hours}
-    worths = {
-        pk: weight.per_account / posts
-        for pk, posts in Counter(pk for pk, _ in backed).items()
-        if posts > weight.per_account and pk in accounts
-    }
-    return worths | dict.fromkeys(in_rings, 0)
+    posts = Counter(pk for pk, _ in backed if pk)
+    return {pk: min(weight.per_account / count, 1) for pk, count in posts.items()}
 
 
 def _count(post: Score, liked: _Sample, seen: _Sample, allowance: float = 0) -> Counted:
@@ -139,7 +142,7 @@ def _count(post: Score, liked: _Sample, seen: _Sample, allowance: float = 0) -> 
     scale = post.score / whole if whole > 0 else 0
     return Counted(
         post,
-        qualifies=likes.count >= weight.min_likers or views.count >= weight.min_viewers,
+        qualifies=likes.number >= weight.min_likers or views.number >= weight.min_viewers,
         # Rounded, so that what subtraction leaves of nothing decides no order.
         score=round((proven + min(unproven, max(proven, allowance))) * scale, 9),
         in_full=round((proven + unproven) * scale, 9),

@@ -1,4 +1,4 @@
-"""Rings: closed groups that are large enough to list for moderators, and to leave out of scores."""
+"""Rings: closed groups that are large enough to list for moderators, and to discount."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ KEPT_FOR = timedelta(days=14)
 
 
 def members() -> QuerySet[RingMember]:
-    """The accounts whose likes and views count for nothing. Suspending some frees no other."""
+    """The accounts that are listed. Suspending some of a ring frees no other."""
     return RingMember.objects.filter(cleared=False, user__is_active=True)
 
 

@@ -16,7 +16,7 @@ class Support(NamedTuple):
     """A like or a signed-in view. Its ages are in hours, from the start of its clock hour."""
 
     post_id: int
-    user_id: int  # 0 for a viewer who has no account.
+    user_id: int  # 0 for an imported view.
     age: float
     first_age: float  # Greater than `age` for a like that was taken back and given again.
 
@@ -47,15 +47,20 @@ FROM unnest(%(posts)s::bigint[]) post (id), LATERAL (
     ({END} post_id, id LIMIT %(rows)s / 2) UNION ({END} post_id DESC, id DESC LIMIT %(rows)s / 2)
 ) liked
 """
-# Accounts' keys are random, and nearly all sort above the hashed keys of signed-out readers.
+# Accounts' keys are random, and nearly all sort above the hashed keys of other viewers. One with
+# no active account is left out, as it is from the score. A hashed key has the version 8.
 VIEWS = f"""
-SELECT post.id, coalesce((SELECT id FROM feed_user WHERE viewer_key = viewer LIMIT 1), 0), age, age
+SELECT post.id, user_id, age, age
 FROM unnest(%(posts)s::bigint[]) post (id), generate_series(0, %(days)s - 1) earlier, LATERAL (
-    SELECT viewer, signed_in, {_age("created_at")} AS age FROM engagement_view
-    WHERE post_id = post.id AND day = %(today)s - earlier
+    SELECT {_age("created_at")} AS age, CASE
+        WHEN NOT signed_in THEN NULL
+        WHEN substr(viewer::text, 15, 1) = '8' THEN 0
+        ELSE (SELECT id FROM feed_user WHERE viewer_key = viewer AND is_active LIMIT 1)
+    END AS user_id
+    FROM engagement_view WHERE post_id = post.id AND day = %(today)s - earlier
     ORDER BY viewer DESC LIMIT %(rows)s / %(days)s + 1
 ) seen
-WHERE signed_in
+WHERE user_id IS NOT NULL
 """
 ACCOUNTS = """
 SELECT id,

@@ -16,6 +16,7 @@ from tests.bench import (
     memory,
     popularity,
     report,
+    rings,
     search_speed,
     sources,
     storage,
@@ -54,6 +55,7 @@ PARTS = [
     "floods",
     "import",
     "dump",
+    "rings",
     "memory",
     "storage",
 ]
@@ -99,6 +101,8 @@ def results(options, folder):
         yield importing.table()
     if chosen(["dump"]) and options.dump:
         yield importing.dump_table(options.dump)
+    if chosen(["rings"]):
+        yield rings.table()
     if chosen(["memory"]):
         yield memory.measure()
     if chosen(["storage"]):

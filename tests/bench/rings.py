@@ -8,6 +8,8 @@ It runs in process, on a Postgres and a Redis of its own. The files are in the i
 import argparse
 import csv
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -59,6 +61,11 @@ PLANS = {
     "10 old accounts that did the same 8 days ago, unseen": OLD | {"rehearsed": True},
     "7 old accounts that did the same 8 days ago": OLD | {"accounts": 7, "rehearsed": True},
 }
+
+
+def table():
+    """In a process of its own, since it sets Django up."""
+    return subprocess.check_output([sys.executable, "-m", "tests.bench.rings"], text=True)
 
 
 def main():

@@ -17,8 +17,9 @@ from feed.accounts import tokens
 from feed.models import ApiToken, Post, User
 from feed.moderation import reports, tasks
 from feed.posts import posts
+from ranking.models import Ring
 from ranking.trending import trending
-from tests import factories, pictures
+from tests import factories, pictures, rings
 from tests.feed.moderation import staff
 
 # To preload, axe copies stylesheets into the page, which the policy rightly blocks.
@@ -210,6 +211,9 @@ def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
     superuser = factories.user("administrator", is_staff=True, is_superuser=True)
     tokens.issue(user_id=superuser.pk, service=True)
     desk = staff.signed_in(superuser)
+    rings.community()
+    rings.Plan(accounts=12).run()
+    trending.recompute()
     for kind in ("bar", "dismiss", "reconcile", "lock"):
         reports.file(reporter_id=factories.user().pk, post_id=boosted.pk, reason="Spam")
         HourlyTotal.objects.filter(post_id=boosted.pk, views__gt=0).update(views=40)
@@ -221,6 +225,7 @@ def test_every_page_is_accessible_fits_the_screen_and_obeys_the_policy(
         "queue": "moderation/case/",
         "reports": "moderation/report/",
         "suspicious": "moderation/burst/",
+        "ring": f"decide/suspend/?ring={Ring.objects.get().pk}",
         "log": "moderation/entry/",
         "posts": "feed/post/",
         "post": f"feed/post/{boosted.pk}/change/",

@@ -154,7 +154,7 @@ def _largest_rings() -> list[Ring]:
         .values("ring")
         .annotate(size=Count("*"), first_joined=Min(joined), last_joined=Max(joined))
     )
-    largest = {row.pop("ring"): row for row in totals.order_by("-size", "ring")[:RINGS_SHOWN]}
+    largest = {row["ring"]: row for row in totals.order_by("-size", "ring")[:RINGS_SHOWN]}
     found = Ring.objects.in_bulk(largest)
     for pk, ring in found.items():
         members = rings.members().filter(ring=pk).select_related("user").order_by("user_id")

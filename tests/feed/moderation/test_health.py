@@ -6,7 +6,7 @@ from django.utils import timezone
 from engagement import counts
 from engagement import tasks as counting
 from engagement.models import CarriedLikes, CarriedViews, Heartbeat, HourlyTotal, Total
-from feed.moderation import recounts, tasks
+from feed.moderation import formatting, recounts, tasks
 from ranking.trending import trending
 from tests import factories
 from tests.feed.moderation.staff import decide, page_of
@@ -124,6 +124,12 @@ def test_moderation_works_without_redis(desk, post, redis_down):
 
     assert "Redis is not answering" in desk.get(HEALTH).text
     assert page_of(desk, post).context["counts"].live.likes == 0
+
+
+def test_a_fault_in_a_merged_day_is_named_by_its_day(db):
+    counting.compact()
+    fault = {"hour": "2024-05-06T00:00:00+00:00", "likes": 2, "views": 0, "signed_in_views": 0}
+    assert formatting.wrong_hour(fault) == "The day 2024-05-06: 2 likes too few"
 
 
 def test_carried_likes_and_summed_views_are_no_drift(desk, post, settings):

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from engagement.models import Like
+from feed import deletion
 from feed.models import Post, User
 from ranking.models import Discount, Ring
 from ranking.trending import rings, samples, trending
@@ -78,6 +79,23 @@ def test_a_post_that_brings_in_new_members_leads_whatever_a_ring_does(honest, po
     assert not listed() & {fan.pk for fan in fans}
 
 
+def test_new_members_who_go_on_to_like_the_same_few_posts_are_no_ring(honest, post):
+    fans = factories.likes(post, 100)
+    Like.objects.bulk_create(
+        Like(user=fan, post_id=pk) for fan in fans for pk in sorted(honest)[:3]
+    )
+
+    assert post.pk in top(4)
+    assert not listed()
+
+
+def test_a_post_trends_even_if_those_whom_it_brought_in_look_like_a_ring(honest, post):
+    members, _ = Plan(accounts=20, likes=6).run()
+    Like.objects.bulk_create(Like(user=member, post=post) for member in members)
+
+    assert top()[0] == post.pk
+
+
 def test_new_members_count_in_full_where_as_many_old_ones_agree(honest):
     for post in (factories.post() for _ in range(4)):
         factories.likes(post, 5)
@@ -142,6 +160,14 @@ def test_a_ring_larger_than_the_sample_gains_nothing(honest, monkeypatch):
     Plan(accounts=40).run()
 
     assert len(honest.intersection(top())) >= 18
+
+
+def test_deleted_accounts_views_do_not_vouch_for_new_ones(honest, monkeypatch):
+    monkeypatch.setattr(samples, "ROWS_PER_POST", 90)
+    members, posts = Plan(accounts=200, authors=3, likes=0, views=True).run()
+    deletion.close_accounts([member.pk for member in members[100:]])
+
+    assert len(posts.intersection(top())) == 2
 
 
 def test_an_account_shares_ten_likes_among_all_that_it_likes(honest):
