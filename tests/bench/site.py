@@ -70,6 +70,7 @@ FROM (SELECT now() - interval '1 day' * random() FROM generate_series(1, {size})
 PENDING = """
 SELECT EXISTS (TABLE engagement_ledger) OR EXISTS (TABLE notifications_recheck)
     OR EXISTS (TABLE ranking_stalestanding) OR EXISTS (TABLE ranking_reindex)
+    OR EXISTS (TABLE stats_stalepost) OR EXISTS (TABLE stats_change)
     OR (SELECT max(id) FROM engagement_like)
        > (SELECT coalesce(max(after), 0) FROM notifications_likerange)
 """
