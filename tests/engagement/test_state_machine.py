@@ -15,6 +15,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -35,6 +36,7 @@ from tests.engagement import steps
 people, places, picks = st.integers(0, 3), st.integers(0, 1), st.integers(0, 99)
 # In hours. They share days, lie on both sides of each limit, and fill two rows of days.
 ages = st.sampled_from([30, 75, 76, 250, 251, 260, 500, 501, 1000, 30_000])
+batches = st.sampled_from([1000, 3, 1])
 
 
 @dataclass
@@ -98,6 +100,17 @@ class Site(RuleBasedStateMachine):
         if changed:
             self.liked_at.pop(pair, None)
         return changed
+
+    @initialize(
+        liked=st.lists(st.tuples(people, places, ages), min_size=2, max_size=6),
+        seen=st.lists(st.tuples(places, ages, st.booleans()), min_size=4, max_size=10),
+    )
+    def begin_with_a_past(self, liked, seen):
+        for like in liked:
+            self.like_in_the_past(*like)
+        for place, age, signed_in in seen:
+            self.view_in_the_past(place, age, 2, signed_in)
+        self.refresh()
 
     @rule(person=people, place=places, liked=st.booleans())
     def click(self, person, place, liked):
@@ -164,23 +177,16 @@ class Site(RuleBasedStateMachine):
         self.carried[self.ids[place]] = total
         self.untold.add(self.ids[place])
 
-    @rule(
-        hour_days=st.sampled_from([15, 8]),
-        view_days=st.sampled_from([None, 30, 10, 2]),
-        batch=st.sampled_from([1, 1000]),
-        roll_up=st.booleans(),
-    )
-    def compact_one_batch(self, hour_days, view_days, batch, roll_up):
-        counts.refresh()
-        self.untold.clear()
-        with (
-            override_settings(KEEP_HOUR_DAYS=hour_days, KEEP_VIEW_DAYS=view_days),
-            mock.patch.object(days, "ROWS", batch),
-            mock.patch.object(rollup, "ROWS", batch),
-        ):
+    @rule(hour_days=st.sampled_from([15, 8]), batch=batches)
+    def merge_one_batch(self, hour_days, batch):
+        with override_settings(KEEP_HOUR_DAYS=hour_days), mock.patch.object(days, "ROWS", batch):
             days.merge(seconds=0)
-            if roll_up:
-                rollup.run(seconds=0)
+
+    @rule(view_days=st.sampled_from([2, 10, 30]), merged=batches, batch=batches)
+    def roll_up_one_batch(self, view_days, merged, batch):
+        with override_settings(KEEP_VIEW_DAYS=view_days), mock.patch.object(rollup, "ROWS", batch):
+            self.merge_one_batch(8, merged)
+            rollup.run(seconds=0)
 
     @rule(person=people, pick=picks)
     def reply(self, person, pick):
