@@ -4,6 +4,7 @@ Such an author gets a stand-in: an account under the author's id, which a later 
 """
 
 from feed.importer import identities, plans, statuses, threads, values
+from feed.importer.folders import Folder
 from feed.importer.plans import Planner
 
 # The start of a stand-in's unusable password. Once its owner sets one, it is no stand-in.
@@ -17,32 +18,48 @@ KNOWN = f"""(
     SELECT external_id FROM importer_restriction WHERE (source_id, kind) = (%(source)s, 'user')
 ) known (key)"""
 UNKNOWN = f"SELECT author FROM staged_posts WHERE author <> '' EXCEPT SELECT key FROM {KNOWN}"
-# A file may write "nobody" as NULL, show the id 1002 as 1,002, or give a username for an id.
+# A file may give a username for an id, show the id 1002 as 1,002, or have NULL or #REF! for nobody.
 RESPELL = f"""
-UPDATE staged_posts SET author = meant FROM (
-    SELECT author AS written, coalesce(
-        known.key, named.id, CASE WHEN lower(author) = ANY(%(empty)s) THEN '' END
-    ) AS meant
-    FROM unknown_authors
-    LEFT JOIN {KNOWN} ON author ~ %(grouped)s AND key = regexp_replace(author, '[^0-9]', '', 'g')
-    LEFT JOIN (
+WITH respelled AS (
+    SELECT author AS written, CASE
+        WHEN named.id IS NOT NULL THEN named.id
+        WHEN lower(author) = ANY(%(empty)s) OR author ~ %(error)s THEN ''
+        WHEN author ~ %(grouped)s AND (SELECT NOT bool_or(key ~ %(grouped)s) FROM {KNOWN})
+            THEN regexp_replace(author, '[^0-9]', '', 'g')
+        WHEN normalize(author, NFKC) ~ '^[0-9]+$' THEN normalize(author, NFKC)
+        ELSE author END AS meant
+    FROM unknown_authors LEFT JOIN (
         SELECT lower(username) AS name, min(id) AS id FROM (
             SELECT username, id FROM staged_users
             UNION ALL SELECT username, external_id FROM feed_user WHERE source_id = %(source)s
         ) every WHERE id <> '' GROUP BY 1 HAVING count(DISTINCT id) = 1
     ) named ON name = lower(author) AND author !~ '^[0-9]+$'
-) respelled WHERE author = written AND meant IS NOT NULL
+), changed AS (
+    UPDATE staged_posts SET author = meant FROM respelled
+    WHERE author = written AND meant <> written RETURNING line, written, meant
+)
+INSERT INTO staged_changes
+SELECT 'posts', line, 'changed', 'author names nobody, so it is left out', written
+FROM changed WHERE meant = '' AND lower(written) <> ALL(%(nulls)s)
 """
+SPREADSHEET_ERROR = "^#[A-Z/0]+[!?]$|^#N/A$"
 
 
 def prepare(planner: Planner) -> None:
     """Make each `author` an id, and leave in `unknown_authors` those that no account has."""
     planner.materialize("unknown_authors", UNKNOWN)
     if planner.run("SELECT 1 FROM unknown_authors LIMIT 1"):
-        planner.run(RESPELL, empty=[*statuses.EMPTY, "0"], grouped=threads.GROUPED)
+        planner.run(
+            RESPELL,
+            empty=[*statuses.EMPTY, "0"],
+            nulls=list(values.NOTHING),
+            error=SPREADSHEET_ERROR,
+            grouped=threads.GROUPED,
+        )
+        planner.run("DROP TABLE unknown_authors")
+        planner.materialize("unknown_authors", UNKNOWN)
 
 
-# A row of the users file that cannot be read may be the one that says an author is not public.
 UNREADABLE = "SELECT 1 FROM staged_users WHERE id IS NULL LIMIT 1"
 WANTED = f"""
 SELECT author, min(created_at) AS first, row_number() OVER (ORDER BY author) AS place
@@ -80,10 +97,17 @@ WHERE author <> ''
 """
 
 
-def add_stand_ins(planner: Planner, *, exported: bool, has_statuses: bool) -> None:
+def add_stand_ins(planner: Planner, folder: Folder, *, has_statuses: bool) -> None:
     """Stage the accounts that the posts need and the users file lacks. An export lacks none."""
     planner.run(ADD_PLACEHOLDER, name=values.valid_name(f"unknown_{planner.parameters['source']}"))
-    if exported or (has_statuses and planner.run(UNREADABLE)):
+    # A users file that is empty, or a row of it that cannot be read, may have lost the word that
+    # an author is not public.
+    is_lost = "users" in folder.files and not folder.files["users"].stat().st_size
+    if (
+        folder.manifest
+        or (is_lost and not folder.dump)
+        or (has_statuses and planner.run(UNREADABLE))
+    ):
         return
     planner.materialize("stand_ins", WANTED)
     [(total,)] = planner.run("SELECT count(*) FROM stand_ins")

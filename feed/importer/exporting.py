@@ -132,12 +132,14 @@ QUERIES = {
             SELECT id FROM feed_post WHERE deleted_at IS NULL
         )) ORDER BY 1, 2
     """,
+    # A counting source may use a deleted id again.
     "deleted": """
         SELECT kind, source_id AS source, external_id FROM (
             SELECT kind, source_id, external_id FROM feed_tombstone
             UNION SELECT 'user', source_id, external_id FROM feed_user WHERE deleted_at IS NOT NULL
             UNION SELECT 'post', source_id, external_id FROM feed_post WHERE deleted_at IS NOT NULL
-        ) deleted WHERE external_id IS NOT NULL ORDER BY 1, 2, 3
+        ) deleted WHERE source_id IN (SELECT name FROM feed_source WHERE NOT unlisted)
+          AND external_id IS NOT NULL ORDER BY 1, 2, 3
     """,
     "restrictions": """
         SELECT kind, source_id AS source, external_id, declared_by, status, since,

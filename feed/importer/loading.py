@@ -104,11 +104,7 @@ def run(
             authors.prepare(planner)
             outcomes = {"sources": sources.load(planner)} if "sources" in folder.files else {}
             _follow_statuses(folder, stager, planner)
-            authors.add_stand_ins(
-                planner,
-                exported=bool(folder.manifest),
-                has_statuses=bool(stager.topics.get("users")),
-            )
+            authors.add_stand_ins(planner, folder, has_statuses=bool(stager.topics.get("users")))
             outcomes |= _load(folder, planner, report)
         report.files = {stem: outcomes[stem] for stem in folder.files}
         if not dry_run:

@@ -11,17 +11,18 @@ from markdownify import ATX, STRIP_ONE, MarkdownConverter
 
 from feed.posts import excerpts, links, markdown
 
-INLINE = "a|b|strong|i|em|s|del|strike|code|kbd|samp|tt|sub|sup|span|u|small|q|cite"
+MARKED = "a|b|strong|i|em|s|del|strike|code|kbd|samp|tt|sub|sup|q"
+INLINE = f"{MARKED}|span|u|small|cite"
 BLOCKS = (
-    "p|div|section|article|aside|header|footer|address|center|details|summary|h[1-6]|blockquote"
-    "|pre|hr|ul|ol|li|dl|dt|dd|table|thead|tbody|tfoot|caption|tr|td|th|figure|figcaption"
+    "p|div|section|article|aside|header|footer|address|center|details|summary|blockquote|pre|hr"
+    "|h1|h2|h3|h4|h5|h6|ul|ol|li|dl|dt|dd|table|thead|tbody|tfoot|caption|tr|td|th"
+    "|figure|figcaption"
 )
 MEDIA = {"img": "Image", "video": "Video", "audio": "Audio", "iframe": "Embedded page"}
 
 # It parses as a browser does, so tags that were left open end where readers saw them end.
 _clean = nh3.Cleaner(
-    tags={*f"{INLINE}|{BLOCKS}".split("|"), *MEDIA, *(f"h{n}" for n in range(1, 7)), "br", "source"}
-    - {"span", "u", "small", "cite"},
+    tags={*f"{MARKED}|{BLOCKS}|br|source".split("|"), *MEDIA},
     attributes={"*": {"src"}, "a": {"href", "title"}, "img": {"alt"}, "ol": {"start"}},
     link_rel=None,
 ).clean
@@ -76,8 +77,10 @@ def to_text(source: str) -> str:
 
 def to_title(source: str) -> str:
     """Only a pair of tags is markup here, since a title may well ask about <b> or List<T>."""
-    source, pairs = _PAIR.subn(r"\2", source)
-    return to_title(source) if pairs else html.unescape(source)
+    pairs = 1
+    while pairs:
+        source, pairs = _PAIR.subn(r"\2", source)
+    return html.unescape(source)
 
 
 def _shows_stray_marks(text: str, words: str) -> bool:

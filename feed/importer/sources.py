@@ -1,5 +1,7 @@
 """Taking over an export's counting sources. Their items and readers stay out of the community."""
 
+import re
+
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
@@ -27,7 +29,8 @@ def check(folder: Folder) -> None:
     if not folder.manifest:
         return
     usable = sql.rows(f"{SETTINGS} WHERE problem IS NULL")
-    if len(usable) != folder.manifest.rows.get("sources", 0):
+    named = [row for row in usable if re.fullmatch(sources.NAME_PATTERN, row[0])]
+    if len(named) != folder.manifest.rows.get("sources", 0):
         raise Refusal("sources.csv is missing or damaged. Copy the whole folder, or export again.")
     if clashes := [name for (name,) in sql.rows(CLASHES)]:
         raise Refusal(

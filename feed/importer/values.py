@@ -54,7 +54,7 @@ def fit(text: str, length: int) -> str:
 
 
 def limited(length: int) -> Callable[[str], str]:
-    return lambda text: fit(text.strip(), length)
+    return lambda text: fit(text.replace("\r\n", "\n").strip(), length)
 
 
 def one_of(choices: list[str]) -> Callable[[str], str]:

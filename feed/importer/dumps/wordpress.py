@@ -110,14 +110,17 @@ def _add_item(dump: Dump, item: _Fields, logins: dict[str, str]) -> None:
     if (kind := item["wp:post_type"]) != "post":
         dump.left_out[f"items of the type {kind[:40]!r}"] += 1
         return
-    status = item["wp:status"]
+    status, login = item["wp:status"], item["purl:creator"]
+    is_public = status == "publish" and not item["wp:post_password"]
+    if is_public and login and login not in logins.values():  # WXR 1.0 lists no authors.
+        _add_user(dump, item.element, login, login, "", "")
     created_at, edited_at = item.date("wp:post_date"), item.date("wp:post_modified")
     terms = (term for term in item.element.findall("category") if term.get("domain") in TAXONOMIES)
     dump.add(
         "posts",
         item.element,
         id=item["wp:post_id"],
-        author=item["purl:creator"],
+        author=login,
         title=item["title"],
         body=_as_shown(item["purl:encoded"], item["link"]),
         format="html",
@@ -129,7 +132,6 @@ def _add_item(dump: Dump, item: _Fields, logins: dict[str, str]) -> None:
         status=status if status in STATUSES else f"other:{status}",
         post_password="set" if item["wp:post_password"] else "",
     )
-    is_public = status == "publish" and not item["wp:post_password"]
     for child in item.element:
         if _name(child) == "wp:comment":
             _add_comment(dump, _Fields(child), item, logins, is_public=is_public)

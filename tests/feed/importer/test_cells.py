@@ -71,6 +71,11 @@ def test_each_bad_cell_of_a_row_is_listed_in_a_dry_run_too(db, folder):
     assert loading.run(path).changes.total() == 1  # The total, which each import reads again.
 
 
+def test_a_line_break_is_one_character_however_it_is_saved(load):
+    report = load(users=table(USER | {"bio": "a\r\n" * 250}))
+    assert (User.objects.get().bio, report.details) == ("a\n" * 249 + "a", None)
+
+
 def test_an_account_without_a_username_gets_one(load):
     load(users="id,username,display_name\n1,,Ada L\n2,,\n")
     assert sorted(User.objects.values_list("username", flat=True)) == ["Ada_L", "user2"]
@@ -158,12 +163,17 @@ def test_a_later_users_file_fills_in_a_stand_in_that_nobody_has_claimed(load):
 
 def test_an_author_may_be_a_username_or_a_grouped_number(load):
     users = "id,username,private\n1002,ada,\n2,bo,yes\n"
-    report = load(users=users, posts=by("Ada", "1,002", "bo"))
-    assert (usernames(), numbers(report.files["users"])) == (["ada", "ada"], (1, 1, 0))
+    report = load(
+        users=users, posts=by("Ada", "1,002", "bo", "\uff11\uff10\uff10\uff12", "1 009", "#REF!")
+    )
+    assert usernames() == ["ada", "ada", "ada", "user1009", "unknown_forum"]
+    assert numbers(report.files["users"]) == (1, 1, 0)
+    assert [row[4] for row in details(report) if row[2] == "changed"] == ["1009", "#REF!"]
 
 
-def test_an_author_whose_row_cannot_be_read_may_be_private_and_gets_no_stand_in(load):
-    report = load(users="id,username,private\n1,Lovelace, Ada,yes\n", posts=by(1))
+@pytest.mark.parametrize("users", ["id,username,private\n1,Lovelace, Ada,yes\n", ""])
+def test_an_author_whose_row_is_lost_may_be_private_and_gets_no_stand_in(load, users):
+    report = load(users=users, posts=by(1))
     assert report.files["posts"].rejected == {"author is not among the users": 1}
 
 

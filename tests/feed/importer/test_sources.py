@@ -70,6 +70,15 @@ def test_an_export_has_no_secret_of_a_source_and_none_who_were_forgotten(shop, e
     assert (Key.objects.count(), Like.objects.count()) == (0, len(IDS) - 1)
 
 
+def test_an_item_that_was_deleted_and_counted_again_comes_back(db, export):
+    Post.objects.filter(pk=factories.item("tea").pk).delete()
+    factories.item("tea")
+    path = export()
+    start_over()
+    loading.run(path)
+    assert list(items.find("shop", ["tea"])) == ["tea"]
+
+
 def test_an_export_that_lost_its_sources_file_is_refused(shop, export):
     path = export()
     start_over()

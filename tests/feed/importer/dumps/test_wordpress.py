@@ -152,6 +152,11 @@ def test_a_post_without_a_time_in_utc_has_the_blogs_own(blog):
     assert post("1").created_at.hour == 12
 
 
+def test_an_author_who_is_not_listed_is_not_taken_for_a_guest_of_that_name(blog):
+    blog(item(1, comment(1, author="eve")).replace(">ada<", ">eve<"))
+    assert (post("1").author.username, post("1").author.email) == ("eve", "")
+
+
 def test_an_export_may_be_a_folder_of_parts_in_an_older_version(db, folder):
     older = wxr(item(2)).replace("export/1.2", "export/1.0")
     loading.run(folder("bread", posts_xml=wxr(item(1)), more_xml=older))
