@@ -32,7 +32,9 @@ def bind(source: str, ids: Collection[str]) -> dict[str, Any]:
 
 
 def find(table: str, source: str, ids: Collection[str]) -> dict[str, int]:
-    return dict(sql.prepared(FIND.format(table=table), bind(source, ids))) if ids else {}
+    # A plan that was kept from when the table was small would scan it for each id of a batch.
+    run = sql.prepared if len(ids) == 1 else sql.rows
+    return dict(run(FIND.format(table=table), bind(source, ids))) if ids else {}
 
 
 def ensure(

@@ -88,11 +88,14 @@ def save(source: str, items: Sequence[Mapping[str, Any]]) -> dict[str, int]:
     for row in given.values():
         if "body" in row:
             row["html"] = rendering.render_item(body=row["body"], tags=[]).html
-    parameters = _parameters(source, list(given.values())) | {"unclaimed": False}
-    created = dict(sql.rows(CREATE_GIVEN, parameters))
-    known = find(source, given.keys() - created.keys())
+    known = find(source, given)
+    new = [row for item, row in given.items() if item not in known]
+    created = dict(sql.rows(CREATE_GIVEN, _parameters(source, new) | {"unclaimed": False}))
+    # Another request made the rest meanwhile.
+    known |= find(source, given.keys() - known.keys() - created.keys())
     post_ids = posts.lock(Post.objects.filter(pk__in=known.values()))
-    updated = len(sql.rows(UPDATE, parameters | {"posts": sql.array(post_ids)})) if post_ids else 0
+    old = _parameters(source, [given[item] for item in known])
+    updated = len(sql.rows(UPDATE, old | {"posts": sql.array(post_ids)}))
     return {
         "created": len(created),
         "updated": updated,

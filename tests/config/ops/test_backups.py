@@ -32,6 +32,8 @@ def site():
         site.post = post.json()["id"]
         like(site, site.tokens[1])
         site.request("POST", "/api/v1/views/", {"posts": [site.post]}, headers=BROWSER)
+        site.key = site.manage("source", "shop").split()[-1]
+        send_events(site)
         site.manage("shell", "-c", MAKE_SECRETS)
         yield site
 
@@ -46,6 +48,15 @@ def backup(site, tmp_path_factory):
 
 def like(site, token):
     return site.request("POST", f"/api/v1/posts/{site.post}/like/", token=token).json()
+
+
+def send_events(site):
+    events = [
+        {"type": "like", "item": "mug", "reader": "eve", "at": "2020-03-01T12:00Z"},
+        {"type": "view", "item": "mug", "viewer": "v", "at": "2020-03-01T12:00Z"},
+    ]
+    path = "/api/v1/sources/shop/events/"
+    return site.request("POST", path, {"events": events}, token=site.key).json()
 
 
 def counts(site):
@@ -69,7 +80,7 @@ def test_a_backup_holds_no_session_salt_token_or_queued_mail(site, backup):
         [(salt,)] = database.execute("SELECT salt FROM engagement_dailysalt")
         assert database.execute("SELECT FROM mail_outgoingmail").rowcount == 1
     assert "Kept" in script
-    for secret in (session, salt.hex(), *site.tokens):
+    for secret in (session, salt.hex(), *site.tokens, site.key):
         assert secret not in script
     assert "CREATE TABLE public.mail_outgoingmail" in script
     assert "COPY public.mail_outgoingmail" not in script
@@ -88,6 +99,8 @@ def test_a_running_site_goes_back_to_its_backup_only_when_told_to_discard(site, 
     assert said == f"Restored {backup} into the embedded database in {site.data_dir}.\n"
     assert counts(site) == (1, 1)
     assert like(site, site.tokens[2]) == {"liked": True, "changed": True, "like_count": 2}
+    assert send_events(site) == {"changed": 0, "unchanged": 2, "rejected": []}
+    assert len(site.request("GET", "/api/v1/posts/").json()["results"]) == 1
     site.manage("reconcile", "--dry-run")
 
 
