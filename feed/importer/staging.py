@@ -15,7 +15,6 @@ from django.db import connection, transaction
 from engagement.storage import sql
 from feed.importer import cells, dates, layout, statuses, values
 from feed.importer.cells import BOOKKEEPING, Row
-from feed.importer.cells import IMPORTED_VIEWER as IMPORTED_VIEWER
 from feed.importer.dumps import dump as dumps
 from feed.importer.errors import Ambiguous, BadValue, Refusal
 from feed.importer.folders import Folder

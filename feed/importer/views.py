@@ -10,7 +10,7 @@ be in its sum, and the rest are new.
 
 from engagement.models import ViewSums
 from engagement.viewers import Kind
-from feed.importer import plans, staging
+from feed.importer import cells, plans
 from feed.importer.plans import Planner, RowCounts
 
 NUMBERED = f"('{Kind.IMPORTED:02x}000000-0000-8000-0000-' || lpad(to_hex(nth), 12, '0'))::uuid"
@@ -22,7 +22,7 @@ IMPORTED, EXPORTED = ViewSums.Origin.IMPORTED.value, ViewSums.Origin.EXPORTED.va
 # match a view with the like that followed it. A sum is written as that many views at midnight.
 EXPORT = f"""
 SELECT post_id AS post, engagement_hour(created_at) AS created_at, signed_in,
-       CASE WHEN imported THEN '{staging.IMPORTED_VIEWER}' ELSE '' END
+       CASE WHEN imported THEN '{cells.IMPORTED_VIEWER}' ELSE '' END
            || row_number() OVER (PARTITION BY post_id, day, imported ORDER BY created_at) AS viewer
 FROM (
     SELECT post_id, day, created_at, signed_in, {IS_IMPORTED} AS imported FROM engagement_view

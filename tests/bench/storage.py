@@ -5,7 +5,7 @@ import json
 from tests.bench import report
 from tests.stack import Stack
 
-VIEWS, POSTS = 1_000_000, 20_000
+VIEWS, POSTS = 200_000, 4_000
 # By TALLYFEED_KEEP_VIEW_DAYS, the most bytes that a view may take.
 MUST = {None: 180, 30: 40}
 GROW = "from tests.bench import year; year.grow(views={}, posts={}, keep_view_days={})"

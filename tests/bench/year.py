@@ -10,11 +10,11 @@ from django.utils.module_loading import import_string
 
 from engagement import counts, days, rollup
 from engagement.storage import sql
+from feed.stats import tally
 
 DAYS = 365
-# These have nothing to do with views, and would only take time.
-IDLE = ("embed", "reconcile", "render", "mail", "tidy", "compact", "refresh")
-IDLE += ("trend", "purge", "sweep", "send", "deliver", "invite", "catch_up", "watch")
+# The jobs that follow the fold.
+FOLLOWERS = ("feed.tasks.total", "ranking.tasks.rank_top", "feed.stats.tasks.refresh")
 
 POSTS = """
 SELECT setseed(0.5);
@@ -49,15 +49,16 @@ SIZES = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"
 
 
 def run_other_jobs():
-    for job in settings.JOB_SECONDS:
-        if not job.endswith(IDLE):
-            import_string(job)()
+    for job in FOLLOWERS:
+        import_string(job)()
+    tally.recount_stale()
+    tally.prune()
 
 
 def vacuum():
     sql.rows("SELECT pg_stat_force_next_flush()")
     for (table,) in sql.rows(DUE_FOR_VACUUM):
-        sql.rows(f"VACUUM (ANALYZE) {table}")
+        sql.rows(f"VACUUM {table}")
 
 
 def grow(*, views, posts, keep_view_days):
@@ -65,7 +66,7 @@ def grow(*, views, posts, keep_view_days):
     sql.rows(POSTS, {"posts": posts})
     for _ in range(10):
         run_other_jobs()
-    vacuum()
+    sql.rows("VACUUM ANALYZE")
     before, alone, hour_days = dict(sql.rows(SIZES)), 0, settings.KEEP_HOUR_DAYS
     # The jobs above have put the horizon where it belongs at the end of the year.
     sql.rows("DELETE FROM engagement_horizon")
@@ -79,6 +80,9 @@ def grow(*, views, posts, keep_view_days):
         rollup.run(seconds=600)
         run_other_jobs()
         vacuum()
+        if ago % 60 == 0:
+            sql.rows("ANALYZE")
+    assert not sql.rows("TABLE stats_change")
     history = "SELECT sum(views) FROM engagement_history('-infinity', 'infinity')"
     assert sql.rows(history) == sql.rows("SELECT sum(views) FROM engagement_total") == [(views,)]
     print(json.dumps({"before": before, "after": dict(sql.rows(SIZES)), "alone": alone / views}))
