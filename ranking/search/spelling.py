@@ -30,7 +30,7 @@ SOUND_ALIKE = ("aeiouy", "ckq", "csz")
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 # A slip must explain the typed letters this many times better than random keys do. Nearly any three
 # letters are one slip from a word on a large site, so it is the short words that this holds back.
-EVIDENCE = 5
+EVIDENCE = 15
 # How many of a word's posts are counted, and how many of the likeliest words are checked.
 POSTS_COUNTED = 100
 CHECKED = 5

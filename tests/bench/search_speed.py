@@ -14,7 +14,6 @@ from tests.bench.report import Row
 from tests.bench.site import with_token
 from tests.bench.vectors import DIMENSIONS, MODEL
 from tests.services import model_dir
-from tests.stack import wait_for
 
 NEAREST = 200
 VOCABULARY = 1_000_000
@@ -99,7 +98,6 @@ def large_vocabulary(chance):
 
 def slips(site, options):
     """Queries with one slip that search corrects, against the same queries without it."""
-    wait_for(lambda: not site.value("SELECT count(*) FROM ranking_reindex"), 3600, "the index")
     chance, uses = random.Random(1), search_slips.vocabulary(site.db)
     # The site's own sentences have few words. These belong to no post, and so are never suggested.
     padding = "INSERT INTO ranking_word (word, post_id) SELECT unnest(%s::text[]), 0"

@@ -57,7 +57,7 @@ def hub(model, settings, tmp_path, monkeypatch):
 def test_the_first_search_starts_the_download_and_does_not_wait_for_it(hub):
     post = factories.post(body="marzipan")
     assert embeddings.status() == "missing"
-    assert search.find("marzipan") == ([post.pk], None, False, True)
+    assert search.find("marzipan")[:4] == ([post.pk], None, False, True)
     wait_for(lambda: embeddings.status() == "downloading")
     hub.open.set()
     wait_for(lambda: embeddings.status() == "ready", 30)
@@ -107,7 +107,7 @@ def test_without_its_runtime_search_works_by_words_and_downloads_nothing(
 ):
     monkeypatch.setitem(sys.modules, package, None)
     post = factories.post(body="marzipan")
-    assert search.find('"marzipan"') == ([post.pk], None, False, True)
+    assert search.find('"marzipan"')[:4] == ([post.pk], None, False, True)
     tasks.embed()
     with pytest.raises(CommandError, match=f"needs {package} to be installed"):
         call_command("index_posts", verbosity=0)
@@ -129,7 +129,7 @@ def test_a_damaged_model_leaves_search_by_words(db, settings, tmp_path):
     for name in (download.TOKENIZER, download.NETWORKS[0]):
         (tmp_path / name).write_text("damaged")
     post = factories.post(body="marzipan")
-    assert search.find("marzipan") == ([post.pk], None, False, True)
+    assert search.find("marzipan")[:4] == ([post.pk], None, False, True)
     assert embeddings.status() == "missing"
 
 
