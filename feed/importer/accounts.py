@@ -28,7 +28,7 @@ SELECT checked.*, CASE
     ELSE {OTHER_NAME.format(attempt=0)} END AS name
 FROM (
     SELECT line, id, origin, origin_id, repeated, username, valid_name, display_name, email, bio,
-           guest IS TRUE AS guest, created_at, coalesce(detail, id) AS detail,
+           guest IS TRUE AS guest, stand_in, created_at, coalesce(detail, id) AS detail,
            restricted_at AS suspended_at, withheld IS NOT NULL AS withheld,
            coalesce(problem, CASE WHEN contradicts THEN 'an earlier, different row has this id' END)
                AS problem,
@@ -48,8 +48,8 @@ INSERT INTO feed_user (
     password, is_superuser, unlisted, signed_up
 )
 SELECT origin, origin_id, name, display_name, email, bio, coalesce(created_at, now()), suspended_at,
-       CASE WHEN line = 0 THEN '{authors.MARK}' ELSE '!' END || gen_random_uuid(), false,
-       {identities.IS_UNLISTED}, guest
+       CASE WHEN line = 0 OR stand_in THEN '{authors.MARK}' ELSE '!' END || gen_random_uuid(),
+       false, {identities.IS_UNLISTED}, guest
 FROM plan_users WHERE place BETWEEN %(first)s AND %(last)s
   AND NOT EXISTS (SELECT FROM feed_retiredname retired WHERE retired.name = upper(plan_users.name))
 ORDER BY place
@@ -82,7 +82,7 @@ SELECT line, here.id, NULL AS problem, NULL AS skip, plan.display_name, plan.ema
        CASE WHEN upper(valid_name) = upper(here.username) THEN valid_name ELSE name END AS name
 FROM plan_users plan JOIN feed_user here ON (source_id, external_id) = (origin, origin_id)
 WHERE line > 0 AND problem IS NULL AND skip = 'already here' AND NOT withheld
-  AND plan.username IS NOT NULL AND password ^@ '{authors.MARK}'
+  AND plan.username IS NOT NULL AND stand_in IS NOT TRUE AND password ^@ '{authors.MARK}'
 """
 FILL_IN = f"""
 UPDATE feed_user SET (display_name, email, bio, created_at, password) =

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from engagement.storage import sql
 from feed.images import files
-from feed.importer import identities, layout, output, pairs, views
+from feed.importer import authors, identities, layout, output, pairs, views
 from feed.importer.errors import Refusal
 from feed.importer.folders import Manifest
 from feed.importer.formulas import escape
@@ -83,7 +83,8 @@ WHERE deleted_at IS NULL ORDER BY 1
 QUERIES = {
     "users": f"""
         SELECT *, source_id AS source, suspended_at IS NOT NULL AS suspended,
-               CASE WHEN unlisted THEN signed_up END AS guest
+               CASE WHEN unlisted THEN signed_up END AS guest,
+               nullif(password ^@ '{authors.MARK}', false) AS stand_in
         FROM feed_user WHERE deleted_at IS NULL AND NOT ({OWNS_ITEMS}) ORDER BY id
     """,
     "posts": f"""

@@ -71,6 +71,7 @@ FILES = {
         Column("bio", "text", values.limited(MAX_BIO)),
         *ORIGIN,
         Column("guest", "boolean", values.flag, exported=True),
+        Column("stand_in", "boolean", values.flag, exported=True),
     ],
     "posts": [
         _key("id", alias="post_id"),

@@ -21,7 +21,7 @@ from feed.importer.folders import Folder
 from feed.importer.models import Status
 from feed.importer.plans import Progress
 from feed.importer.spools import Spool
-from feed.importer.tables import Table
+from feed.importer.tables import CUT_SHORT, Table
 
 PROGRESS_EVERY = 20_000
 
@@ -111,6 +111,11 @@ class Stager:
         else:
             self._copy(stem, table, types, (reader.read(line, row) for line, row, _ in table))
 
+        if self.folder.manifest and not table.ends_line:
+            # It may end in a row's last cell, but an export says how many rows it had.
+            [(rows, last)] = sql.rows(f"SELECT count(*), coalesce(max(line), 1) FROM staged_{stem}")
+            if rows < self.folder.manifest.rows.get(stem, 0):
+                raise table.refusal(last, CUT_SHORT)
         notes = status_reader.notes() if status_reader else []
         exported = {column.name for column in columns if column.exported}
         if {column.name for column in layout.ORIGIN} <= table.ignored.keys() <= exported:

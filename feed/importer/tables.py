@@ -47,7 +47,7 @@ class Table:
         self.present: set[str] = set()  # The names of the known columns that were met.
         self.first_short = 0  # The line of the first row that lacks its last cells.
         self.bytes_read = self.size = 0
-        self._ends_line = True  # Whether the last line that was read has its line break.
+        self.ends_line = True  # Whether the last line that was read has its line break.
         self._matches: dict[tuple[str, ...], Match] = {}
         self._places = {
             normalized(name): place
@@ -73,7 +73,7 @@ class Table:
                         raise self.refusal(number, f"it has more than {MAX_LINE:,} characters")
                     if not number % 1024:
                         self.bytes_read = file.buffer.tell()  # type: ignore[attr-defined]
-                    self._ends_line = line[-1] in "\r\n"
+                    self.ends_line = line[-1] in "\r\n"
                     yield line
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
@@ -123,7 +123,7 @@ class Table:
     def _allow_short(self, line: int, length: int, matched: dict[int, int]) -> None:
         """Some tools drop a row's last cells if they are empty. A file that was cut looks alike."""
         lacks_required = self._missing(place for place, index in matched.items() if index < length)
-        if not self._ends_line and (lacks_required or not self.first_short):
+        if not self.ends_line and (lacks_required or not self.first_short):
             raise self.refusal(line, CUT_SHORT)
         self.first_short = self.first_short or line
 
@@ -159,7 +159,7 @@ class Table:
                 yield self.row(number, record)
             elif number == first and line.lstrip()[0] in "[{" and "}" not in line[-4:]:
                 raise self.refusal(number, "JSON Lines needs one whole object on each line")
-            elif record is None and not self._ends_line and line.lstrip()[0] == "{":
+            elif record is None and not self.ends_line and line.lstrip()[0] == "{":
                 raise self.refusal(number, CUT_SHORT)
             else:
                 yield number, "the line is not a JSON object", {}

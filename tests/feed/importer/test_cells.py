@@ -152,8 +152,11 @@ def test_authors_without_a_users_file_keep_their_posts_and_names(db, folder):
     assert [row[2] for row in details(report)] == ["changed"] * 4
 
 
-def test_a_later_users_file_fills_in_a_stand_in_that_nobody_has_claimed(load):
+def test_a_later_users_file_fills_in_a_stand_in_that_nobody_has_claimed(load, export):
     load(posts=by(1, 2, 3))
+    path = export()
+    start_over()
+    loading.run(path)
     User.objects.filter(external_id="2").update(password="chosen")
     report = load(users="id,username,bio,banned\n1,ada,Baker,\n2,bo,,\n3,cy,,yes\n")
     assert (usernames(), report.filled_in) == (["ada", "user2", "cy"], 2)

@@ -218,3 +218,14 @@ def test_an_incomplete_copy_of_an_export_is_noticed(site, export, tmp_path):
         loading.run(bare)
     (path / "follows.csv").unlink()
     assert loading.run(path, dry_run=True).notes == ["follows has 0 rows, but was exported with 7."]
+
+
+def test_an_export_that_was_cut_in_a_last_cell_is_refused(load, export):
+    load(users=USERS, posts=POSTS, likes="user,post,created_at\n1,10,2019-05-01\n2,10,2019-05-02\n")
+    path = export()
+    start_over()
+    header, first, _ = (path / "likes.csv").read_text().splitlines()
+    (path / "likes.csv").write_text(f"{header}\n{first[:-11]}")
+    with pytest.raises(Refusal, match=r"likes\.csv, line 2: the file is cut short"):
+        loading.run(path)
+    assert not User.objects.exists()

@@ -244,7 +244,7 @@ def test_an_export_that_is_older_or_cut_short_hides_nothing(db, export):
     loading.run(newer)
     loading.run(older)
     file = newer / "posts.csv"
-    file.write_text(file.read_text().partition("\n")[0])
+    file.write_text(file.read_text().splitlines(keepends=True)[0])
     loading.run(newer)
     assert len(public()) == 2
 
