@@ -8,8 +8,7 @@ from typing import NamedTuple
 from feed.stats.ranges import DAY, Range
 
 HEIGHT = 100
-# The lowest bar that is not empty, so that one like beside a million still shows.
-LOWEST = 1.5
+STEPS = [f"V{HEIGHT - height}h1" for height in range(HEIGHT + 1)]
 # With more bars than this they are too thin for a gap, or to point at.
 MOST_APART = 120
 
@@ -38,13 +37,13 @@ def ceiling(number: float) -> int:
 
 
 def _bars(numbers: Sequence[float], top: int) -> str:
-    margin, width = (".1", ".8") if len(numbers) <= MOST_APART else ("", "1")
+    # One like beside a million still shows.
+    heights = [min(round(HEIGHT * number / top), HEIGHT) or int(number > 0) for number in numbers]
+    if len(heights) > MOST_APART:
+        return f"M0 {HEIGHT}{''.join([STEPS[height] for height in heights])}V{HEIGHT}z"
+    bars = enumerate(heights)
     return "".join(
-        [
-            f"M{place}{margin} {HEIGHT}v-{max(HEIGHT * number / top, LOWEST):.1f}h{width}V{HEIGHT}z"
-            for place, number in enumerate(numbers)
-            if number > 0
-        ]
+        f"M{place}.1 {HEIGHT}v-{height}h.8v{height}z" for place, height in bars if height
     )
 
 

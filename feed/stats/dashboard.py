@@ -1,5 +1,6 @@
 """A report as HTML, for the site's pages and the admin's alike."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlencode
@@ -159,6 +160,7 @@ def _drawn(report: Report, names: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
+@functools.lru_cache(maxsize=4096, typed=True)
 def figure(number: float | None) -> str:
     if isinstance(number, float):
         return f"{number:,.{2 if number < 1 else 1}f}".rstrip("0").rstrip(".")

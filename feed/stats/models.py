@@ -9,8 +9,18 @@ from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Collate
 
 SORTS = ("likes", "views", "replies")
+
+
+def _ranked(name: str, within: str, tie: Combinable) -> list[models.Index]:
+    """For each of SORTS, an index of the rows that have any."""
+    return [
+        models.Index(within, by, tie, condition=Q((f"{by}__gt", 0)), name=f"{name}_by_{by}")
+        for by in SORTS
+    ]
 
 
 class Figures(models.Model):
@@ -76,16 +86,13 @@ class CountedPost(Lifetime):
     subjects = ArrayField(models.CharField())
 
     class Meta:
-        # Without the post's id, Postgres stores each repeated total once.
         indexes = [
             GinIndex(fields=["subjects"], name="counted_by_subject", gin_pending_list_limit=64),
-            *(models.Index(fields=["author_id", by], name=f"author_posts_by_{by}") for by in SORTS),
             *(
-                models.Index(
-                    fields=["scope", by], condition=Q((f"{by}__gt", 0)), name=f"site_posts_by_{by}"
-                )
+                models.Index(fields=["author_id", by, "post_id"], name=f"author_posts_by_{by}")
                 for by in SORTS
             ),
+            *_ranked("site_posts", "scope", models.F("post_id")),
         ]
 
     def __str__(self) -> str:
@@ -114,12 +121,8 @@ class Subject(Lifetime):
     stale = models.BooleanField(db_default=False, help_text="It waits to be counted again.")
 
     class Meta:
-        indexes = [
-            models.Index(
-                fields=["kind", by], condition=Q((f"{by}__gt", 0)), name=f"subjects_by_{by}"
-            )
-            for by in SORTS
-        ]
+        # Python merges the batches of a table, so ties are in the order that it sorts text in.
+        indexes = _ranked("subjects", "kind", Collate("key", "C"))
 
     def __str__(self) -> str:
         return self.key

@@ -121,7 +121,7 @@ def _days(origin: Origin, query: Query, born: date | None) -> tuple[date, date]:
 def _with_figures(found: Series, figures: tuple[str, ...]) -> Series:
     """Only these figures, and those that follow from them."""
     views, members = found.columns["views"], found.columns["member_views"]
-    guests = [all - some for all, some in zip(views, members, strict=True)]
+    guests = [max(every - some, 0) for every, some in zip(views, members, strict=True)]
     columns = found.columns | {"guest_views": guests}
 
     def numbers(given: Numbers, guest_views: int) -> Numbers:

@@ -73,6 +73,15 @@ def of_subject(key: str) -> Origin:
 
 
 ROWS = f"({{}}) parts (hour, {', '.join(FIGURES)})"
+# Postgres expects very many groups, and would spend most of the time making room to hash them.
+BY_SORTING = "SELECT set_config('enable_hashagg', 'off', true)"
+
+
+def _rows(statement: str, origin: Origin, **parameters: Any) -> list[Any]:
+    sql.prepared(BY_SORTING)
+    return sql.prepared(statement.format(origin.statement), parameters | {"key": origin.key})
+
+
 LIFE = f"""
 SELECT min(day), max(day) FROM (
     SELECT engagement_day(hour) AS day FROM {ROWS} WHERE isfinite(hour)
@@ -83,8 +92,7 @@ SELECT min(day), max(day) FROM (
 
 def life(origin: Origin) -> list[date]:
     """The first and the last day on which anything happened, or no days."""
-    parameters = {"key": origin.key, "by": "day", "since": None}
-    [ends] = sql.prepared(LIFE.format(origin.statement), parameters)
+    [ends] = _rows(LIFE, origin, by="day", since=None)
     return [day for day in ends if day]
 
 
@@ -106,10 +114,8 @@ NOTHING = (0,) * len(FIGURES)
 
 def read(origin: Origin, span: Range) -> Series:
     """Raises `HoursMerged` if it is by hour, and the hours of something in it are not known."""
-    parameters = {"key": origin.key, "by": span.by, "since": span.since, "until": span.until}
-    rows = sql.prepared(
-        READ.format(origin.statement), parameters | {"previous": span.previous_since}
-    )
+    bounds = {"previous": span.previous_since, "since": span.since, "until": span.until}
+    rows = _rows(READ, origin, by=span.by, **bounds)
     periods = {row[1]: row[2:] for row in rows if row[1]}
     rest = {row[0]: row[2:] for row in rows if not row[1]}
 

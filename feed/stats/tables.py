@@ -79,6 +79,10 @@ SELECT total, key, sums.*, true FROM (
 """
 
 
+# The plan that suits the average author, of a few posts, would sort all of a large one's.
+IN_INDEX_ORDER = "SELECT set_config('enable_sort', 'off', true)"
+
+
 def _best(
     statement: str, whose: int | str, order: Order, *, least: int, after: Sequence[int] = ()
 ) -> list[tuple[int, Any, Row]]:
@@ -89,6 +93,7 @@ def _best(
     # Each bound is a total and a key. Zero is below every key, whether an id or a text.
     below, above, size = (sql.MAX_ID, "0"), (least, "0"), wanted
     best: list[tuple[int, Any, Row]] = []
+    sql.prepared(IN_INDEX_ORDER)
     while True:
         bounds = dict(zip(("below", "below_key", "above", "above_key"), below + above, strict=True))
         batch = sql.prepared(statement, parameters | bounds | {"size": size})

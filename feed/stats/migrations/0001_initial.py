@@ -2,6 +2,7 @@ from pathlib import Path
 
 import django.contrib.postgres.fields
 import django.contrib.postgres.indexes
+import django.db.models.functions.comparison
 from django.db import migrations, models
 
 
@@ -127,22 +128,34 @@ class Migration(migrations.Migration):
                     django.contrib.postgres.indexes.GinIndex(
                         fields=["subjects"], gin_pending_list_limit=64, name="counted_by_subject"
                     ),
-                    models.Index(fields=["author_id", "likes"], name="author_posts_by_likes"),
-                    models.Index(fields=["author_id", "views"], name="author_posts_by_views"),
-                    models.Index(fields=["author_id", "replies"], name="author_posts_by_replies"),
                     models.Index(
+                        fields=["author_id", "likes", "post_id"], name="author_posts_by_likes"
+                    ),
+                    models.Index(
+                        fields=["author_id", "views", "post_id"], name="author_posts_by_views"
+                    ),
+                    models.Index(
+                        fields=["author_id", "replies", "post_id"], name="author_posts_by_replies"
+                    ),
+                    models.Index(
+                        models.F("scope"),
+                        models.F("likes"),
+                        models.F("post_id"),
                         condition=models.Q(("likes__gt", 0)),
-                        fields=["scope", "likes"],
                         name="site_posts_by_likes",
                     ),
                     models.Index(
+                        models.F("scope"),
+                        models.F("views"),
+                        models.F("post_id"),
                         condition=models.Q(("views__gt", 0)),
-                        fields=["scope", "views"],
                         name="site_posts_by_views",
                     ),
                     models.Index(
+                        models.F("scope"),
+                        models.F("replies"),
+                        models.F("post_id"),
                         condition=models.Q(("replies__gt", 0)),
-                        fields=["scope", "replies"],
                         name="site_posts_by_replies",
                     ),
                 ],
@@ -180,18 +193,24 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(
+                        models.F("kind"),
+                        models.F("likes"),
+                        django.db.models.functions.comparison.Collate("key", "C"),
                         condition=models.Q(("likes__gt", 0)),
-                        fields=["kind", "likes"],
                         name="subjects_by_likes",
                     ),
                     models.Index(
+                        models.F("kind"),
+                        models.F("views"),
+                        django.db.models.functions.comparison.Collate("key", "C"),
                         condition=models.Q(("views__gt", 0)),
-                        fields=["kind", "views"],
                         name="subjects_by_views",
                     ),
                     models.Index(
+                        models.F("kind"),
+                        models.F("replies"),
+                        django.db.models.functions.comparison.Collate("key", "C"),
                         condition=models.Q(("replies__gt", 0)),
-                        fields=["kind", "replies"],
                         name="subjects_by_replies",
                     ),
                 ],

@@ -19,8 +19,10 @@ def test_the_scale_holds_the_tallest_bar_and_has_a_whole_half(tallest):
 def test_bars_are_in_proportion_and_the_smallest_still_shows():
     chart = charts.draw([0, 1000, 500, 1])
     bars = re.findall(r"M(\d+)\.1 100v-([\d.]+)", chart.bars)
-    assert bars == [("1", "100.0"), ("2", "50.0"), ("3", "1.5")]
+    assert bars == [("1", "100"), ("2", "50"), ("3", "1")]
     assert chart.peak == 1
+    outline = charts.draw([0, 1000, 500, 1] * 40).bars
+    assert re.findall(r"V(\d+)h1", outline) == ["100", "0", "50", "99"] * 40
 
 
 @given(st.dates(date(1990, 1, 1), date(2090, 1, 1)), st.integers(0, 160), st.sampled_from(UNITS))
