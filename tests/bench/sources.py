@@ -1,4 +1,4 @@
-"""A source's events and counts against the community's, and the community beside a large source."""
+"""A source's events and counts against the community's."""
 
 import tempfile
 from functools import partial
@@ -10,19 +10,12 @@ from tests.bench.report import Row
 from tests.bench.site import READERS, Site, device, with_token
 
 ACCOUNTS = 20_000
-ITEMS = 200_000
 SHOP = "/api/v1/sources/shop"
-LISTS = {
-    "Feed JSON": "/api/v1/posts/",
-    "A tag's posts": "/api/v1/posts/?tag=tea",
-    "People": "/api/v1/users/?q=reader1999",
-    "Sitemap": "/sitemap.xml",
-}
 
 ADD_READERS = """
 INSERT INTO feed_user (username, password, is_superuser, source_id, external_id, unlisted)
 SELECT '~' || gen_random_uuid(), '!', false, 'shop', 'customer-' || n, true
-FROM generate_series(%s::int, %s::int) n
+FROM generate_series(1, %s::int) n
 """
 ADD_ITEMS = """
 INSERT INTO feed_post (author_id, source_id, unlisted, external_id, title, html, tags, given_tags)
@@ -75,8 +68,7 @@ def measure(options):
     ):
         key = device(1) | {"Authorization": f"Bearer {site.manage('source', 'shop').split()[-1]}"}
         site.db.execute("CREATE TEMP SEQUENCE skus")
-        site.db.execute("UPDATE feed_post SET tags = '{tea}' WHERE id % 10 = 0")
-        site.db.execute(ADD_READERS, [1, ACCOUNTS])
+        site.db.execute(ADD_READERS, [ACCOUNTS])
         items = new_items(site, 20)
         site.db.execute("ANALYZE")
 
@@ -89,14 +81,6 @@ def measure(options):
         got = in_turns(counts, options)
         path = "Counts of 20 items"
         yield Row(path, "requests/s", got["source"], "of 20 posts", got["community"], 0.8, 0.8)
-
-        lists = {name: partial(reads, [path], with_token) for name, path in LISTS.items()}
-        before = in_turns(lists, options)
-        new_items(site, ITEMS)
-        site.db.execute(ADD_READERS, [ACCOUNTS + 1, ITEMS])
-        site.db.execute("VACUUM ANALYZE")
-        for name, after in in_turns(lists, options).items():
-            yield Row(f"{name} beside {ITEMS:,} items", "requests/s", after, "before", before[name])
 
         events = {
             "source": partial(likes_per_second, site, key),

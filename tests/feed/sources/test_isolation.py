@@ -14,6 +14,7 @@ from django.utils.regex_helper import normalize
 
 from engagement import counts
 from engagement.models import Like, View
+from engagement.storage import batches, sql
 from feed import profiles
 from feed.accounts import accounts, totals
 from feed.joining import mailings
@@ -24,7 +25,7 @@ from feed.notifications import delivery
 from feed.notifications.models import Notification
 from feed.pages import sitemap
 from feed.posts import unrendered
-from feed.sources import sources
+from feed.sources import items, readers, sources
 from ranking import tasks, top
 from ranking.search import indexing
 from tests import factories
@@ -164,6 +165,39 @@ def test_a_reader_is_no_member(item):
     ]
     assert [line.recipient.username for line in Notification.objects.all()] == ["ada"]
     assert not bursts.listed().filter(post=item)
+
+
+ROWS_READ = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname ~ %(of)s"
+
+
+def test_the_communitys_lists_do_not_step_over_a_large_source(client):
+    size = 3000
+    factories.posts(600, tags=["tea"])
+    client.force_login(factories.users(600, is_staff=True, is_superuser=True)[0])
+    factories.source()
+    items.save("shop", [{"id": str(n), "title": "Tea", "tags": ["tea"]} for n in range(size)])
+    readers.ensure("shop", [str(n) for n in range(size)])
+    sql.rows("ANALYZE feed_post, feed_user, feed_taggedpost")
+
+    def rows_read(path):
+        ours = {"of": "^(feed_(post|user|taggedpost)|post_|item_|user|tagged_)"}
+        [(before,)] = sql.rows(ROWS_READ, ours)
+        with batches.by_index():  # As Postgres chooses once the tables are large.
+            assert client.get(path).status_code == 200, path
+        return sql.rows(ROWS_READ, ours)[0][0] - before
+
+    pages = [
+        "/",
+        "/feed.atom",
+        "/tags/tea/",
+        "/sitemap.xml",
+        "/admin/feed/post/",
+        "/admin/feed/user/",
+    ]
+    pages += [f"/api/v1/posts/?tag={tag}" for tag in ("tea", "shop/tea")]
+    pages += [f"/api/v1/users/?q={start}" for start in ("~", "@", "reader")]
+    read = {path: rows_read(path) for path in pages}
+    assert 0 < max(read.values()) < size, read
 
 
 def test_the_sitemap_has_no_part_for_a_sources_rows(client, post):
