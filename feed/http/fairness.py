@@ -24,6 +24,8 @@ COSTLY = 0.010
 CHARGED_FOR_WAITING = {
     "search",
     "api:search",
+    "for_you",
+    "api:for-you",
     "stats",
     "post_stats",
     "api:stats",

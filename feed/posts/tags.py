@@ -19,6 +19,10 @@ PATTERN = rf"[\#\uff03](?<![\w&/=\#].|&amp;.)(?P<tag>{_NAME})"
 _TYPED = regex.compile(rf"(?=.*\p{{L}}){_NAME}", regex.VERSION1)
 # A source's own tags are set apart from the text, so they can be pale-ale, c++, .net or 2024.
 _VALID = regex.compile(rf"\.?{_NAME}(?:[-.+\#]++{_NAME})*+[+\#]*+", regex.VERSION1)
+# Apostrophes, and the joiners inside an emoji.
+_DROPPED = regex.compile(
+    r"['\u2019]|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}])[\ufe0f\u200d]+"
+)
 _BREAK = regex.compile(r"[^\w.+\#\u200c\u200d\xb7\u30fb\u05f3\u05f4\u0f0b]+")
 
 
@@ -34,7 +38,7 @@ def can_be_typed(tag: str) -> bool:
 
 def given(names: Iterable[str]) -> list[str]:
     """The keys of a source's own tags, such as pale-ale for "Pale Ale", without unusable ones."""
-    keys = (_BREAK.sub("-", regex.sub("['\u2019]", "", key(name.strip()))) for name in names)
+    keys = (_BREAK.sub("-", _DROPPED.sub("", key(name.strip()))) for name in names)
     distinct = dict.fromkeys(tag.lstrip("-").rstrip("-.") for tag in keys)
     return [tag for tag in distinct if is_valid(tag)][:MAX_PER_POST]
 
