@@ -138,6 +138,7 @@ def attacks():
 
 def replay(posts_file, likes_file):
     """Rank at the end of each day with a like, as if every account had joined at its first."""
+    from django.conf import settings
     from django.utils import timezone
 
     from engagement import counts
@@ -145,6 +146,7 @@ def replay(posts_file, likes_file):
     from feed.models import Post, User
     from ranking.trending import rings
 
+    settings.KEEP_HOUR_DAYS = 99_999  # Or these old hours would be merged into days.
     posts = {row["id"]: row for row in read(posts_file) if row["author"]}
     likes = [row for row in read(likes_file) if row["post"] in posts]
     joined = {}
