@@ -64,6 +64,8 @@ class Schema(AutoSchema):
         ):
             statuses |= more if applies else set()
         responses = described["responses"]
+        if any(parameter["name"] == "format" for parameter in described.get("parameters", [])):
+            responses["200"]["content"]["text/csv"] = {"schema": {"type": "string"}}
         for status in statuses:
             responses[str(status)] = self._get_response_for_code(serializers.Error, str(status))
         for status, response in responses.items():

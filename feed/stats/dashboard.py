@@ -109,7 +109,7 @@ def glance(read: Callable[[Query], Report]) -> str:
     return SafeString(render_to_string("stats/glance.html", _drawn(read(_validated({})), NAMES)))
 
 
-def _validated(asked: Mapping[str, str]) -> Query:
+def _validated(asked: Mapping[str, Any]) -> Query:
     query = StatsQuery(data=asked)
     query.is_valid(raise_exception=True)
     return query.validated_data
@@ -174,10 +174,11 @@ def _has_a_past(found: Series) -> bool:
 def _notes(found: Series, name: str) -> list[str]:
     """What to say under a total: how it has changed, and what it leaves out for lack of a date."""
     notes = [_change(found.totals[name], found.previous[name]) if _has_a_past(found) else ""]
-    if name != "likes_per_100_views":
-        notes.append(found.undated.get(name) and f"and {figure(found.undated[name])} with no date")
-    elif found.all_time[name] != found.totals[name]:
-        notes.append(f"{figure(found.all_time[name])} over all time")
+    if name == "likes_per_100_views":
+        if found.all_time[name] != found.totals[name]:
+            notes.append(f"{figure(found.all_time[name])} over all time")
+    elif found.undated.get(name):
+        notes.append(f"and {figure(found.undated[name])} with no date")
     return list(filter(None, notes))
 
 

@@ -124,21 +124,16 @@ def _with_figures(found: Series, figures: tuple[str, ...]) -> Series:
     guests = [max(every - some, 0) for every, some in zip(views, members, strict=True)]
     columns = found.columns | {"guest_views": guests}
 
-    def numbers(given: Numbers, guest_views: int) -> Numbers:
+    def numbers(given: Numbers, undated_views: int) -> Numbers:
+        guest_views = max(given["views"] - given["member_views"] - undated_views, 0)
         chosen = {name: (given | {"guest_views": guest_views})[name] for name in figures}
         rate = round(100 * given["likes"] / given["views"], 2) if given["views"] else None
         return chosen | {"likes_per_100_views": rate}
 
     # Nobody knows whether a view with no date was a member's or a guest's.
     unknown = {"undated": found.undated["views"], "all_time": found.undated["views"]}
-    return found._replace(
-        columns={name: columns[name] for name in figures},
-        **{
-            part: numbers(given, given["views"] - given["member_views"] - unknown.get(part, 0))
-            for part, given in found._asdict().items()
-            if part in series.PARTS
-        },
-    )
+    totals = (numbers(getattr(found, part), unknown.get(part, 0)) for part in series.PARTS)
+    return Series(found.starts, {name: columns[name] for name in figures}, *totals)
 
 
 def _add_active_members(report: Report, source: str | None) -> None:

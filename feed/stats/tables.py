@@ -88,8 +88,8 @@ def _best(
 ) -> list[tuple[int, Any, Row]]:
     """Up to `limit + 1` rows of at least `least`, each as its sorted number, its key and a Row."""
     span, wanted = order.span, order.limit + 1
-    parameters = {"whose": whose, "all_time": order.all_time, "since": span.since}
-    parameters |= {"until": span.until, "first": span.first, "last": span.last}
+    parameters: dict[str, Any] = {"whose": whose, "all_time": order.all_time}
+    parameters |= {"since": span.since, "until": span.until, "first": span.first, "last": span.last}
     # Each bound is a total and a key. Zero is below every key, whether an id or a text.
     below, above, size = (sql.MAX_ID, "0"), (least, "0"), wanted
     best: list[tuple[int, Any, Row]] = []

@@ -113,6 +113,8 @@ CREATE TRIGGER stats_insert AFTER INSERT ON feed_user
     REFERENCING NEW TABLE AS feed_user EXECUTE FUNCTION stats_queue_accounts('1');
 CREATE TRIGGER stats_delete AFTER DELETE ON feed_user
     REFERENCING OLD TABLE AS feed_user EXECUTE FUNCTION stats_queue_accounts('-1');
+CREATE TRIGGER stats_truncate BEFORE TRUNCATE ON feed_user
+    EXECUTE FUNCTION stats_queue_accounts('-1');
 
 CREATE FUNCTION stats_queue_account() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

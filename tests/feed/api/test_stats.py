@@ -181,6 +181,11 @@ def test_the_series_as_csv_has_the_same_numbers(author, old_post):
     assert row == {name: str(value) for name, value in period.items()}
 
 
+def test_the_schema_offers_the_file(client, db):
+    described = client.get("/api/schema/").json()["paths"]["/api/v1/me/stats/"]["get"]
+    assert described["responses"]["200"]["content"].keys() == {"application/json", "text/csv"}
+
+
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@a", "\t=1", "\uff1d1", "'a", '=a,"b"\n=c'])
 def test_text_in_a_file_is_never_a_formula(staff, text):
     post = factories.post(factories.user(display_name=text), title=text, tags=[text])
