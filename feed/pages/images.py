@@ -16,7 +16,7 @@ from django.views.decorators.http import require_safe
 from feed.accounts import tokens
 from feed.images import access, addresses, avatars, files, receiving, uploads
 from feed.models import User
-from feed.pages import decorators, settings
+from feed.pages import decorators
 
 logger = logging.getLogger(__name__)
 
@@ -79,13 +79,8 @@ def avatar(request: HttpRequest) -> HttpResponse:
         else:
             messages.success(request, "Your picture is saved.")
             return redirect("avatar")
-    context = {
-        "form": form,
-        "picture_url": user.avatar and addresses.full(user.avatar),
-        "tab": "avatar",
-        "tabs": settings.TABS,
-        "section": "settings",
-    }
+    picture_url = user.avatar and addresses.full(user.avatar)
+    context = {"form": form, "picture_url": picture_url, "tab": "avatar"}
     return render(request, "settings/avatar.html", context, status=status)
 
 

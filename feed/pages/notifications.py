@@ -16,7 +16,6 @@ from engagement.storage import pagination
 from feed.http import links
 from feed.notifications import inbox, subscriptions
 from feed.pages import decorators
-from feed.pages.settings import TABS
 
 
 @require_safe
@@ -73,9 +72,7 @@ def choose_mail(request: HttpRequest) -> HttpResponse:
 
 def _show_settings(request: HttpRequest, problems: list[str] | None = None) -> HttpResponse:
     context = {
-        "section": "settings",
         "tab": "notification_settings",
-        "tabs": TABS,
         "form": Form(),
         "mail_enabled": settings.MAIL_ENABLED,
         "subscription": subscriptions.current().filter(user=decorators.member(request)).first(),

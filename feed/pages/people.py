@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from feed import profiles
 from feed.accounts import accounts, follows, mutes
 from feed.models import Mute, User
-from feed.pages import decorators, intents, settings
+from feed.pages import decorators, intents
 from feed.pages.lists import paging, show
 from feed.posts import held, lists
 
@@ -44,8 +44,7 @@ def profile(request: HttpRequest, username: str, tab: str = "posts") -> HttpResp
 def own_list(request: HttpRequest, name: str) -> HttpResponse:
     reader_id, cursor = decorators.member(request).pk, request.GET.get("cursor")
     people, cursor = profiles.own_list(name, reader_id=reader_id, cursor=cursor, limit=PAGE_SIZE)
-    context = {"people": people, "cursor": cursor, "tab": name, "tabs": settings.TABS}
-    context["section"] = "settings" if name == "muted" else "following"
+    context = {"people": people, "cursor": cursor, "tab": name}
     return render(request, f"people/{name}.html", context)
 
 

@@ -24,18 +24,6 @@ from feed.pages import decorators, drafts, forms
 
 logger = logging.getLogger(__name__)
 
-TABS = {
-    "settings": "Profile",
-    "avatar": "Picture",
-    "email": "Email",
-    "notification_settings": "Notifications",
-    "muted": "Muted",
-    "password_change": "Password",
-    "tokens": "Tokens",
-    "download": "Download",
-    "delete_account": "Delete",
-}
-
 
 def _settings_page(
     form: type[forms.Form], scope: str
@@ -191,7 +179,7 @@ def delete_account(request: HttpRequest, user: User) -> HttpResponse:
 def _show(
     request: HttpRequest, tab: str, form: forms.Form, status: int = 200, **context: Any
 ) -> HttpResponse:
-    context |= {"form": form, "tab": tab, "tabs": TABS, "section": "settings"}
+    context |= {"form": form, "tab": tab}
     return render(request, f"settings/{tab}.html", context, status=status)
 
 
