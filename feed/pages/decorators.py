@@ -6,6 +6,7 @@ from typing import Any, cast
 from urllib.parse import urlencode
 
 from django.conf import settings
+from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import (
@@ -19,7 +20,7 @@ from django.http import (
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from engagement.likes import AccountInactive
 from engagement.visibility import PostUnavailable
@@ -118,6 +119,15 @@ def allow_stale_token(view: View) -> View:
         return view(request, **arguments)
 
     return csrf_exempt(checked)
+
+
+def read_page(view: View) -> View:
+    return require_safe(page(view))
+
+
+def members_page(view: View) -> View:
+    """A `read_page` that sends a guest to sign in."""
+    return require_safe(login_required(page(view)))
 
 
 def form_page(view: View) -> View:

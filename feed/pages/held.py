@@ -1,11 +1,9 @@
 """Where authors read and withdraw their own held posts."""
 
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
-from django.views.decorators.http import require_safe
 
 from feed.pages import decorators
 from feed.posts import cards, held, posts
@@ -13,9 +11,7 @@ from feed.posts import cards, held, posts
 SHOWN = 50
 
 
-@require_safe
-@login_required
-@decorators.page
+@decorators.members_page
 def index(request: HttpRequest) -> HttpResponse:
     author_id = decorators.member(request).pk
     own = held.waiting().filter(author_id=author_id).order_by("-pk")

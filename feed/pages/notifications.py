@@ -18,9 +18,7 @@ from feed.notifications import inbox, subscriptions
 from feed.pages import decorators
 
 
-@require_safe
-@login_required
-@decorators.page
+@decorators.members_page
 def notifications(request: HttpRequest) -> HttpResponse:
     reader_id, cursor = decorators.member(request).pk, request.GET.get("cursor")
     notices, next_cursor = inbox.page(reader_id=reader_id, cursor=cursor)

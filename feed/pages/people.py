@@ -3,11 +3,9 @@
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import path
-from django.views.decorators.http import require_safe
 
 from feed import profiles
 from feed.accounts import accounts, follows, mutes
@@ -25,8 +23,7 @@ DONE = {
 }
 
 
-@require_safe
-@decorators.page
+@decorators.read_page
 def profile(request: HttpRequest, username: str, tab: str = "posts") -> HttpResponse:
     author_id, reader_id = _find(username).pk, request.user.pk
     listing: Any = lists.replies_by if tab == "replies" else lists.latest
@@ -38,9 +35,7 @@ def profile(request: HttpRequest, username: str, tab: str = "posts") -> HttpResp
     raise Http404
 
 
-@require_safe
-@login_required
-@decorators.page
+@decorators.members_page
 def own_list(request: HttpRequest, name: str) -> HttpResponse:
     reader_id, cursor = decorators.member(request).pk, request.GET.get("cursor")
     people, cursor = profiles.own_list(name, reader_id=reader_id, cursor=cursor, limit=PAGE_SIZE)
