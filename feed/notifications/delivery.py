@@ -4,8 +4,9 @@ Each step is a transaction under one lock, and its pending work is rows, so it c
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from engagement.storage import batches, sql
@@ -18,16 +19,17 @@ KEEP = timedelta(days=90)
 
 def deliver(seconds: float = 4) -> None:
     """Bring notifications up to date, working for at most about this long."""
-    _repeat([_add_pending, _add_likes, _recheck_events, _recheck_likes], seconds)
+    steps = [partial(_run, ADD_PENDING), _add_likes, partial(_run, RECHECK_EVENTS), _recheck_likes]
+    _repeat(steps, seconds)
 
 
 def prune(seconds: float = 30) -> None:
     """Forget the events, and then the notifications, that are older than KEEP."""
-    _repeat([_prune_events], seconds)
-    _repeat([_prune_notifications], seconds)
+    for statement in (PRUNE_EVENTS, PRUNE_NOTIFICATIONS):
+        _repeat([partial(_run, statement, keep=KEEP)], seconds)
 
 
-def _repeat(steps: list[Callable[[], bool]], seconds: float) -> None:
+def _repeat(steps: Sequence[Callable[[], bool]], seconds: float) -> None:
     """Let the steps take turns. Each says whether it has more to do."""
     deadline = time.monotonic() + seconds
     while (steps := [step for step in steps if _alone(step)]) and time.monotonic() < deadline:
@@ -107,10 +109,6 @@ WITH taken AS (
 """
 
 
-def _add_pending() -> bool:
-    return _run(ADD_PENDING)
-
-
 def _add_likes() -> bool:
     due, more = like_ranges.take()
     if due:
@@ -184,10 +182,6 @@ WITH {_take("notifications_recheck", "of IN ('likes', 'mutes')")}, lines AS MATE
 """
 
 
-def _recheck_events() -> bool:
-    return _run(RECHECK_EVENTS)
-
-
 def _recheck_likes() -> bool:
     return _run(RECHECK_LIKES) or Recheck.objects.filter(of=Recheck.Of.LIKES).exists()
 
@@ -212,11 +206,3 @@ WITH taken AS (
     )) RETURNING id
 )
 """
-
-
-def _prune_events() -> bool:
-    return _run(PRUNE_EVENTS, keep=KEEP)
-
-
-def _prune_notifications() -> bool:
-    return _run(PRUNE_NOTIFICATIONS, keep=KEEP)
