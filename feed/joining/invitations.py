@@ -1,6 +1,5 @@
 """Invitation links. Their codes are long and random, so a fast hash protects them."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -8,6 +7,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from feed.accounts import tokens
 from feed.joining.models import Invitation
 from feed.models import User
 
@@ -16,7 +16,7 @@ def make(*, maker: User, name: str, max_uses: int | None, days: int | None) -> s
     """The path of a new link. This is the only time that it can be read."""
     code = secrets.token_hex(16)
     Invitation.objects.create(
-        digest=_digest(code),
+        digest=tokens.digest(code),
         hint=code[:4],
         name=name,
         maker_name=maker.username,
@@ -31,19 +31,15 @@ def revoke(invitation_id: int) -> None:
 
 
 def find(code: str) -> Invitation | None:
-    return Invitation.objects.filter(digest=_digest(code)).first()
+    return Invitation.objects.filter(digest=tokens.digest(code)).first()
 
 
 @transaction.atomic
 def use(code: str) -> bool:
     """Count one use, if the link has one left. Others wait for this transaction."""
-    invitation = Invitation.objects.select_for_update().filter(digest=_digest(code)).first()
+    invitation = Invitation.objects.select_for_update().filter(digest=tokens.digest(code)).first()
     if not invitation or invitation.ended:
         return False
     invitation.uses += 1
     invitation.save(update_fields=["uses"])
     return True
-
-
-def _digest(code: str) -> bytes:
-    return hashlib.sha256(code.encode()).digest()
