@@ -1,11 +1,10 @@
 """Your notifications."""
 
-from drf_spectacular.utils import inline_serializer
 from rest_framework.decorators import action
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import ChoiceField, IntegerField, Serializer, URLField
+from rest_framework.serializers import ChoiceField, IntegerField, Serializer
 from rest_framework_dataclasses.serializers import DataclassSerializer
 
 from feed.api import fields, serializers
@@ -36,14 +35,7 @@ class Unread(Serializer):
     )
 
 
-NotificationPage = inline_serializer(
-    "NotificationPage",
-    {
-        "results": Notification(many=True),
-        "next": URLField(allow_null=True),
-        **Unread().get_fields(),
-    },
-)
+NotificationPage = serializers.page_of(Notification, **Unread().get_fields())
 
 
 class Read(Serializer):
