@@ -17,6 +17,9 @@ _TAG = re.compile(r"<[^>]*>")
 _INLINE_TAG = re.compile(r"</?(?:a|code|em|s|strong)\b[^>]*>")
 _LINE_END = re.compile(r"<[bh]r>|</(?:p|h\d|pre)>|(?<!</p>)(?<!l>)</li>|(?<=[^>])<[uo]l")
 
+# The cleaner parses as a browser does, and so closes what is open.
+_closed = markdown.clean
+
 
 def of_text(text: str, length: int, *, lines: int = LINES) -> str:
     """The text itself if it is short. Else its start, up to a space if one is near."""
@@ -77,8 +80,3 @@ def of_cut_html(source: str) -> str:
 def words(source: str) -> str:
     """HTML as plain text on one line."""
     return " ".join(html.unescape(_TAG.sub(" ", _INLINE_TAG.sub("", source))).split())
-
-
-def _closed(start: str) -> str:
-    """The cleaner parses as a browser does, and so closes what is open."""
-    return markdown.clean(start)
