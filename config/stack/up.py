@@ -6,7 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
@@ -30,16 +30,13 @@ class Web(Process):
 
     def is_ready(self) -> bool:
         connection = HTTPConnection(roles.HOST, self.port, timeout=5)
-        try:
+        with closing(connection), suppress(OSError, HTTPException):
             connection.request("GET", "/healthz")
             return bool(connection.getresponse().status)
-        except (OSError, HTTPException):
-            return False
-        finally:
-            connection.close()
+        return False
 
 
-class Site:
+class Site(AbstractContextManager["Site"]):
     """The parts of one site. Leaving the `with` block stops them, servers last."""
 
     def __init__(self, data_dir: Path, lock: int) -> None:
@@ -49,9 +46,6 @@ class Site:
         self.started: dict[str, float] = {}
         self.recorded: dict[str, int] = {}
         self.disk: DiskGuard | None = None
-
-    def __enter__(self) -> "Site":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         for number in STOP_SIGNALS:
