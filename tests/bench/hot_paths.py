@@ -6,36 +6,36 @@ from functools import partial
 
 from tests.bench.load import CLIENTS, http, in_turns, replay
 from tests.bench.report import Row
-from tests.bench.site import READERS, SERVICE_TOKEN, device, with_session, with_token
+from tests.bench.site import READERS, SERVICE_TOKEN, as_guest, device, with_session, with_token
 
 EVERYONE = range(1, READERS + 1)
 LIKE_BASELINES = {"a": "a, Redis counter", "b": "b, counter column", "c": "c, django-vote"}
 BATCH_CLIENTS = 4
 
+with_drf_token = partial(with_token, scheme="Token")
 
-def clicks(path, scheme="Bearer"):
+
+def clicks(path, sign_in):
     """Everyone likes, then everyone unlikes, so that each request changes a row."""
     return [
-        http(method, path, with_token(reader, scheme))
-        for method in ("POST", "DELETE")
-        for reader in EVERYONE
+        http(method, path, sign_in(reader)) for method in ("POST", "DELETE") for reader in EVERYONE
     ]
 
 
-def likes_per_second(site, seconds, post=None):
+def likes_per_second(site, seconds, post=None, sign_in=with_token):
     post = post or site.new_posts(1)[0]
     time.sleep(0.3)  # For the requests that the last turn left in flight.
     site.db.execute(
         "DELETE FROM engagement_like WHERE post_id = %s AND user_id <= %s", [post, READERS]
     )
-    run = replay(site.port, clicks(f"/api/v1/posts/{post}/like/"), seconds)
+    run = replay(site.port, clicks(f"/api/v1/posts/{post}/like/", sign_in), seconds)
     assert run.changed == run.requests
     site.written.append(post)
     return run.per_second
 
 
-def baseline_likes_per_second(baseline, name, seconds):
-    run = replay(baseline.port, clicks(f"/{name}/{baseline.new_post()}/like/", "Token"), seconds)
+def baseline_likes_per_second(baseline, name, seconds, sign_in=with_drf_token):
+    run = replay(baseline.port, clicks(f"/{name}/{baseline.new_post()}/like/", sign_in), seconds)
     assert run.changed == run.requests
     return run.per_second
 
@@ -48,25 +48,25 @@ def recorded(site, run, table, posts, in_flight):
     return run.changes_per_second
 
 
-def views_per_second(site, size, seconds):
+def views_per_second(site, size, seconds, reader=with_token):
     """Everyone sees the same `size` posts, then the next."""
     posts = site.new_posts(size * 2 * seconds)
     requests = [
-        http("POST", "/api/v1/views/", with_token(reader), {"posts": posts[start : start + size]})
+        http("POST", "/api/v1/views/", reader(number), {"posts": posts[start : start + size]})
         for start in range(0, len(posts), size)
-        for reader in EVERYONE
+        for number in EVERYONE
     ]
     run = replay(site.port, requests, seconds)
     assert run.changed == size * run.requests
     return recorded(site, run, "engagement_view", posts, CLIENTS * size)
 
 
-def hits_per_second(baseline, seconds):
+def hits_per_second(baseline, seconds, reader=with_session):
     ajax = {"X-Requested-With": "XMLHttpRequest"}
     requests = [
-        http("POST", "/d/", with_session(reader) | ajax, f"hitcountPK={post}")
+        http("POST", "/d/", reader(number) | ajax, f"hitcountPK={post}")
         for post in [baseline.new_post() for _ in range(seconds)]
-        for reader in EVERYONE
+        for number in EVERYONE
     ]
     run = replay(baseline.port, requests, seconds)
     assert run.changed == run.requests
@@ -122,31 +122,42 @@ def unseen_pages(site, baseline):
 def likes(site, options):
     rivals = {name: partial(baseline_likes_per_second, site.baseline, name) for name in "abc"}
     single, relayed = partial(likes_per_second, site), partial(relayed_likes_per_second, site)
-    got = in_turns({"one": single, **rivals, "relayed": relayed}, options)
+    sessions = {
+        "session": partial(single, sign_in=with_session),
+        "a session": partial(rivals["a"], sign_in=with_session),
+    }
+    got = in_turns({"one": single, **rivals, **sessions, "relayed": relayed}, options)
     best, *others = sorted(rivals, key=got.get, reverse=True)
     path = "Like and unlike one post"
-    yield Row(path, "requests/s", got["one"], LIKE_BASELINES[best], got[best], 3, 4)
+    yield Row(path, "requests/s", got["one"], LIKE_BASELINES[best], got[best], 3.3, 5)
     for name in others:
         yield Row("The same", "requests/s", got["one"], LIKE_BASELINES[name], got[name])
+    path = "Like and unlike by session"
+    yield Row(path, "requests/s", got["session"], "a", got["a session"], 3, 5)
     yield Row("Relay likes of one post", "likes/s", got["relayed"], "a", got["a"], 30, 60)
 
 
 def views(site, options):
     ours = {size: partial(views_per_second, site, size) for size in (1, 20)}
-    got = in_turns(ours | {"d": partial(hits_per_second, site.baseline)}, options)
-    yield Row("One view", "views/s", got[1], "d, django-hitcount", got["d"], 5, 8)
+    theirs = {"d": partial(hits_per_second, site.baseline)}
+    guests = {
+        "guest": partial(ours[1], reader=device),
+        "d guest": partial(theirs["d"], reader=as_guest),
+    }
+    got = in_turns(ours | theirs | guests, options)
+    yield Row("One view from a member", "views/s", got[1], "d, django-hitcount", got["d"], 7, 10)
+    yield Row("One view from a guest", "views/s", got["guest"], "d", got["d guest"], 7, 10)
     yield Row("Views, 20 to a request", "views/s", got[20], "d", got["d"], 40, 80)
 
 
 def feeds(site, options):
-    drf = partial(with_token, scheme="Token")
     contenders = {
         "json": partial(reads_per_second, site, ["/api/v1/posts/"], with_token),
-        "e json": partial(reads_per_second, site.baseline, ["/e/json/"], drf),
+        "e json": partial(reads_per_second, site.baseline, ["/e/json/"], with_drf_token),
         "page": partial(reads_per_second, site, ["/"], with_session),
         "e page": partial(reads_per_second, site.baseline, ["/e/page/"], with_session),
     }
     got = in_turns(contenders | unseen_pages(site, site.baseline), options)
-    yield Row("Feed JSON", "requests/s", got["json"], "e, serializer", got["e json"], 3, 4)
-    yield Row("Feed page", "requests/s", got["page"], "e, template", got["e page"], 2, 4)
+    yield Row("Feed JSON", "requests/s", got["json"], "e, serializer", got["e json"], 3.5, 5)
+    yield Row("Feed page", "requests/s", got["page"], "e, template", got["e page"], 3.5, 5)
     yield Row("Feed pages at random depths", "requests/s", got["ours"], "e", got["e"])

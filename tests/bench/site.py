@@ -126,6 +126,11 @@ def with_token(reader, scheme="Bearer"):
     return device(reader) | {"Authorization": f"{scheme} {token(reader)}"}
 
 
+def as_guest(reader):
+    """With a CSRF token, which django-hitcount asks of everyone."""
+    return device(reader) | {"Cookie": f"csrftoken={CSRF}", "X-CSRFToken": CSRF}
+
+
 def with_session(reader):
     cookie = f"sessionid={session_key(reader)}; csrftoken={CSRF}"
     return device(reader) | {"Cookie": cookie, "X-CSRFToken": CSRF}
