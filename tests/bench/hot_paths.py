@@ -15,7 +15,7 @@ BATCH_CLIENTS = 4
 with_drf_token = partial(with_token, scheme="Token")
 
 
-def clicks(path, sign_in):
+def clicks(path, sign_in=with_token):
     """Everyone likes, then everyone unlikes, so that each request changes a row."""
     return [
         http(method, path, sign_in(reader)) for method in ("POST", "DELETE") for reader in EVERYONE

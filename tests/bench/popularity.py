@@ -76,7 +76,7 @@ def long_lists(site, options):
     got = in_turns({name: partial(milliseconds, site, paths[name]) for name in paths}, options)
     first = got.pop("first")
     for name, figure in got.items():
-        yield Row(name, "ms", figure, "page 1 of latest", first, 3, 1.5)
+        yield Row(name, "ms", figure, "page 1 of latest", first, 2, 1.5)
 
 
 def full_reconcile(site, options):
@@ -88,4 +88,4 @@ def full_reconcile(site, options):
         },
         options,
     )
-    yield Row("Full reconcile", "s", got["ours"], "grouped `COUNT(*)`", got["count"], 5, 2)
+    yield Row("Full reconcile", "s", got["ours"], "grouped `COUNT(*)`", got["count"], 2.5, 2)
