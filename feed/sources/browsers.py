@@ -18,7 +18,7 @@ from engagement.visibility import PostUnavailable
 from feed.counting import views
 from feed.http import clients, ratelimits
 from feed.models import Post, Source, User
-from feed.sources import choices, items, readers, tallies
+from feed.sources import choices, devices, items, readers, tallies
 from feed.sources.visitors import Unproven, Visitor
 
 
@@ -76,7 +76,8 @@ def view(request: HttpRequest, *, source: Source, visitor: Visitor | None, ids: 
             raise likes.AccountInactive
     crawler = user is None and clients.is_crawler(clients.agent(request))
     found = items.find(source.name, ids) if crawler else _items(request, source, ids)
-    return views.record(request, user=user, post_ids=list(found.values()), source=source.name)
+    post_ids = devices.unseen(request, source=source.name, user=user, post_ids=found.values())
+    return views.record(request, user=user, post_ids=post_ids, source=source.name)
 
 
 def _account(visitor: Visitor) -> int | None:
