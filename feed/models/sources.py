@@ -1,6 +1,7 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.utils.crypto import salted_hmac
 
 MAX_EXTERNAL_ID = 200
 
@@ -31,11 +32,11 @@ class Source(models.Model):
         default=10_000,
         help_text="How many items browsers may create that its backend has not named.",
     )
-    secret = models.CharField(
+    secret_seed = models.CharField(
         db_default="",
         default="",
         editable=False,
-        help_text="Its backend signs its readers' tokens with this.",
+        help_text="The secret that signs its readers' tokens is made from this.",
     )
     viewer_salt = models.CharField(
         db_default="",
@@ -46,6 +47,12 @@ class Source(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def secret(self) -> str:
+        """What signs its readers' tokens. It takes the site's key too, so no backup holds it."""
+        digest = salted_hmac("source secret", self.secret_seed, algorithm="sha256").hexdigest()
+        return self.secret_seed and digest
 
 
 class Importable(models.Model):

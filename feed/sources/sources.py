@@ -37,7 +37,7 @@ def configure(
         source.origins = list(dict.fromkeys(map(clean_origin, origins)))
     if guest_likes is not None:
         source.guest_likes = guest_likes
-    source.secret = source.secret or secrets.token_urlsafe(32)
+    source.secret_seed = source.secret_seed or secrets.token_urlsafe(32)
     source.viewer_salt = source.viewer_salt or secrets.token_urlsafe(32)
     source.save()
     author = {"source": source, "unlisted": True, "password": make_password(None)}
@@ -45,11 +45,9 @@ def configure(
     return source, created
 
 
-def renew_secret(name: str) -> str:
+def renew_secret(name: str) -> None:
     """Replace the secret, which ends every reader's token that was signed with it."""
-    secret = secrets.token_urlsafe(32)
-    Source.objects.filter(name=name, unlisted=True).update(secret=secret)
-    return secret
+    Source.objects.filter(name=name, unlisted=True).update(secret_seed=secrets.token_urlsafe(32))
 
 
 def author_name(source: str) -> str:

@@ -99,7 +99,7 @@ BAD_CREDENTIALS = {
     "too long": lambda blog: signed(blog, "a" * 201),
     "another source's token": lambda blog: signed(factories.source("shop")),
     "another source's key": lambda blog: factories.key("shop")["Authorization"],
-    "an old secret": lambda blog: sources.renew_secret("blog") and signed(blog),
+    "an old secret": lambda blog: sources.renew_secret("blog") or signed(blog),
     "a member's token": lambda blog: factories.bearer(factories.user())["Authorization"],
     "nonsense": lambda blog: "Reader é.é.é",
     "a short key": lambda blog: "Guest 1",
@@ -173,16 +173,45 @@ def test_a_source_that_takes_no_guests_still_lets_one_take_a_like_back(blog):
     assert call("delete", "like", "a", auth=guest()).json()["changed"]
 
 
-def test_views_follow_the_sites_rule(blog):
-    def recorded(*ids, **options):
-        return call("post", "views", *ids, **options).json()["recorded"]
+def viewed(*ids, **options):
+    return call("post", "views", *ids, **options).json()["recorded"]
 
-    assert recorded("crawled", agent="Googlebot/2.1") == 0
+
+def test_views_follow_the_sites_rule(blog):
+    assert viewed("crawled", agent="Googlebot/2.1") == 0
     assert not items.find("blog", ["crawled"])
-    assert [recorded("a", "b", "a"), recorded("a"), recorded("a", auth=guest())] == [2, 0, 0]
-    assert recorded("a", address="192.0.2.2") == 1
-    assert [recorded("a", auth=signed(blog), address=f"192.0.2.{n}") for n in (3, 4)] == [1, 0]
+    assert [viewed("a", "b", "a"), viewed("a"), viewed("a", auth=guest())] == [2, 0, 0]
+    assert viewed("a", address="192.0.2.2") == 1
+    assert [viewed("a", auth=signed(blog), address=f"192.0.2.{n}") for n in (3, 4)] == [1, 0]
     assert View.objects.filter(signed_in=True).count() == 1
+
+
+def test_signing_in_or_out_counts_no_item_again(blog):
+    assert viewed("a") == 1
+    assert viewed("a", "b", auth=signed(blog)) == 1
+    assert viewed("a", "b", "c") == 1
+    assert viewed("a", "b", "c", auth=signed(blog)) == 0
+    assert View.objects.count() == 3
+
+
+def test_a_guests_view_stands_for_only_one_reader_at_that_address(blog):
+    shop = factories.source("shop", origins=[BLOG])
+    assert viewed("a", auth=signed(shop), source="shop") == viewed("a") == 1
+    assert [viewed("a", auth=signed(blog, name)) for name in ("bo", "cy", "di")] == [0, 1, 1]
+
+
+def test_views_count_while_redis_is_down(blog, redis_down):
+    assert [viewed("a"), viewed("b", auth=signed(blog))] == [1, 1]
+
+
+def test_the_database_alone_cannot_sign_a_token(blog, settings):
+    stored = Source.objects.values().get()
+    assert blog.secret not in str(stored)
+    auth = signed(blog)
+    assert call("post", "like", "a", auth=auth).status_code == 200
+    settings.SECRET_KEY = "another site's key"
+    error(call("post", "like", "a", auth=auth), 401)
+    assert call("post", "like", "a", auth=signed(blog)).status_code == 200
 
 
 @pytest.mark.django_db(transaction=True)
