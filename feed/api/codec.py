@@ -3,6 +3,7 @@
 from typing import Any
 
 import orjson
+from django.http import HttpRequest
 from rest_framework import exceptions, negotiation, parsers, renderers
 from rest_framework.request import Request
 
@@ -23,13 +24,16 @@ class JSONParser(parsers.BaseParser):
 
     def parse(self, stream: Any, media_type: Any = None, parser_context: Any = None) -> Any:
         try:
-            # `body` refuses an oversized request unread. Reading the stream would not.
-            data = orjson.loads(parser_context["request"]._request.body)
+            data = orjson.loads(self.read(parser_context["request"]._request))
         except orjson.JSONDecodeError as error:
             raise exceptions.ParseError(f"The body is not valid JSON: {error}.") from None
         if not isinstance(data, dict):
             raise exceptions.ParseError("The body must be a JSON object.")
         return data
+
+    def read(self, request: HttpRequest) -> bytes:
+        # `body` refuses an oversized request unread. Reading the stream would not.
+        return request.body
 
 
 class IgnoreAccept(negotiation.BaseContentNegotiation):

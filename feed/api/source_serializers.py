@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django.core.validators import URLValidator
+from django.http import QueryDict
 from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 from rest_framework.serializers import (
@@ -31,7 +32,9 @@ class ExternalId(CharField):
         super().__init__(max_length=MAX_EXTERNAL_ID, trim_whitespace=False, **options)
 
     def get_value(self, dictionary: Any) -> Any:
-        # DRF would read `?item=` as no `item` at all.
+        # DRF would take the last of several, and read `?item=` as no `item` at all.
+        if isinstance(dictionary, QueryDict) and len(dictionary.getlist(self.field_name)) > 1:
+            raise ValidationError({self.field_name: ["Give one."]})
         return dictionary.get(self.field_name, empty)
 
     def to_internal_value(self, data: Any) -> str:

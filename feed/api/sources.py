@@ -1,11 +1,11 @@
 """What a source's backend does with its key."""
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from rest_framework.decorators import action
-from rest_framework.exceptions import NotFound
+from rest_framework.exceptions import APIException, NotFound
 from rest_framework.request import Request
 
-from feed.api import search, serializers, source_serializers, stats
+from feed.api import codec, search, serializers, source_serializers, stats
 from feed.api.authentication import HasKey, KeyAuthentication
 from feed.api.base import FastViewSet
 from feed.api.schema import operation
@@ -13,8 +13,27 @@ from feed.api.source_serializers import AnyItemQuery, IdQuery, ItemQuery, Reader
 from feed.posts import lists
 from feed.sources import events, items, readers
 
+# It holds 1,000 events of the longest ids, even if JSON escapes each of their characters.
+MAX_BATCH_BYTES = 5 * 2**20
+
+
+class BatchTooLarge(APIException):
+    status_code = 413
+    default_detail = f"Send a body of at most {MAX_BATCH_BYTES:,} bytes."
+
+
+class BatchParser(codec.JSONParser):
+    """It takes more than the rest of the site does, and runs only once the key is accepted."""
+
+    def read(self, request: HttpRequest) -> bytes:
+        body = request.read(MAX_BATCH_BYTES + 1)
+        if len(body) > MAX_BATCH_BYTES:
+            raise BatchTooLarge
+        return body
+
 
 class SourceViewSet(FastViewSet):
+    parser_classes = [BatchParser]
     authentication_classes = [KeyAuthentication]
     permission_classes = [HasKey]
     throttle_scope = "service"

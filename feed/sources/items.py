@@ -1,5 +1,6 @@
 """A source's items. Each is a post that only its source can reach."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -13,6 +14,8 @@ from feed.posts import posts, rendering
 from feed.sources import ids, sources
 
 MAX_ITEMS = 1_000
+# A statement indexes the words that it stores, and must end within a request's time limit.
+STEP_CHARACTERS = 250_000
 
 
 def find(source: str, external_ids: Collection[str]) -> dict[str, int]:
@@ -76,18 +79,30 @@ RETURNING post.id
 """
 
 
-@transaction.atomic
 def save(source: str, items: Sequence[Mapping[str, Any]]) -> dict[str, int]:
     """Create or update items, each a valid `id` and any of COLUMNS. What is left out stays.
 
-    Returns how many ids were `created`, `updated` and `unchanged`.
+    Returns how many ids were `created`, `updated` and `unchanged`. Much text is committed in
+    several steps.
     """
     given: dict[str, dict[str, Any]] = {}
     for item in items:
         given.setdefault(item["id"], {"external_id": item["id"]}).update(item)
-    for row in given.values():
+    steps: dict[int, dict[str, Any]] = defaultdict(dict)
+    characters = 0
+    for item, row in given.items():
         if "body" in row:
             row["html"] = rendering.render_item(body=row["body"], tags=[]).html
+        characters += len(row.get("title", "")) + len(row.get("body", ""))
+        steps[characters // STEP_CHARACTERS][item] = row
+    saved = Counter(created=0, updated=0, unchanged=0)
+    for step in steps.values():
+        saved.update(_store(source, step))
+    return dict(saved)
+
+
+@transaction.atomic
+def _store(source: str, given: dict[str, dict[str, Any]]) -> dict[str, int]:
     known = find(source, given)
     new = [row for item, row in given.items() if item not in known]
     created = dict(sql.rows(CREATE_GIVEN, _parameters(source, new) | {"unclaimed": False}))

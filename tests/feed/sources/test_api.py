@@ -2,12 +2,14 @@ import io
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from feed.api.sources import SourceViewSet
 from feed.api.urls import router
 from feed.models import Post, Source
-from feed.sources import keys, sources
+from feed.sources import items, keys, sources
 from feed.sources.models import Key
 from ranking.trending import trending
 from tests import factories
@@ -87,9 +89,32 @@ def test_a_bad_item_is_named_and_nothing_is_saved(shop, bad):
     assert not Post.objects.exists()
 
 
-@pytest.mark.parametrize("path", ["items/", "items/?id=", "readers/", "readers/?id=%00"])
-def test_a_deletion_needs_an_id(shop, path):
-    assert error(shop.delete(path), 400)["fields"].keys() == {"id"}
+def test_much_text_is_saved_in_steps_and_each_item_is_counted_once(shop, monkeypatch):
+    monkeypatch.setattr(items, "STEP_CHARACTERS", 10)
+    shop.save({"id": "0", "body": "Mug no 0"}, {"id": "1"})
+    batch = [{"id": str(n), "body": f"Mug no {n}"} for n in range(5)]
+    with CaptureQueriesContext(connection) as queries:
+        saved = shop.save(*batch, {"id": "4", "title": "Last"})
+    assert saved == {"created": 3, "updated": 1, "unchanged": 1}
+    assert sum("INSERT INTO feed_post" in query["sql"] for query in queries) > 1
+    assert sorted(Post.objects.values_list("body", flat=True)) == [each["body"] for each in batch]
+
+
+def test_a_full_batch_of_the_longest_ids_fits_in_a_body(shop):
+    longest = "😀" * 200
+    assert shop.send(*[like(longest, longest, timezone.now())] * 1000)["changed"] == 1
+    assert shop.counts(longest, longest) == (1, 0, True)
+
+
+@pytest.mark.parametrize("path", ["items/", "events/"])
+def test_a_body_past_the_limit_is_refused(shop, path):
+    assert "5,242,880 bytes" in error(shop.post(path, {"items": "a" * 5 * 2**20}), 413)["message"]
+
+
+@pytest.mark.parametrize("path", ["items/", "readers/"])
+@pytest.mark.parametrize("query", ["", "?id=", "?id=%00", "?id=a&id=b"])
+def test_a_deletion_needs_one_id(shop, path, query):
+    assert error(shop.delete(path + query), 400)["fields"].keys() == {"id"}
 
 
 def test_relayed_viewers_alone_make_an_item_trend_in_its_own_source(shop):
