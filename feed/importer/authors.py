@@ -63,13 +63,20 @@ def prepare(planner: Planner) -> None:
 UNREADABLE = "SELECT 1 FROM staged_users WHERE id IS NULL LIMIT 1"
 WANTED = f"""
 SELECT author, min(created_at) AS first, row_number() OVER (ORDER BY author) AS place
-FROM staged_posts post JOIN unknown_authors USING (author)
-WHERE problem IS NULL AND NOT EXISTS (
-    SELECT FROM statuses_posts WHERE origin_id = post.id AND action = 'withhold'
-) AND NOT EXISTS (
-    SELECT FROM {identities.existing("post")} here
-    WHERE (source_id, here.external_id) = (%(source)s, post.id)
-)
+FROM (
+    SELECT author, created_at FROM staged_posts post JOIN unknown_authors USING (author)
+    WHERE problem IS NULL AND NOT EXISTS (
+        SELECT FROM statuses_posts WHERE origin_id = post.id AND action = 'withhold'
+    ) AND NOT EXISTS (
+        SELECT FROM {identities.existing("post")} here
+        WHERE (source_id, here.external_id) = (%(source)s, post.id)
+    )
+    UNION ALL
+    -- A program wrote a dump's ids, so a liker who is not among its users is no slip.
+    SELECT "user", created_at FROM staged_likes
+    WHERE %(is_dump)s AND problem IS NULL AND NOT EXISTS (SELECT FROM {KNOWN} WHERE key = "user")
+      AND post IN (SELECT id FROM staged_posts WHERE status IS NULL)
+) needed
 GROUP BY 1
 """
 BATCH = "SELECT author, first FROM stand_ins WHERE place BETWEEN %(first)s AND %(last)s"
@@ -109,7 +116,7 @@ def add_stand_ins(planner: Planner, folder: Folder, *, has_statuses: bool) -> No
         or (has_statuses and planner.run(UNREADABLE))
     ):
         return
-    planner.materialize("stand_ins", WANTED)
+    planner.materialize("stand_ins", WANTED, is_dump=bool(folder.dump))
     [(total,)] = planner.run("SELECT count(*) FROM stand_ins")
     for first in range(1, total + 1, plans.BATCH):
         rows = planner.run(BATCH, first=first, last=first + plans.BATCH - 1)

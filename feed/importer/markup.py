@@ -18,7 +18,8 @@ BLOCKS = (
     "|h1|h2|h3|h4|h5|h6|ul|ol|li|dl|dt|dd|table|thead|tbody|tfoot|caption|tr|td|th"
     "|figure|figcaption"
 )
-MEDIA = {"img": "Image", "video": "Video", "audio": "Audio", "iframe": "Embedded page"}
+MEDIA = {"img": "Image", "video": "Video", "audio": "Audio"}
+MEDIA |= dict.fromkeys(["iframe", "embed"], "Embedded page")
 
 # It parses as a browser does, so tags that were left open end where readers saw them end.
 _clean = nh3.Cleaner(
@@ -60,6 +61,8 @@ def looks_like_html(text: str) -> str:
 def to_markdown(source: str, *, base: str = "") -> str:
     """`base` is the address that relative links start from."""
     soup = BeautifulSoup(f"<div>{_TOUCHING.sub('', _clean(source))}</div>", "html.parser")
+    for el in soup.find_all(["code", "img"]):
+        _set_apart(el)
     try:
         text = _Converter(base, emphasis=True).convert_soup(soup)
         if _shows_stray_marks(text, soup.get_text()):
@@ -81,6 +84,16 @@ def to_title(source: str) -> str:
     while pairs:
         source, pairs = _PAIR.subn(r"\2", source)
     return html.unescape(source)
+
+
+def _set_apart(el: Tag) -> None:
+    """Code of several lines is a block, and an image's link must not run into the next word."""
+    if el.name == "code":
+        el.name = "pre" if el.br else "code"
+        return
+    outer = el.parent if el.parent and el.parent.name == "a" and not el.next_sibling else el
+    if _text(outer.next_sibling)[:1].isalnum() and not el.find_parent(["pre", "code"]):
+        outer.insert_after(" ")
 
 
 def _shows_stray_marks(text: str, words: str) -> bool:
@@ -197,17 +210,16 @@ class _Converter(MarkdownConverter):
             _link(label, address) if "a" not in parent_tags and _LINKABLE.match(address) else label
         )
 
-    convert_video = convert_audio = convert_iframe = convert_img
+    convert_video = convert_audio = convert_iframe = convert_embed = convert_img
 
     def convert_br(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if "pre" in parent_tags:
             return "\n"
         if parent_tags & {"_inline", "_noformat"}:
             return " "
-        doubled = any(
-            getattr(near, "name", "") == "br" for near in (el.previous_sibling, el.next_sibling)
-        )
-        return "\n\n" if doubled else "  \n"
+        if getattr(el.previous_sibling, "name", "") == "br":
+            return ""
+        return "\n\n" if getattr(el.next_sibling, "name", "") == "br" else "  \n"
 
     def convert_code(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if "_noformat" not in parent_tags and _has_blocks(el, text):

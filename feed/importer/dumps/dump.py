@@ -27,7 +27,10 @@ WHERE author = id AND created_at IS NULL
 COUNT_VOTES = """
 UPDATE staged_posts SET likes = coalesce(votes, 0)
 FROM staged_posts voted
-LEFT JOIN (SELECT post, count(*) AS votes FROM staged_votes GROUP BY 1) given ON post = voted.id
+LEFT JOIN (
+    SELECT post, count(DISTINCT vote) + count(*) FILTER (WHERE vote IS NULL) AS votes
+    FROM staged_votes GROUP BY 1
+) given ON post = voted.id
 WHERE voted.line = staged_posts.line AND staged_posts.likes IS NULL
 """
 STRAY_VOTES = """
@@ -41,7 +44,7 @@ class Dump:
     def __init__(self, *, encoding: str, progress: Progress) -> None:
         self.encoding, self.progress = encoding, progress
         self.rows = {stem: Spool() for stem in ("users", "posts", "likes")}
-        self.votes = Spool()  # The post of each like that names nobody.
+        self.votes = Spool()  # The id and the post of each like that names nobody.
         self.has_votes = False
         self.left_out: Counter[str] = Counter()  # By what they are.
         self.notes: list[str] = []
@@ -55,8 +58,8 @@ class Dump:
             if not number % 1024:
                 self.progress(f"Reading {path.name}", reader.bytes_read, path.stat().st_size)
             yield element
-        if reader.controls:
-            self.left_out["control characters"] += reader.controls
+        self.left_out["control characters"] += reader.controls
+        self.left_out["bytes of other output ahead of the XML"] += reader.preamble
 
     def add(self, stem: str, element: Element, **cells: str | list[str]) -> None:
         """Add a row, which came from this element of the file that is being read."""
@@ -72,7 +75,7 @@ class Dump:
         self._origins.stage("staged_origins", "number bigint, file text, line bigint")
         sql.rows(f"ANALYZE staged_users, staged_posts; {MERGE_USERS}")
         if self.has_votes:
-            self.votes.stage("staged_votes", "post text")
+            self.votes.stage("staged_votes", "vote text, post text")
             sql.rows(COUNT_VOTES)
             self.left_out["votes on posts that are not among these"] = sql.rows(STRAY_VOTES)[0][0]
         counted = sorted((+self.left_out).items())

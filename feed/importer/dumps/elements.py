@@ -18,6 +18,8 @@ ESCAPED_CONTROLS = re.compile(
     rb"&#(?:x0*(?:[0-8bcef]|1[0-9a-f]|fff[ef])|0*(?:[0-8]|1[124-9]|2\d|3[01]));", re.IGNORECASE
 )
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# What PHP and WordPress's plugins print ahead of an export, such as warnings.
+PREAMBLE = re.compile(rb"(?:(?!<rss|<\?xml\s).)+?(?=<\?xml\s)", re.DOTALL)
 # Each element gets this attribute, which no file can give it.
 LINE = "#line"
 
@@ -28,12 +30,13 @@ class Reader:
     def __init__(self, path: Path, *, root: str, depth: int, encoding: str) -> None:
         self.path, self.root, self.depth = path, root, depth
         self.controls = 0  # How many were left out.
+        self.preamble = 0  # How many bytes were passed over.
         self.bytes_read = 0
         self._parser = DefusedXMLParser(
             target=self, forbid_dtd=True, encoding=None if encoding == "utf-8-sig" else encoding
         )
         self._builder = TreeBuilder()
-        self._level = self._blank_lines = 0
+        self._level = self._skipped_lines = 0
         self._closed: list[Element] = []
 
     def __iter__(self) -> Iterator[Element]:
@@ -65,9 +68,10 @@ class Reader:
             while chunk := file.read(CHUNK) + file.readline(CHUNK):
                 self.bytes_read += len(chunk)
                 if not started:
-                    # WordPress's plugins often print blank lines ahead of the declaration.
                     text = chunk.lstrip(BYTE_ORDER_MARK + b" \t\r\n")
-                    self._blank_lines += chunk.count(b"\n") - text.count(b"\n")
+                    if self.root == "rss" and (found := PREAMBLE.match(text)):
+                        self.preamble, text = found.end(), text[found.end() :]
+                    self._skipped_lines += chunk.count(b"\n") - text.count(b"\n")
                     chunk, started = text, bool(text)
                 for pattern in () if is_utf16 else (CONTROLS, ESCAPED_CONTROLS):
                     chunk, removed = pattern.subn(b"", chunk)
@@ -75,7 +79,7 @@ class Reader:
                 yield chunk
 
     def _refusal(self, cause: str, line: int = 0) -> Refusal:
-        line = (line or self._parser.parser.CurrentLineNumber) + self._blank_lines
+        line = (line or self._parser.parser.CurrentLineNumber) + self._skipped_lines
         return Refusal(f"{self.path.name}, line {line}: {cause}.")
 
     # The parser calls these three.
@@ -84,7 +88,7 @@ class Reader:
         if not self._level and tag.lower() != self.root:
             raise self._refusal(f"it starts with <{tag[:80]}>, and not with <{self.root}>")
         if self._level >= self.depth:
-            line = self._parser.parser.CurrentLineNumber + self._blank_lines
+            line = self._parser.parser.CurrentLineNumber + self._skipped_lines
             self._builder.start(tag, attributes | {LINE: str(line)})
         self._level += 1
 

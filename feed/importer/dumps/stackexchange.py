@@ -123,6 +123,6 @@ def _add_vote(dump: Dump, element: Element, row: dict[str, str]) -> None:
             "likes", element, user=row["userid"], post=row["postid"], created_at=row["creationdate"]
         )
     elif kind in (UP_VOTE, FAVOURITE):
-        dump.votes.add(row["postid"].strip())
+        dump.votes.add(row["id"].strip() or None, row["postid"].strip())
     else:
         dump.left_out["down-votes and other kinds of vote"] += 1

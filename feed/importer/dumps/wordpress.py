@@ -7,7 +7,8 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from feed.importer import markup, values
+from feed.importer import values
+from feed.importer.dumps import elements, shortcodes
 from feed.importer.dumps.dump import Dump
 from feed.importer.errors import Refusal
 
@@ -15,31 +16,12 @@ NAMESPACE = re.compile(r"https?://wordpress\.org/export/[\d.]+/")
 # A plugin can add any other, and a word such as "approved" does not make that one public.
 STATUSES = {"publish", "draft", "auto-draft", "pending", "future", "private", "trash"}
 TAXONOMIES = {"category", "post_tag", "tag", None}
-
-_NO_BREAKS = re.compile(
-    rf"""
-      (?:(?<!\s)\s*+)?
-      (?P<block><(?P<raw>pre|script|style)\b.*?</(?P=raw)> | </?(?:{markup.BLOCKS}|br)\b[^<>]*>)
-      \s*+
-    | (?P<tag><[a-z/!][^<>]*>)
-    | \n[ \t]*
-    """,
-    re.IGNORECASE | re.DOTALL | re.VERBOSE,
-)
-_CODE = re.compile(r"\[(code|sourcecode)\b[^\[\]]*\](.*?)\[/\1\]", re.DOTALL)
-_SHORTCODES = {
-    r"\[(?:wp_)?caption\b[^\[\]]*\](.*?<img[^<>]*>(?:</a>)?)(.*?)\[/(?:wp_)?caption\]":
-        r"<figure>\1<figcaption>\2</figcaption></figure>",
-    r"\[embed\b[^\[\]]*\](.*?)\[/embed\]": r"<p>\1</p>",
-    r"""\[(audio|video) [^\[\]]*?(https?://[^\s"'\]]+)[^\[\]]*\](?:\[/\1\])?""":
-        r'<\1 src="\2"></\1>',
-}  # fmt: skip
-_GALLERY = re.compile(r"\[gallery\b[^\[\]]*\]")
+GUEST = "guest:"  # No login has a colon.
 
 
 def is_feed(path: Path) -> bool:
     with contextlib.suppress(OSError), path.open("rb") as file:
-        return b"<rss" in file.read(1 << 14).replace(b"\0", b"")
+        return b"<rss" in file.read(elements.CHUNK).replace(b"\0", b"")
     return False
 
 
@@ -101,8 +83,9 @@ class _Fields(dict[str, str]):
 
 def _add_user(dump: Dump, element: Element, key: str, name: str, email: str, login: str) -> None:
     name = html.unescape(name)
-    name = name.partition("@")[0] if name in (key, email) else name
-    username = values.valid_name(login or name, fallback="guest")
+    name = name.partition("@")[0] if name.lower() in (key.lower(), email.lower()) else name
+    # A guest can claim the account by mail, and so must not get to choose a name such as admin.
+    username = values.valid_name(f"guest {name}" if key.startswith(GUEST) else login or name)
     dump.add("users", element, id=key, username=username, display_name=name, email=email)
 
 
@@ -122,7 +105,7 @@ def _add_item(dump: Dump, item: _Fields, logins: dict[str, str]) -> None:
         id=item["wp:post_id"],
         author=login,
         title=item["title"],
-        body=_as_shown(item["purl:encoded"], item["link"]),
+        body=shortcodes.post(item["purl:encoded"], item["link"]),
         format="html",
         tags=[html.unescape(term.text or "") for term in terms],
         url=item["link"],
@@ -132,17 +115,28 @@ def _add_item(dump: Dump, item: _Fields, logins: dict[str, str]) -> None:
         status=status if status in STATUSES else f"other:{status}",
         post_password="set" if item["wp:post_password"] else "",
     )
-    for child in item.element:
-        if _name(child) == "wp:comment":
-            _add_comment(dump, _Fields(child), item, logins, is_public=is_public)
+    for comment in _comments(dump, item):
+        _add_comment(dump, comment, item, logins, is_public=is_public)
+
+
+def _comments(dump: Dump, item: _Fields) -> list[_Fields]:
+    """An export has no spam. As on the blog, a reply to a comment that is gone answers the post."""
+    comments = []
+    for comment in (_Fields(child) for child in item.element if _name(child) == "wp:comment"):
+        if (kind := comment["wp:comment_type"]) in ("", "comment"):
+            comments.append(comment)
+        else:
+            dump.left_out[f"comments of the type {kind[:40]!r}"] += 1
+    keys = {comment["wp:comment_id"] for comment in comments}
+    for comment in comments:
+        if comment["wp:comment_parent"] not in keys:
+            comment["wp:comment_parent"] = ""
+    return comments
 
 
 def _add_comment(
     dump: Dump, comment: _Fields, item: _Fields, logins: dict[str, str], *, is_public: bool
 ) -> None:
-    if (kind := comment["wp:comment_type"]) not in ("", "comment"):
-        dump.left_out[f"comments of the type {kind[:40]!r}"] += 1
-        return
     key, parent = comment["wp:comment_id"], comment["wp:comment_parent"]
     is_approved = comment["wp:comment_approved"] == "1"
     dump.add(
@@ -150,8 +144,8 @@ def _add_comment(
         comment.element,
         id=key and f"comment-{key}",
         author=_commenter(dump, comment, logins) if is_public and is_approved else "",
-        reply_to=item["wp:post_id"] or "unknown" if parent in ("", "0") else f"comment-{parent}",
-        body=_with_line_breaks(comment["wp:comment_content"]),
+        reply_to=f"comment-{parent}" if parent else item["wp:post_id"] or "unknown",
+        body=shortcodes.with_line_breaks(comment["wp:comment_content"]),
         format="html",
         url=item["link"] and f"{item['link']}#comment-{key}",
         created_at=comment.date("wp:comment_date") or item.date("wp:post_date"),
@@ -170,22 +164,8 @@ def _commenter(dump: Dump, comment: _Fields, logins: dict[str, str]) -> str:
             return logins[account]
         key = f"user:{account}"
     elif name:
-        key = "guest:" + hashlib.sha256(f"{name}\n{email}".lower().encode()).hexdigest()[:20]
+        key = GUEST + hashlib.sha256(f"{name}\n{email}".lower().encode()).hexdigest()[:20]
     else:
         return ""
     _add_user(dump, comment.element, key, name, email, "")
     return key
-
-
-def _as_shown(content: str, link: str) -> str:
-    """The HTML that WordPress makes of stored content, as far as that needs no plugin."""
-    content = _CODE.sub(lambda code: f"<pre>{html.escape(html.unescape(code[2]))}</pre>", content)
-    for shortcode, replacement in _SHORTCODES.items():
-        content = re.sub(shortcode, replacement, content, flags=re.DOTALL)
-    content = _GALLERY.sub(lambda _: f'<p><a href="{html.escape(link)}">Gallery</a></p>', content)
-    return content if "<!-- wp:" in content else _with_line_breaks(content)
-
-
-def _with_line_breaks(content: str) -> str:
-    """Outside the block editor, a new line in the stored text is a new line on the page."""
-    return _NO_BREAKS.sub(lambda found: found["block"] or found["tag"] or "<br>", content)

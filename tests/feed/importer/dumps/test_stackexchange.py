@@ -101,6 +101,19 @@ def test_a_later_dump_replaces_the_votes_unless_it_has_no_such_file(load):
     assert (live("1")[0], live("2")[0]) == (2, 0)
 
 
+def test_favourites_are_likes_without_the_users_file_which_may_follow(load):
+    votes = xml("votes", vote(1, 5, UserId=2), vote(99, 5, UserId=3))
+    load(Posts_xml=xml("posts", QUESTION), Votes_xml=votes)
+    assert (live("1")[0], User.objects.count()) == (1, 2)
+    load(**FILES | {"Votes_xml": votes})
+    assert (live("1")[0], imported("1").likes.get().user.username) == (1, "bo")
+
+
+def test_a_vote_that_is_repeated_counts_once(load):
+    load(**FILES | {"Votes_xml": xml("votes", *(vote(1, 2, Id=key) for key in (1, 2, 2)))})
+    assert live("1")[0] == 2
+
+
 def test_a_folder_named_for_its_site_gives_addresses(db, folder):
     question = QUESTION | {"Body": '<a href="/help">Help</a>', "Tags": "|a|b|"}
     loading.run(folder("tea.stackexchange.com", Posts_xml=xml("posts", question)))

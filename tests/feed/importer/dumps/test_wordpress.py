@@ -140,11 +140,57 @@ def test_a_later_export_publishes_and_withdraws_posts_with_their_comments(blog):
         ('[audio mp3="https://example.org/a.mp3"][/audio]', "[Audio](https://example.org/a.mp3)"),
         ('[code lang="c"]a<b && c[/code]', "```\na<b && c\n```"),
         ('[gallery ids="1,2"] [sic]', "[Gallery](https://example.org/1/)\n\n\\[sic\\]"),
+        ("One\n\n<!--more-->\n\n&nbsp;\n\nTwo", "One\n\nTwo"),
+        ("<code>if a:\n    b()</code>", "```\nif a:\n    b()\n```"),
+        ("[php]<?php f(&current); a &lt; b[/php]", "```\n<?php f(&current); a < b\n```"),
+        ("[code][embed]a[/embed] [gallery][/code]", "```\n[embed]a[/embed] [gallery]\n```"),
+        ("[[gallery]] <code>[gallery]</code> [c]", "\\[gallery\\] `[gallery]` \\[c\\]"),
+        (
+            '[caption id="a" caption="A loaf"]<img src="/a.png">[/caption]',
+            "[Image](https://example.org/a.png)\n\nA loaf",
+        ),
+        ("[caption]A[/caption] b [caption]<img>[/caption]", "A\n\nb\n\nImage"),
+        (
+            '[video poster="https://example.org/p.jpg" mp4="/v.mp4"][/video]',
+            "[Video](https://example.org/v.mp4)",
+        ),
+        ('<a href="/a.png"><img src="/s.png"></a>Rye', "[Image](https://example.org/a.png) Rye"),
+        ('<object><embed src="/v"></embed></object>', "[Embedded page](https://example.org/v)"),
+        pytest.param("[caption]<img> " * 1000, ("\\[caption\\]Image " * 1000).strip(), id="open"),
     ],
 )
 def test_content_is_read_as_wordpress_shows_it(blog, body, markdown):
     blog(item(1, body=body))
     assert post("1").body == markdown
+
+
+def test_a_reply_to_a_comment_that_is_not_in_the_export_stays_in_its_thread(blog):
+    blog(item(1, comment(2, parent=1), comment(3, type="pingback"), comment(4, parent=3)))
+    assert post("comment-2").parent_id == post("comment-4").parent_id == post("1").pk
+
+
+def test_a_guest_gets_no_name_of_an_author_or_the_staff(blog):
+    names = ["admin", "eve", "BO@example.org", "\u674e"]
+    comments = (comment(key, author=name) for key, name in enumerate(names, 1))
+    blog(item(1, *comments), item(2).replace(">ada<", ">eve<"))
+    assert sorted(User.objects.values_list("username", "display_name")) == [
+        ("ada", "Ada & Co"),
+        ("eve", "eve"),
+        ("guest", "\u674e"),
+        ("guest_BO", "BO"),
+        ("guest_admin", "admin"),
+        ("guest_eve", "eve"),
+    ]
+
+
+def test_php_warnings_ahead_of_the_export_are_counted_and_keep_its_line_numbers(db, folder):
+    warning = "<br />\n<b>Warning</b>: Undefined array key in <b>a.php</b><br />\n"
+    text = "\ufeff" + warning + wxr(item(1, body="<pre><?xml version</pre>"))
+    report = loading.run(folder("bread", blog_xml=text))
+    assert stored() == ["1"]
+    assert f"Left out, as bytes of other output ahead of the XML: {len(warning)}" in report.notes
+    with pytest.raises(CommandError, match="line 9: the file is cut short"):
+        printed("import_data", folder("bread", blog_xml=text[:-30]))
 
 
 def test_a_post_without_a_time_in_utc_has_the_blogs_own(blog):
