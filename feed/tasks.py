@@ -6,6 +6,7 @@ from django.utils import timezone
 from engagement.storage.jobs import periodic
 from feed import deletion
 from feed.accounts import totals
+from feed.importer import expiry
 from feed.models import IdempotencyKey
 from feed.posts import unrendered
 
@@ -32,3 +33,4 @@ def total() -> None:
 def tidy() -> None:
     call_command("clearsessions")
     IdempotencyKey.objects.filter(created_at__lt=timezone.now() - KEEP_IDEMPOTENCY_KEYS).delete()
+    expiry.lift()

@@ -67,10 +67,17 @@ class Reader:
         except (ValueError, OverflowError):
             raise BadValue("is not a date like 2024-01-31 18:30:00") from None
         if moment > self.latest:
-            raise FutureDate("is in the future")
+            raise FutureDate(moment)
         if moment < self.earliest:
             raise BadValue(f"is before {EARLIEST.year}")
         return moment
+
+    def read_end(self, text: str) -> datetime | None:
+        """The same for a date that may be in the future."""
+        try:
+            return self.read(text)
+        except FutureDate as error:
+            return error.moment
 
     def _respelled(self, text: str) -> datetime:
         if unix := UNIX_TIME.fullmatch(text):

@@ -1,3 +1,6 @@
+from datetime import datetime
+
+
 class Refusal(Exception):
     """The import or export cannot go on. The message names the cause, and what to do."""
 
@@ -20,3 +23,7 @@ class Ambiguous(Exception):
 
 class FutureDate(BadValue):
     """In a column such as `published_at`, this means that the post is scheduled."""
+
+    def __init__(self, moment: datetime) -> None:
+        super().__init__("is in the future")
+        self.moment = moment

@@ -143,7 +143,7 @@ QUERIES = {
           AND external_id IS NOT NULL ORDER BY 1, 2, 3
     """,
     "restrictions": """
-        SELECT kind, source_id AS source, external_id, declared_by, status, since,
+        SELECT kind, source_id AS source, external_id, declared_by, status, since, until,
                array_to_string(topics, ' ') AS topics
         FROM importer_restriction ORDER BY 1, 2, 3, 4
     """,

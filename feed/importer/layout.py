@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from feed.images.models import MAX_ALT
-from feed.importer import values
+from feed.importer import dates, values
 from feed.importer.models import Status
 from feed.models import MAX_BIO, MAX_DISPLAY_NAME, MAX_EXTERNAL_ID, MAX_USERNAME
 
@@ -126,6 +126,7 @@ EXPORT_FILES = {
         _text("status", values.one_of(Status.values)),
         Column("topics", "text", values.key, exported=True),
         _date("since", required=True),
+        Column("until", "timestamp", dates.Reader().read_end),
     ],
     "retired": [_text("name", values.limited(MAX_USERNAME))],
     "unlikes": [_key("user"), _key("post")],

@@ -35,12 +35,11 @@ from feed.importer import (
     views,
 )
 from feed.importer.errors import Refusal
-from feed.importer.plans import Planner, Progress, RowCounts
+from feed.importer.plans import LOCK, Planner, Progress, RowCounts
 from feed.importer.reports import Report
 from feed.models import Mute, Post
 from feed.posts import unrendered
 
-LOCK = "hashtextextended('import', 0)"
 # The worker renders the other posts. Until then they look the same, since pages render them.
 HAS_MARKUP = (
     Q(format=Post.Format.MARKDOWN)

@@ -86,6 +86,14 @@ class Restriction(models.Model):
     since = models.DateTimeField(
         help_text="The hidden_at or suspended_at that an import sets. Any other is a moderator's."
     )
+    until = models.DateTimeField(null=True, help_text="When a suspension ends by itself.")
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["until"], condition=models.Q(until__isnull=False), name="restriction_by_end"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.get_status_display()} {self.kind} {self.external_id} of {self.source_id}"

@@ -17,6 +17,7 @@ from engagement import counts, ledger
 from engagement.storage import sql
 from feed.importer.errors import Refusal
 
+LOCK = "hashtextextended('import', 0)"  # An import holds it from start to end.
 # A reader who needs one of a batch's rows waits for that batch alone: about a tenth of a second.
 BATCH = 5_000
 FOLD_EVERY = 25_000

@@ -32,7 +32,7 @@ EVIDENCE = "by a post above it"
 IN_FILE = {
     "user": """
         SELECT line, {origin}, status, topics, evidence, {since} AS since,
-               %(topics)s::varchar[] AS known
+               %(topics)s::varchar[] AS known, until
         FROM staged_users WHERE id IS NOT NULL
     """,
     # A stored reply follows the posts above it, even if it is not in the file itself.
@@ -48,12 +48,14 @@ IN_FILE = {
                    AS evidence,
                {{since}} AS since,
                %(topics)s::varchar[]
-                   || CASE WHEN key IS NOT NULL THEN ARRAY['{INHERITED}']::varchar[] END AS known
+                   || CASE WHEN key IS NOT NULL THEN ARRAY['{INHERITED}']::varchar[] END AS known,
+               until
         FROM staged_posts staged LEFT JOIN inherited ON key = id WHERE id IS NOT NULL
         UNION ALL
         SELECT NULL, source_id, key, status,
                CASE WHEN status IS NOT NULL THEN ARRAY['{INHERITED}'] END,
-               CASE WHEN status IS NOT NULL THEN '{EVIDENCE}' END, NULL, ARRAY['{INHERITED}']
+               CASE WHEN status IS NOT NULL THEN '{EVIDENCE}' END, NULL, ARRAY['{INHERITED}'],
+               NULL
         FROM inherited JOIN feed_post ON (source_id, external_id) = (%(source)s, key)
         WHERE NOT EXISTS (SELECT FROM staged_posts WHERE id = key)
     """,
@@ -63,7 +65,7 @@ IN_FILE = {
 DELETED_IN_EXPORT = """
 UNION ALL
 SELECT NULL, source_id, external_id, 'deleted', ARRAY['{topic}'], NULL, NULL,
-       %(topics)s::varchar[] FROM (
+       %(topics)s::varchar[], NULL FROM (
     SELECT source, external_id FROM staged_deleted WHERE kind = '{kind}'
     UNION ALL (
         SELECT source_id, external_id FROM feed_{kind}
@@ -80,16 +82,17 @@ SELECT NULL, source_id, external_id, 'deleted', ARRAY['{topic}'], NULL, NULL,
 # that topic back. `action` says what follows here, and is NULL if the site already agrees.
 COMPARE = """
 WITH earlier AS (
-    SELECT source_id AS origin, external_id AS origin_id, status, topics, since
+    SELECT source_id AS origin, external_id AS origin_id, status, topics, since, until
     FROM importer_restriction WHERE kind = '{kind}' AND declared_by = %(source)s
 ), declared AS (
     SELECT DISTINCT ON (origin, origin_id) said.*
     FROM ({declared}) said LEFT JOIN earlier USING (origin, origin_id)
     WHERE said.status IS NOT NULL OR earlier.status IS NOT NULL
-    ORDER BY origin, origin_id, array_position(%(strictness)s::text[], said.status), line
+    ORDER BY origin, origin_id, array_position(%(strictness)s::text[], said.status),
+             said.until DESC, line
 ), merged AS (
     SELECT line, origin, origin_id, here.id, is_staff, restricted_at,
-           earlier.status AS old_status, earlier.topics AS old_topics,
+           earlier.status AS old_status, earlier.topics AS old_topics, earlier.until AS old_until,
            CASE WHEN coalesce(declared.status, 'hidden') = 'hidden'
                  AND NOT earlier.topics <@ known THEN earlier.status
                 ELSE declared.status END AS status,
@@ -105,6 +108,8 @@ WITH earlier AS (
                CASE WHEN here.id IS NULL OR %(exported_at)s IS NOT NULL THEN declared.since END,
                now()
            ) AS since,
+           CASE WHEN declared.status IS NULL THEN earlier.until
+                WHEN earlier.topics <@ known IS NOT FALSE THEN declared.until END AS until,
            earlier.since = restricted_at AS by_import, declared.status IS NULL AS looks_public
     FROM declared LEFT JOIN earlier USING (origin, origin_id)
     LEFT JOIN {existing} here ON (source_id, external_id) = (origin, origin_id)
@@ -147,14 +152,15 @@ def compare(
 
 PLAN_CHANGES = """
 SELECT *, NULL AS problem, NULL AS skip FROM statuses_{kind}s
-WHERE {condition} AND (status, topics) IS DISTINCT FROM (old_status, old_topics)
+WHERE {condition} AND (status, topics, until) IS DISTINCT FROM (old_status, old_topics, old_until)
 """
 BATCH = "(SELECT * FROM plan_{name} WHERE place BETWEEN %(first)s AND %(last)s) batch"
 RECORD = """
-INSERT INTO importer_restriction (source_id, kind, external_id, declared_by, status, topics, since)
-SELECT origin, '{kind}', origin_id, %(source)s, status, topics, since FROM {batch}
+INSERT INTO importer_restriction
+    (source_id, kind, external_id, declared_by, status, topics, since, until)
+SELECT origin, '{kind}', origin_id, %(source)s, status, topics, since, until FROM {batch}
 ON CONFLICT (source_id, kind, external_id, declared_by)
-DO UPDATE SET status = excluded.status, topics = excluded.topics
+DO UPDATE SET status = excluded.status, topics = excluded.topics, until = excluded.until
 """
 # A restriction that came in an export has two records with one time: its source's and that site's.
 FORGET = """
@@ -217,7 +223,7 @@ def rerank() -> None:
 
 PLAN_EXPORTED = """
 SELECT line, detail, staged.kind, source AS origin, staged.external_id, staged.declared_by,
-       staged.status, string_to_array(staged.topics, ' ') AS topics, staged.since,
+       staged.status, string_to_array(staged.topics, ' ') AS topics, staged.since, staged.until,
        CASE WHEN problem IS NOT NULL THEN problem
             WHEN staged.kind NOT IN ('user', 'post') THEN 'kind is neither user nor post'
             WHEN '' IN (source, staged.topics) THEN 'source or topics is empty' END AS problem,
@@ -228,8 +234,9 @@ LEFT JOIN importer_restriction here
      = (source, staged.kind, staged.external_id, staged.declared_by)
 """
 WRITE_EXPORTED = f"""
-INSERT INTO importer_restriction (source_id, kind, external_id, declared_by, status, topics, since)
-SELECT origin, kind, external_id, declared_by, status, topics, since
+INSERT INTO importer_restriction
+    (source_id, kind, external_id, declared_by, status, topics, since, until)
+SELECT origin, kind, external_id, declared_by, status, topics, since, until
 FROM {BATCH.format(name="restrictions")} ON CONFLICT DO NOTHING
 """
 

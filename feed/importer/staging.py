@@ -26,7 +26,7 @@ from feed.importer.tables import CUT_SHORT, Table
 PROGRESS_EVERY = 20_000
 
 # Columns that are worked out from a row's others.
-STATUS = {"status": "text", "topics": "text[]", "evidence": "text"}
+STATUS = {"status": "text", "topics": "text[]", "evidence": "text", "until": "timestamp"}
 DERIVED = {
     "users": {"valid_name": "text", **STATUS},
     "posts": {"rejected_id": "text", **STATUS},
@@ -180,7 +180,7 @@ def _with_status(
             row = reader.read(line, texts)
             if row[1] and not isinstance(texts, str):
                 keep_place(texts, row)
-            yield [*row, None, None, None]
+            yield [*row, *[None] * len(STATUS)]
             continue
         row = [line, None, None, *[None] * (width - len(BOOKKEEPING))]
         if found.status == Status.HIDDEN:

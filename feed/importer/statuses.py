@@ -107,6 +107,7 @@ class Finding(NamedTuple):
     status: Status
     topics: list[str]
     evidence: str  # For the report.
+    until: datetime | None  # When a suspension ends by itself.
 
 
 def _rule(stem: str, name: str) -> Rule | None:
@@ -193,7 +194,8 @@ class Reader:
                 # Forums keep hidden_at or ban_reason after they clear the flag.
                 overruled.add(rule.topic)
         found = [finding for finding in found if finding[1] not in overruled]
-        if found and (ended := self._ended(cells)):
+        ends = self._ends(cells) if found else {}
+        if ended := {topic for topic, end in ends.items() if end <= self.dates.latest}:
             kept = [each for each in found if not _is_about(each, ended)]
             self.has_ended, found = len(kept) < len(found), kept
         if not found:
@@ -207,18 +209,20 @@ class Reader:
         others = {finding[0] for finding in found} - {Status.DELETED, Status.HIDDEN}
         if (self.stem, status) == ("posts", Status.DELETED) and others:
             topics.add(NEVER_SHOWN)
-        return Finding(status, sorted(topics), evidence)
+        is_timed = self.stem == "users" and all(_is_about(each, set(ends)) for each in found)
+        return Finding(status, sorted(topics), evidence, max(ends.values()) if is_timed else None)
 
-    def _ended(self, cells: dict[str, str]) -> set[str]:
-        """The topics that hide until a date which has passed, and did not start again after it."""
+    def _ends(self, cells: dict[str, str]) -> dict[str, datetime]:
+        """The end of each topic that hides until a date, and did not start again after it."""
         ends: dict[str, datetime] = {}
         others: dict[str, list[datetime]] = defaultdict(list)
         for name, rule in self.rules.items():
             text = cells.get(name, "").strip().lower()
             if rule.status != Status.HIDDEN or ZERO_DATE.fullmatch(text) or text in EMPTY:
                 continue
+            read = self.dates.read_end if rule.type == "until" else self.dates.read
             try:
-                moment = self.dates.read(text) or datetime.max  # noqa: DTZ901
+                moment = read(text) or datetime.max  # noqa: DTZ901
             except (BadValue, Ambiguous) as error:
                 # An end or a start that cannot be read may be the later one. A reason is neither.
                 is_dated = isinstance(error, FutureDate) or _is_date_name(name)
@@ -229,7 +233,7 @@ class Reader:
                 ends[rule.topic] = max(moment, ends.get(rule.topic, moment))
             else:
                 others[rule.topic].append(moment)
-        return {topic for topic, end in ends.items() if all(at <= end for at in others[topic])}
+        return {topic: end for topic, end in ends.items() if all(at <= end for at in others[topic])}
 
     def _allowed(self, name: str, text: str) -> bool:
         column = normalized(name)
