@@ -269,7 +269,7 @@ def test_a_block_ends_follows_and_mutes_have_the_sites_limit(load, monkeypatch):
     load(users=USERS, follows="follower,followed\n1,2\n2,1\n3,1\n", mutes="user,target\n1,3\n")
     report = load(blocks="user,target\n1,2\n1,3\n")
     assert report.files["blocks"].rejected == {"an account can mute and block at most 2": 1}
-    assert state()["follows"] == [("cy", "ada")]
+    assert state()["follows"] == [("cy", "ada", None)]
 
 
 def test_an_export_gives_the_same_threads(load, export):
