@@ -7,7 +7,7 @@ from tests.stack import Stack
 
 VIEWS, POSTS = 200_000, 4_000
 # By TALLYFEED_KEEP_VIEW_DAYS, the most bytes that a view may take.
-MUST = {None: 180, 30: 40}
+MUST = {None: 180, 30: 40, 14: 40}
 GROW = "from tests.bench import year; year.grow(views={}, posts={}, keep_view_days={})"
 PARTS = {
     "View rows": "engagement_view",
@@ -38,5 +38,5 @@ def table(views=VIEWS, posts=POSTS):
         f"Bytes a view: {views:,} views of {posts:,} posts, {site['alone']:.0%} of them the only "
         "one of their post and day"
     )
-    headings = [heading, "Default", "`TALLYFEED_KEEP_VIEW_DAYS=30`"]
+    headings = [heading, "Default", "Rows kept for 30 days", "For 14 days"]
     return report.table(headings, zip(names, *columns, strict=True))
