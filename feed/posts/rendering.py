@@ -36,7 +36,8 @@ def render(
         names = (found["name"] for words in document.prose for found in _MENTION.finditer(words))
         accounts = mentions.find(names, author_id=author_id)
     linker = _Linker(accounts, given_tags)
-    if "#" in title or "\uff03" in title:
+    # Where a post came with its own tags, a title's #include was never one.
+    if not given_tags and ("#" in title or "\uff03" in title):
         plain.Document(title).html(linker.write)
     whole = document.html(linker.write)
     if isinstance(document, markdown.Document) and characters.is_blank(excerpts.words(whole)):

@@ -109,6 +109,11 @@ def test_favourites_are_likes_without_the_users_file_which_may_follow(load):
     assert (live("1")[0], imported("1").likes.get().user.username) == (1, "bo")
 
 
+def test_a_word_in_a_title_adds_no_tag(load):
+    load(Posts_xml=xml("posts", QUESTION | {"Title": "Why #include?"}))
+    assert imported("1").tags == ["pale-ale", "c++"]
+
+
 def test_a_vote_that_is_repeated_counts_once(load):
     load(**FILES | {"Votes_xml": xml("votes", *(vote(1, 2, Id=key) for key in (1, 2, 2)))})
     assert live("1")[0] == 2
