@@ -87,7 +87,7 @@ def hide_after_sign_out(view: View) -> View:
     return marked
 
 
-def shared_by_guests(view: Callable[..., HttpResponse]) -> View:
+def shared_by_guests(view: Callable[..., Any]) -> View:
     """For a page that is the same for every guest, sets no cookie and takes only PAGING."""
 
     @functools.wraps(view)
