@@ -32,17 +32,8 @@ class ForModerators:
 
 
 class ForSuperusers:
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return user(request).is_superuser
-
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return user(request).is_superuser
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return user(request).is_superuser
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return user(request).is_superuser
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return user(request).is_superuser
+    has_module_permission = has_add_permission = has_view_permission
+    has_change_permission = has_delete_permission = has_view_permission
