@@ -1,9 +1,14 @@
 """Where the links in a post really lead."""
 
-from html.parser import HTMLParser
+import html
+import re
 from typing import NamedTuple
 
 from django.conf import settings
+
+# These read only the renderer's HTML, which escapes its text and starts each link with `href`.
+_LINK = re.compile(r'<a href="([^"]+)"(?: \w+="[^"]*")*>(.*?)</a>', re.DOTALL)
+_TAG = re.compile(r"<[^>]*>")
 
 
 class Link(NamedTuple):
@@ -11,35 +16,16 @@ class Link(NamedTuple):
     address: str
 
 
-class _Links(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.found: list[Link] = []
-        self.address: str | None = None
-        self.text = ""
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "a":
-            self.address, self.text = dict(attrs).get("href"), ""
-
-    def handle_data(self, data: str) -> None:
-        if self.address:
-            self.text += data
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == "a" and self.address:
-            self.found.append(Link(self.text, self.address))
-            self.address = None
-
-
-def behind_text(html: str) -> list[Link]:
+def behind_text(source: str) -> list[Link]:
     """The links whose text is not their address, apart from tags and mentions."""
-    parser = _Links()
-    parser.feed(html)
+    found = (
+        Link(html.unescape(_TAG.sub("", inside)), html.unescape(href))
+        for href, inside in _LINK.findall(source)
+    )
     local = (f"{settings.SITE_URL}/tags/", f"{settings.SITE_URL}/users/", "/tags/", "/users/")
     return [
         link
-        for link in dict.fromkeys(parser.found)
+        for link in dict.fromkeys(found)
         if link.text != link.address
         and not (link.text.startswith(("#", "@")) and link.address.startswith(local))
     ]
