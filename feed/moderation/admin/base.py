@@ -1,6 +1,7 @@
 """What the moderation admins share: bounded lists, bulk actions and edit forms."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -13,7 +14,7 @@ from engagement.storage import batches
 from feed.moderation import access, confirming, decisions, fields, formatting, notices, roles
 from feed.moderation.actions import ACTIONS, Action, Kind
 from feed.moderation.admin.lists import KeysetList
-from feed.moderation.models import Decision, Entry
+from feed.moderation.models import Entry
 from ranking.search.search import MAX_QUERY
 
 
@@ -141,13 +142,14 @@ class SubjectAdmin(ListAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        log = partial(decisions.log, model=self.model, ids=[obj.pk], moderator=access.user(request))
         if not change:
-            self._log(request, Kind.CREATE, obj, "Made in the admin.")
+            log(Kind.CREATE, reason="Made in the admin.")
         elif form.changes:
             replaced = self.save_changes(obj, form.changes)
             reason = f"{form.cleaned_data['reason']} (changed: {', '.join(form.changes)})"
             message = form.cleaned_data["message"]
-            decision = self._log(request, Kind.EDIT, obj, reason, message)
+            decision = log(Kind.EDIT, reason=reason, message=message)
             if replaced:
                 decision.entries.update(replaced=replaced)
             if replaced or message:
@@ -190,14 +192,6 @@ class SubjectAdmin(ListAdmin):
             if decisions.may_take(ACTIONS[kind], moderator)
             and decisions.targets(ACTIONS[kind], moderator, [pk]).exists()
         ]
-
-    def _log(
-        self, request: HttpRequest, kind: Kind, subject: Any, reason: str, message: str = ""
-    ) -> Decision:
-        moderator = access.user(request)
-        return decisions.log(
-            kind, self.model, [subject.pk], moderator=moderator, reason=reason, message=message
-        )
 
     def _list_url(self) -> str:
         return formatting.url(f"feed_{self.opts.model_name}_changelist")
