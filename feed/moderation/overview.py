@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.contrib import admin
-from django.db.models import Count, Sum
+from django.db.models import Count, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils import timezone
@@ -19,6 +19,12 @@ from feed.spam import standing
 from ranking.trending import rings
 
 REFRESH = "engagement.tasks.refresh"
+WAITING: dict[str, QuerySet[Any]] = {
+    "Deleted posts whose rows are still going": Post.objects.filter(deleted_at__isnull=False),
+    "Deleted accounts whose rows are still going": User.objects.filter(deleted_at__isnull=False),
+    "Suspensions and undos whose likes are still moving": PendingAccount.objects.all(),
+    "Posts waiting to be reconciled": Recount.objects.filter(pending=True),
+}
 
 
 class Job(NamedTuple):
@@ -57,18 +63,7 @@ def health(request: HttpRequest) -> HttpResponse:
             ),
             "repairs": list(Repair.objects.select_related("run").order_by("-pk")[:50]),
             "waiting": {
-                "Deleted posts whose rows are still going": bounded_counts.count(
-                    Post.objects.filter(deleted_at__isnull=False).order_by("pk")
-                ),
-                "Deleted accounts whose rows are still going": bounded_counts.count(
-                    User.objects.filter(deleted_at__isnull=False).order_by("pk")
-                ),
-                "Suspensions and undos whose likes are still moving": bounded_counts.count(
-                    PendingAccount.objects.order_by("pk")
-                ),
-                "Posts waiting to be reconciled": bounded_counts.count(
-                    Recount.objects.filter(pending=True).order_by("pk")
-                ),
+                name: bounded_counts.count(rows.order_by("pk")) for name, rows in WAITING.items()
             },
         }
     context |= _services() | admin.site.each_context(request)
