@@ -53,6 +53,4 @@ def _labelled(cell: str, label: Any) -> str:
     if "action-checkbox" in cell.partition(">")[0]:
         return cell
     tag, _, rest = cell.partition(" ")
-    return SafeString(
-        format_html('{} data-label="{}" ', SafeString(tag), capfirst(label)) + SafeString(rest)
-    )
+    return format_html('{} data-label="{}" {}', SafeString(tag), capfirst(label), SafeString(rest))
