@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from engagement.storage import pagination
-from feed.posts import cards, rendering, text, threads, timelines
+from feed.posts import cards, tags, text, threads, timelines
 from feed.posts.cards import Card
 from ranking import related as relations
 from ranking import top as tops
@@ -64,7 +64,7 @@ def latest(
         author_id=author_id,
         external_id=external_id,
         source=source,
-        tag=tag and rendering.tag_key(tag),
+        tag=tag and tags.key(tag),
     )
     return _page(choose, reader_id, paging)
 
@@ -111,7 +111,7 @@ def top(
     source: str | None = None,
 ) -> CardPage[pagination.Page]:
     """The posts published in a period, those with the most likes or views first."""
-    tag = tag and rendering.tag_key(tag)
+    tag = tag and tags.key(tag)
     choose = partial(tops.page, period=period, by=by, tag=tag, author_id=author_id, source=source)
     return _page(choose, reader_id, paging, source)
 

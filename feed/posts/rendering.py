@@ -56,11 +56,6 @@ def render_item(*, body: str, tags: list[str]) -> Rendered:
     return Rendered(plain.Document(body).html(), "", tags, [])
 
 
-def tag_key(name: str) -> str:
-    """A tag as it is stored, so that it matches in any letter case."""
-    return tags.key(name)
-
-
 def _parse(body: str, format: str) -> markdown.Document | plain.Document:
     if format == Post.Format.MARKDOWN:
         with contextlib.suppress(markdown.TooComplex):

@@ -262,8 +262,8 @@ def test_tags_past_the_limit_stay_text():
     ],
 )
 def test_spellings_of_one_tag_have_one_key_which_is_its_own(spellings):
-    [key] = {rendering.tag_key(each) for each in spellings.split()}
-    assert rendering.tag_key(key) == key
+    [key] = {tags.key(each) for each in spellings.split()}
+    assert tags.key(key) == key
 
 
 @either_format
