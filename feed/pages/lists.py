@@ -4,11 +4,9 @@ import contextlib
 from typing import Any
 from urllib.parse import urlencode
 
-from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
 
 from engagement.visibility import PostUnavailable
 from feed.accounts import accounts
@@ -19,8 +17,7 @@ from feed.site import pins
 TOP_DEFAULTS = {"period": "week", "by": "likes", "tag": "", "author": ""}
 
 
-@require_safe
-@decorators.page
+@decorators.read_page
 def latest(request: HttpRequest) -> HttpResponse:
     reader_id, wanted = request.user.pk, paging(request)
     page = lists.latest(reader_id=reader_id, paging=wanted)
@@ -31,24 +28,19 @@ def latest(request: HttpRequest) -> HttpResponse:
     return show(request, "latest", page, pinned=pinned, cards=rest)
 
 
-@require_safe
-@login_required
-@decorators.page
+@decorators.members_page
 def following(request: HttpRequest) -> HttpResponse:
     page = lists.following(reader_id=decorators.member(request).pk, paging=paging(request))
     return show(request, "following", page)
 
 
-@require_safe
-@login_required
-@decorators.page
+@decorators.members_page
 def liked(request: HttpRequest) -> HttpResponse:
     page = lists.liked(reader_id=decorators.member(request).pk, paging=paging(request))
     return show(request, "liked", page)
 
 
-@require_safe
-@decorators.page
+@decorators.read_page
 def tagged(request: HttpRequest, tag: str) -> HttpResponse:
     if not tags.is_valid(tag := tags.key(tag)):
         raise Http404
@@ -57,22 +49,19 @@ def tagged(request: HttpRequest, tag: str) -> HttpResponse:
     return show(request, "tag", page, tag=tag, address=address)
 
 
-@require_safe
-@decorators.page
+@decorators.read_page
 def trending(request: HttpRequest) -> HttpResponse:
     page = lists.trending(reader_id=request.user.pk, paging=paging(request))
     return show(request, "trending", page, reasons=page.order.reasons)
 
 
-@require_safe
-@decorators.page
+@decorators.read_page
 def for_you(request: HttpRequest) -> HttpResponse:
     page = lists.for_you(reader_id=request.user.pk, paging=paging(request))
     return show(request, "for_you", page, reasons=page.order.reasons)
 
 
-@require_safe
-@decorators.page
+@decorators.read_page
 def top(request: HttpRequest) -> HttpResponse:
     chosen = {name: request.GET.get(name) or default for name, default in TOP_DEFAULTS.items()}
     tag, author = chosen["tag"] and tags.key(chosen["tag"]), None

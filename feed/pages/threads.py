@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
 
 from engagement.visibility import PostUnavailable
 from feed.models import Mute
@@ -26,8 +25,7 @@ class Row(NamedTuple):
     placed: bool  # The indentation alone shows what it answers.
 
 
-@require_safe
-@decorators.page
+@decorators.read_page
 def post(request: HttpRequest, post_id: int) -> HttpResponse:
     reader_id, cursor = request.user.pk, request.GET.get("cursor")
     sort = request.GET.get("sort") or threads.SORTS[0]
