@@ -23,9 +23,7 @@ def imported_post(request: HttpRequest, source: str, external_id: str) -> HttpRe
     raise Http404
 
 
-@require_safe
-@login_required
-@decorators.page
+@decorators.members_page
 def liked_by(request: HttpRequest, post_id: int) -> HttpResponse:
     posts.check_stats_access(user=decorators.member(request), post_id=post_id)
     card, cursor = cards.for_post(post_id, reader_id=None), request.GET.get("cursor")

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
-from django.views.decorators.http import require_safe
 
 from engagement.storage.pagination import Page
 from feed import profiles
@@ -17,8 +16,7 @@ SORTS = {"best": "Best", "relevance": "Closest match", "newest": "Newest"}
 NOTHING = lists.CardPage([], Page([], None))
 
 
-@require_safe
-@decorators.page
+@decorators.read_page
 def search(request: HttpRequest) -> HttpResponse:
     query, sort = request.GET.get("q", "").strip(), request.GET.get("sort") or "best"
     correct = request.GET.get("correct") != "false"

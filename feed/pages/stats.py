@@ -2,20 +2,16 @@
 
 from functools import partial
 
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
 
 from feed.pages import decorators
 from feed.posts import cards, posts
 from feed.stats import dashboard, reports
 
 
-@require_safe
-@login_required
-@decorators.page
+@decorators.members_page
 def author(request: HttpRequest) -> HttpResponse:
     user = decorators.member(request)
     return dashboard.respond(
@@ -27,9 +23,7 @@ def author(request: HttpRequest) -> HttpResponse:
     )
 
 
-@require_safe
-@login_required
-@decorators.page
+@decorators.members_page
 def post(request: HttpRequest, post_id: int) -> HttpResponse:
     posts.check_stats_access(user=decorators.member(request), post_id=post_id)
     return dashboard.respond(
