@@ -5,8 +5,9 @@ import ssl
 import subprocess
 from http.client import HTTPSConnection
 
-from config.stack import paths, programs
+from config.stack import paths
 from config.stack.process import Process, accepts_connections
+from tests import programs
 from tests.stack import Response, free_port
 
 HOST = "feed.example.org"

@@ -138,20 +138,11 @@ CHROMIUM = Program(
     lambda: shutil.which("chromium"),
     dict.fromkeys(("apt-get", "dnf", "pacman", "apk"), "chromium"),
 )
-NGINX = Program("nginx", lambda: daemon("nginx"), dict.fromkeys(INSTALL_COMMANDS, "nginx"), "nginx")
 PGBOUNCER = Program(
     "PgBouncer",
     lambda: daemon("pgbouncer"),
     dict.fromkeys(INSTALL_COMMANDS, "pgbouncer"),
     "pgbouncer",
-)
-HAPROXY = Program(
-    "HAProxy", lambda: daemon("haproxy"), dict.fromkeys(INSTALL_COMMANDS, "haproxy"), "haproxy"
-)
-FAKETIME = Program(
-    "libfaketime",
-    lambda: shutil.which("faketime"),
-    dict.fromkeys(INSTALL_COMMANDS, "libfaketime") | {"apt-get": "faketime"},
 )
 WRK = Program("wrk", lambda: shutil.which("wrk"), dict.fromkeys(("apt-get", "brew"), "wrk"))
 VENV = Program(

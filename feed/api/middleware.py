@@ -34,18 +34,14 @@ def shortcut(get_response: View) -> View:
     if hooked or not SKIPPABLE.issuperset(inner):
         raise MiddlewareNotUsed
 
-    allowed_host = ""
-
     def middleware(request: HttpRequest) -> HttpResponse:
-        nonlocal allowed_host
         path, meta = request.path_info, request.META
         if (
             path.startswith(PREFIX)
             and (not meta.get("HTTP_COOKIE") or meta.get("HTTP_AUTHORIZATION", "")[:7] == "Bearer ")
             and (match := routes.resolve(path))
         ):
-            if not allowed_host or meta.get("HTTP_HOST") != allowed_host:
-                allowed_host = request.get_host()  # Refuses any other, as CommonMiddleware would.
+            request.get_host()  # Refuses an unknown one, as CommonMiddleware would.
             request.resolver_match = match
             response = match.func(request, *match.args, **match.kwargs)
             return response.render() if hasattr(response, "render") else response

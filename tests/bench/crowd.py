@@ -4,6 +4,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from tests import programs
 from tests.bench.load import CLIENTS, http, in_turns, wrk
 from tests.bench.report import Row
 from tests.bench.site import BROWSER, with_session
@@ -68,6 +69,7 @@ def stock(baseline, seconds, *, members=False):
 
 
 def measure(site, options):
+    programs.require(programs.NGINX)
     with (
         tempfile.TemporaryDirectory() as folder,
         Nginx(Path(folder), site.port, OWN_ADDRESSES) as nginx,

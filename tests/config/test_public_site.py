@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from config.stack import paths, programs
+from config.stack import paths
+from tests import programs
 from tests.nginx import HOST, Nginx
 from tests.smtp import MailServer
 from tests.stack import Stack, request, wait_for

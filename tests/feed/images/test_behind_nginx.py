@@ -3,9 +3,8 @@
 import pytest
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from config.stack import programs
 from feed.images.cleaning import MAX_BYTES
-from tests import pictures
+from tests import pictures, programs
 from tests.nginx import HOST, Nginx
 from tests.stack import Stack, wait_for
 
