@@ -33,9 +33,10 @@ class ExternalId(CharField):
 
     def get_value(self, dictionary: Any) -> Any:
         # DRF would take the last of several, and read `?item=` as no `item` at all.
-        if isinstance(dictionary, QueryDict) and len(dictionary.getlist(self.field_name)) > 1:
-            raise ValidationError({self.field_name: ["Give one."]})
-        return dictionary.get(self.field_name, empty)
+        name = str(self.field_name)
+        if isinstance(dictionary, QueryDict) and len(dictionary.getlist(name)) > 1:
+            raise ValidationError({name: ["Give one."]})
+        return dictionary.get(name, empty)
 
     def to_internal_value(self, data: Any) -> str:
         if not ids.is_valid(data):

@@ -90,11 +90,11 @@ def save(source: str, items: Sequence[Mapping[str, Any]]) -> dict[str, int]:
         given.setdefault(item["id"], {"external_id": item["id"]}).update(item)
     steps: dict[int, dict[str, Any]] = defaultdict(dict)
     characters = 0
-    for item, row in given.items():
+    for external_id, row in given.items():
         if "body" in row:
             row["html"] = rendering.render_item(body=row["body"], tags=[]).html
         characters += len(row.get("title", "")) + len(row.get("body", ""))
-        steps[characters // STEP_CHARACTERS][item] = row
+        steps[characters // STEP_CHARACTERS][external_id] = row
     saved = Counter(created=0, updated=0, unchanged=0)
     for step in steps.values():
         saved.update(_store(source, step))
