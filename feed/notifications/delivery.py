@@ -4,7 +4,7 @@ Each step is a transaction under one lock, and its pending work is rows, so it c
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -19,8 +19,8 @@ KEEP = timedelta(days=90)
 
 def deliver(seconds: float = 4) -> None:
     """Bring notifications up to date, working for at most about this long."""
-    add_pending, recheck_events = partial(_run, ADD_PENDING), partial(_run, RECHECK_EVENTS)
-    _repeat([add_pending, _add_likes, recheck_events, _recheck_likes], seconds)
+    steps = partial(_run, ADD_PENDING), _add_likes, partial(_run, RECHECK_EVENTS), _recheck_likes
+    _repeat(steps, seconds)
 
 
 def prune(seconds: float = 30) -> None:
@@ -29,7 +29,7 @@ def prune(seconds: float = 30) -> None:
         _repeat([partial(_run, statement, keep=KEEP)], seconds)
 
 
-def _repeat(steps: list[Callable[[], bool]], seconds: float) -> None:
+def _repeat(steps: Sequence[Callable[[], bool]], seconds: float) -> None:
     """Let the steps take turns. Each says whether it has more to do."""
     deadline = time.monotonic() + seconds
     while (steps := [step for step in steps if _alone(step)]) and time.monotonic() < deadline:

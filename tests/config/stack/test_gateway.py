@@ -1,8 +1,6 @@
 """A real web server behind a real HAProxy, with an application that shows what it was given."""
 
 import json
-import os
-import shutil
 import socket
 import sys
 from contextlib import contextmanager
@@ -12,9 +10,10 @@ import pytest
 
 from config.stack import paths
 from config.stack.process import Process, accepts_connections
+from tests import programs
 from tests.stack import free_port, wait_for
 
-HAPROXY = shutil.which("haproxy", path=f"{os.environ['PATH']}:/usr/sbin")
+HAPROXY = programs.HAPROXY.find()
 CONFIGURATION = """
 defaults
     mode http
