@@ -9,6 +9,8 @@ import threading
 import time
 from typing import NamedTuple
 
+from django.db import connection
+
 from engagement import visibility
 from engagement.storage import pagination, sql
 from engagement.visibility import PostUnavailable
@@ -52,12 +54,23 @@ class Searches:
         now = time.monotonic()
         if now < until or (optional and self.paid_off_at > now + BURST_SECONDS / SHARE):
             return ids
+        slow = optional and subject.embedding_id and _must_load_index(subject.source)
         if not self.turn.acquire(timeout=PATIENCE_SECONDS if optional else -1):
+            return ids
+        if slow:
+            threading.Thread(target=self._renew_unawaited, args=[subject], daemon=True).start()
             return ids
         try:
             return self._renew(subject)
         finally:
             self.turn.release()
+
+    def _renew_unawaited(self, subject: Subject) -> None:
+        try:
+            self._renew(subject)
+        finally:
+            self.turn.release()
+            connection.close()
 
     def _renew(self, subject: Subject) -> list[int]:
         until, ids = self.found.get(subject, (0, []))
@@ -108,6 +121,13 @@ def _search(post_id: int, source: str | None, tags: str, embedding_id: int | Non
         ]
         found += filter(None, itertools.chain(*itertools.zip_longest(*tagged)))
     return [pk for pk in dict.fromkeys(found) if pk != post_id][:PLACES]
+
+
+def _must_load_index(source: str | None) -> bool:
+    """On a large site, a process's first search takes seconds."""
+    from ranking.search import signatures
+
+    return signatures.is_far_behind(source)
 
 
 def _by_meaning(post_id: int, source: str | None) -> list[int]:

@@ -117,14 +117,29 @@ def nearest(
     """Up to `count` posts, the nearest first. Some may be hidden, or since edited or deleted."""
     source = source or ""
     signature = np.frombuffer(vectors.signatures(query[np.newaxis]), np.uint64)
-    [(table, last_id)] = sql.prepared(STATE, {"source": source})
-    origin = (table, settings.SEARCH_MODEL)
+    origin, last_id = _state(source)
     with _locks.setdefault(source, threading.Lock()):
-        index = _indexes.get(source)
-        if index is None or index.origin != origin or len(index.dropped) > index.size / 4:
-            index = _indexes[source] = Index(origin, len(signature), source)
+        index = _indexes[source] = _usable(source, origin) or Index(origin, len(signature), source)
         index.catch_up(last_id)
         return index.nearest(signature, count, among)
+
+
+def is_far_behind(source: str | None = None) -> bool:
+    """Whether the next scan may have to load more than one batch first."""
+    origin, last_id = _state(source or "")
+    index = _usable(source or "", origin)
+    return last_id - (index.last_id if index else 0) > LOAD_ROWS
+
+
+def _state(source: str) -> tuple[tuple[str, str], int]:
+    [(table, last_id)] = sql.prepared(STATE, {"source": source})
+    return (table, settings.SEARCH_MODEL), last_id
+
+
+def _usable(source: str, origin: tuple[str, str]) -> Index | None:
+    index = _indexes.get(source)
+    fits = index and index.origin == origin and len(index.dropped) <= index.size / 4
+    return index if fits else None
 
 
 def forget(post_ids: list[int], source: str | None = None) -> None:

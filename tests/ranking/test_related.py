@@ -1,4 +1,5 @@
 import math
+import threading
 
 import pytest
 from django.utils import timezone
@@ -8,7 +9,7 @@ from engagement.visibility import PostUnavailable
 from feed.models import Mute, Post
 from feed.posts import posts
 from ranking import related, top
-from ranking.search import matching
+from ranking.search import matching, signatures
 from tests import factories
 
 pytestmark = pytest.mark.django_db
@@ -70,6 +71,19 @@ def test_a_page_does_not_wait_for_another_threads_search(bread):
     with related._searches.turn:
         assert related.page(bread[0].pk, optional=True).ids == []
     assert related.page(bread[0].pk, optional=True).ids
+
+
+def test_a_page_does_not_wait_for_a_large_index_to_load(bread, monkeypatch):
+    subject, _, close, _ = bread
+    loaded = threading.Event()
+    monkeypatch.setattr(signatures, "_indexes", {})
+    monkeypatch.setattr(signatures, "LOAD_ROWS", 1)
+    monkeypatch.setattr(related, "_search", lambda *_: loaded.wait(30) and [close.pk])
+
+    assert related.page(subject.pk, optional=True).ids == []
+    loaded.set()
+    assert related.page(subject.pk).ids == [close.pk]
+    assert related.page(subject.pk, optional=True).ids == [close.pk]
 
 
 def test_a_post_is_searched_for_again_once_it_has_a_new_vector(bread, embed):
