@@ -36,6 +36,7 @@ def respond(
         "complete": found.complete,
         "searched_for": found.corrected or words,
         "corrected": found.corrected is not None,
+        "suggestions": found.suggestions,
     }
     if source is None:
         about["people"] = found.people and profiles.for_list(found.people, reader_id=reader_id)

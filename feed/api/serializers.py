@@ -229,6 +229,9 @@ class SearchPage(type(CardPage)):  # type: ignore[misc]
     complete = BooleanField(help_text="False if some older posts were not checked.")
     searched_for = CharField(help_text="`q`, with any slips corrected.")
     corrected = BooleanField(help_text="True if `searched_for` differs from `q`.")
+    suggestions = ListField(
+        child=CharField(), help_text="Up to three other queries that a `q` of one word may mean."
+    )
 
 
 class Like(Serializer):

@@ -36,5 +36,5 @@ def search(request: HttpRequest) -> HttpResponse:
         context["model"] = embeddings.status()
     if page.order.people:
         context["people"] = profiles.for_list(page.order.people, reader_id=reader_id)
-    context["corrected"] = page.order.corrected
+    context |= {"corrected": page.order.corrected, "suggestions": page.order.suggestions}
     return show(request, "search", page, keep=keep, **context)

@@ -10,7 +10,16 @@ from django.conf import settings
 from engagement import visibility
 from engagement.storage import sql
 from ranking import weights
-from ranking.search import embeddings, people, queries, signatures, spelling, vectors, words
+from ranking.search import (
+    embeddings,
+    people,
+    phrases,
+    queries,
+    signatures,
+    spelling,
+    vectors,
+    words,
+)
 
 # Rescoring this many of the nearest signatures finds nearly all of the true best matches.
 NEAREST = 200
@@ -42,6 +51,12 @@ SIGNED = re.compile("(?<![^:])[a-z](plusplus|sharp)$")
 LETTER = re.compile("(?<![^:])[a-z]$")
 # A post by the person whom the query names ranks as one with this share of its words.
 AUTHOR_COVERAGE = 0.9
+# "Centrale" would be lost among the posts with "central". If at most this many candidates have a
+# lone word as it was typed, and far more have it with other endings, their floor is multiplied.
+RARE_FORM_POSTS = 10
+RARE_FORM_FLOOR = 2
+# Among this many posts, one is spelt a little like anything, and a real word would be in some.
+MANY_POSTS = 1_000
 
 
 class Match(NamedTuple):
@@ -88,6 +103,9 @@ def matches(query: queries.Query, wording: words.Words, reader_id: int | None) -
 
     by_words = [with_every_term]
     others = theirs + [post_id for post_id, _ in wording.rare_by_post.most_common()]
+    crowded = query.is_one_word and len(with_every_term.ids) > RARE_FORM_POSTS
+    form, examples = words.as_typed(query.text, wording.scope) if crowded else ("", [])
+    others += examples
     if vector is None:
         by_words.append(words.with_most_terms(wording, reader_id))
     else:
@@ -97,12 +115,13 @@ def matches(query: queries.Query, wording: words.Words, reader_id: int | None) -
     post_ids.update(words.among(wording, others))
     candidates = _read(post_ids, reader_id, wording.source)
     terms_found = words.count_terms(wording, [post.post_id for post in candidates], by_words)
+    rare_form = _with_rare_form(form, terms_found) if examples else set()
 
     closeness, lookalikes = {}, set()
     if encoder is not None and vector is not None:
         spelt = "".join(term.removeprefix(wording.scope) for term in wording.terms)
         known = in_use and ALPHABETIC.fullmatch(spelt)
-        trust = 1 if known else _trust(encoder.familiarity(query.text), weight)
+        trust = 1 if known else _trust(encoder.familiarity(query.text), query, wording)
         closeness = _closeness(vector * trust, encoder.shortness, candidates)
         is_name = bool(authors) and not in_use
         lookalikes = _lookalikes(wording, [*closeness], terms_found, is_name=is_name)
@@ -123,6 +142,7 @@ def matches(query: queries.Query, wording: words.Words, reader_id: int | None) -
         cosine, beyond_shortness, agreement = closeness.get(post_id, (floor, -1, 1))
         by_meaning = cosine >= enough and beyond_shortness >= LEFT_OF_MIN_COSINE * weight.min_cosine
         if by_wording or by_meaning:
+            floor *= RARE_FORM_FLOOR if post_id in rare_form else 1
             cosine *= LOOKALIKE_TRUST if post_id in lookalikes else 1
             relevance = max(cosine, LEAST_COSINE) * (1 + weight.word_bonus * coverage)
             found.append(Match(post_id, created_at, relevance, floor, agreement))
@@ -151,10 +171,20 @@ def _lookalikes(
     return set()
 
 
-def _trust(familiarity: float, weight: weights.Search) -> float:
+def _with_rare_form(form: str, terms_found: Counter[int]) -> set[int]:
+    """The posts that have the word as it was typed, if they are few among those that have it."""
+    with_word = [*+terms_found]
+    exact = phrases.among(with_word, [form])
+    return set(exact) if len(exact) <= min(RARE_FORM_POSTS, len(with_word) // 3) else set()
+
+
+def _trust(familiarity: float, query: queries.Query, wording: words.Words) -> float:
     """What the query's cosines are multiplied by. Being one factor, it keeps their ratios."""
-    known = min(familiarity / FAMILIAR_ENOUGH, 1) ** 2
-    return weight.unfamiliar_trust + (1 - weight.unfamiliar_trust) * known
+    least, known = weights.search().unfamiliar_trust, min(familiarity / FAMILIAR_ENOUGH, 1) ** 2
+    unused = query.is_one_word and wording.absent and words.posts_in(wording.scope) >= MANY_POSTS
+    if known < 1 and unused and not spelling.is_english(query.text.lower()):
+        return least
+    return least + (1 - least) * known
 
 
 def _closeness(

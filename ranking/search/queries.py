@@ -40,6 +40,10 @@ class Query(NamedTuple):
     excluded_authors: tuple[int, ...] = ()
     excluded_tags: tuple[str, ...] = ()
 
+    @property
+    def is_one_word(self) -> bool:
+        return self.words == (self.text,)
+
 
 def parse(query: str, source: str | None = None) -> Query:
     """An @name that is nobody's is looked for as a phrase, as every @name is in a source."""

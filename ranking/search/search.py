@@ -30,6 +30,7 @@ class Results(NamedTuple):
     complete: bool = True
     corrected: str | None = None  # What was searched for, if that is not what was typed.
     people: tuple[int, ...] = ()  # The members whom the query names, on the first page.
+    suggestions: tuple[str, ...] = ()  # Other queries that may have been meant.
 
 
 def find(
@@ -54,7 +55,9 @@ def find(
     shown = paging.shown(cursor, MAX_MATCHES)
     asked, corrected = queries.parse(query, source), None
     wording = words.parse(asked, source)
-    if correct and (corrections := spelling.corrections(asked, wording, reader_id)):
+    corrections, offered = spelling.check(asked, wording, reader_id) if correct else ({}, ())
+    suggestions = tuple(queries.replace_words(query, {asked.text: word}) for word in offered)
+    if corrections:
         corrected = queries.replace_words(query, corrections)
         asked = queries.parse(corrected, source)
         wording = words.parse(asked, source)
@@ -65,7 +68,8 @@ def find(
     matches = _by_relevance(matches)[:MAX_MATCHES]
     ids = _ordered([match for match in matches if match.post_id not in shown], sort)
     page = paging.page(ids, shown, limit, MAX_MATCHES)
-    return Results(*page, by_meaning, complete, corrected, () if shown else tuple(people))
+    named = () if shown else tuple(people)
+    return Results(*page, by_meaning, complete, corrected, named, suggestions)
 
 
 def _check(query: str, sort: str) -> None:

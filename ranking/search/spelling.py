@@ -30,16 +30,28 @@ SOUND_ALIKE = ("aeiouy", "ckq", "csz")
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 # A slip must explain the typed letters this many times better than random keys do. Nearly any three
 # letters are one slip from a word on a large site, so it is the short words that this holds back.
-EVIDENCE = 15
+EVIDENCE = 60
 # How many of a word's posts are counted, and how many of the likeliest words are checked.
 POSTS_COUNTED = 100
 CHECKED = 5
+# A query of one word has no context to settle doubts, so other readings are offered. Each must be
+# at least this likely beside the correction, or this many times as likely as a word left alone.
+MAX_SUGGESTIONS = 3
+BESIDE_CORRECTION = 1 / 200
+OVER_TYPED = 3
+# A word that only the dictionary has is as likely as one in this many posts.
+ABSENT_POSTS = 0.1
 
 
 class Candidate(NamedTuple):
+    chance: float  # Its share of the posts, times the likelihood of the slip.
     word: str
-    term: str
     post_id: int | None
+
+
+class Spelling(NamedTuple):
+    corrections: dict[str, str]  # By typed word, the word that was meant.
+    suggestions: tuple[str, ...] = ()  # What else a query of one word may have meant.
 
 
 TYPED = """
@@ -48,29 +60,53 @@ FROM unnest(%(words)s::text[]) word
 """
 
 
-def corrections(
-    query: queries.Query, wording: words.Words, reader_id: int | None
-) -> dict[str, str]:
-    """By typed word, the word that was meant, as a post that the reader may see spells it.
+def check(query: queries.Query, wording: words.Words, reader_id: int | None) -> Spelling:
+    """Words are given as a post that the reader may see spells them.
 
     A word is left alone if a visible post, the dictionary or a member's name has it.
     """
-    if not wording.absent or not query.words:
-        return {}
-    unknown = {
-        typed: folded
+    alone = query.is_one_word
+    if not query.words or not (wording.absent or (alone and wording.rare_terms)):
+        return Spelling({})
+    typed_words = [
+        (typed, folded, wording.scope + terms[0] in wording.absent and not is_english(folded))
         for typed, folded, terms in sql.prepared(TYPED, {"words": list(query.words)})
-        if len(terms) == 1 and wording.scope + terms[0] in wording.absent
-        if len(folded) in LENGTHS and not (typed.isupper() and len(typed) <= ABBREVIATION_LETTERS)
-        if not is_english(folded)
+        if len(terms) == 1 and len(folded) in LENGTHS
+        if not (typed.isupper() and len(typed) <= ABBREVIATION_LETTERS)
+    ]
+    doubted = {
+        typed: (folded, unknown) for typed, folded, unknown in typed_words if unknown or alone
     }
-    found = {}
-    for typed, folded in list(unknown.items())[:MAX_CORRECTIONS]:
-        meant = _likeliest(folded, wording, reader_id)
-        if meant and not (wording.source is None and people.named(typed)):
-            found[typed] = meant.capitalize() if typed.istitle() else meant
+    found, offered = {}, []
+    for typed, (folded, unknown) in list(doubted.items())[:MAX_CORRECTIONS]:
+        candidates = _candidates(folded, wording)
+        if not candidates or (wording.source is None and people.named(typed)):
+            continue
+        least = 0.0 if unknown else OVER_TYPED * _share_as_typed(wording)
+        for candidate in candidates:
+            corrects = unknown and typed not in found and _is_convincing(candidate, folded)
+            if not (corrects or (alone and candidate.chance >= least)):
+                continue
+            if not (meant := _as_spelt(candidate, wording.source, reader_id)):
+                continue
+            meant = meant.capitalize() if typed.istitle() else meant
+            if corrects:
+                found[typed], least = meant, candidate.chance * BESIDE_CORRECTION
+            else:
+                offered.append(meant)
     # What would still be half unknown is nonsense, or another language.
-    return found if 2 * (len(unknown) - len(found)) < len(set(query.words)) else {}
+    if 2 * (len(doubted) - len(found)) >= len(set(query.words)):
+        found = {}
+    return Spelling(found, tuple(offered[:MAX_SUGGESTIONS]))
+
+
+def _share_as_typed(wording: words.Words) -> float:
+    posts = ABSENT_POSTS if wording.absent else len(wording.rare_by_post)
+    return posts / words.posts_in(wording.scope)
+
+
+def _is_convincing(candidate: Candidate, typed: str) -> bool:
+    return bool(candidate.chance * 26 ** len(typed) >= EVIDENCE)
 
 
 def slips(typed: str) -> dict[str, float]:
@@ -122,31 +158,30 @@ FROM unnest(%(terms)s::text[]) term
 """
 
 
-def _likeliest(typed: str, wording: words.Words, reader_id: int | None) -> str | None:
+def _candidates(typed: str, wording: words.Words) -> list[Candidate]:
+    """The likeliest words of the vocabulary that are one slip away, in that order."""
     # Letters of many scripts are no word, and would multiply the strings to look up.
     if len({ord(letter) // 128 for letter in typed}) > 2:
-        return None
+        return []
     likelihood = slips(typed)
     rows = sql.rows(IN_VOCABULARY, {"words": " ".join(likelihood), "scope": wording.scope})
-    candidates = [Candidate(*row) for row in rows if row[1]]
+    rows = [(word, term, post_id) for word, term, post_id in rows if term]
     common, posts = words.common_terms(), words.posts_in(wording.scope)
-    uncommon = list({each.term for each in candidates if each.term not in common})
+    uncommon = list({term for _, term, _ in rows if term not in common})
     counts = dict(sql.prepared(POSTS, {"terms": uncommon})) if uncommon else {}
+    found = [
+        Candidate((common.get(term) or counts[term] / posts) * likelihood[word], word, post_id)
+        for word, term, post_id in rows
+    ]
+    return sorted(found, reverse=True)[:CHECKED]
 
-    def chance(candidate: Candidate) -> float:
-        share = common.get(candidate.term) or counts[candidate.term] / posts
-        return share * likelihood[candidate.word]
 
-    likely = [each for each in candidates if chance(each) * 26 ** len(typed) >= EVIDENCE]
-    for candidate in sorted(likely, key=chance, reverse=True)[:CHECKED]:
-        if spelling := _in_post(candidate.word, candidate.post_id, wording.source, reader_id):
-            return spelling
-        others = words.with_every_term(
-            words.parse(f'"{candidate.word}"', wording.source), reader_id
-        )
-        if others and (spelling := _in_post(candidate.word, others[0], wording.source, reader_id)):
-            return spelling
-    return None
+def _as_spelt(candidate: Candidate, source: str | None, reader_id: int | None) -> str:
+    """The word as a post spells it, or "" if the reader may see none that has it."""
+    if spelling := _in_post(candidate.word, candidate.post_id, source, reader_id):
+        return spelling
+    others = words.with_every_term(words.parse(f'"{candidate.word}"', source), reader_id)
+    return _in_post(candidate.word, others[0], source, reader_id) if others else ""
 
 
 TEXT = "SELECT lower(title || ' ' || body) FROM feed_post post WHERE id = %(post)s AND {listed}"

@@ -161,6 +161,21 @@ def latest(words: Words, reader_id: int | None) -> Found:
     return _latest(words, [words.terms], LATEST, reader_id)
 
 
+# The sum keeps the planner from the index of posts.
+AS_TYPED = """
+SELECT ranking_spaced(%(word)s), ARRAY(
+    SELECT post_id FROM ranking_word
+    WHERE word = %(scope)s || ranking_fold(%(word)s) AND post_id + 0 IS NOT NULL LIMIT 1
+)
+"""
+
+
+def as_typed(word: str, scope: str) -> tuple[str, list[int]]:
+    """The word as a phrase, and a post that has it with that very ending, if there is one."""
+    [(phrase, posts)] = sql.prepared(AS_TYPED, {"word": word, "scope": scope})
+    return phrase, posts
+
+
 def with_most_terms(words: Words, reader_id: int | None) -> Found:
     """The same for posts that may lack one term. It stands in for the search by meaning."""
     terms = words.terms

@@ -52,7 +52,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="keep the site here, and embed only once")
     parser.add_argument("--weights", default="", help="as in TALLYFEED_SEARCH_WEIGHTS")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="default: all")
-    parser.add_argument("--seed", type=int, default=2, help="chooses the words and their slips")
+    parser.add_argument("--seed", type=int, default=3, help="chooses the words and their slips")
     parser.add_argument("--port", type=int)
     options = parser.parse_args()
     lines = options.queries.read_text(encoding="utf-8").splitlines()

@@ -1,5 +1,6 @@
 """How often a word with one slip is found, and how often a right word or nonsense is corrected."""
 
+import itertools
 import random
 import re
 import statistics
@@ -28,9 +29,9 @@ def words_in(text):
 
 
 def vocabulary(connection):
-    """How often each word of five letters or more is used, less the stop words."""
+    """How often each word of four letters or more is used, less the stop words."""
     texts = connection.execute(TEXTS)
-    uses = Counter(word for (text,) in texts for word in words_in(text) if len(word) >= 5)
+    uses = Counter(word for (text,) in texts for word in words_in(text) if len(word) >= 4)
     for (word,) in connection.execute(STOP_WORDS, [list(uses)]).fetchall():
         del uses[word]
     return uses
@@ -43,22 +44,28 @@ def report(site, connection, seed):
         return response.json()
 
     def finds(word, kind):
-        cards = search(slip(word, kind, chance))["results"]
-        return any(word in words_in(f"{card['title']} {card['body']}") for card in cards)
+        """Whether the first ten posts have the word, and whether they do or it is offered."""
+        answer = search(slip(word, kind, chance))
+        cards = answer["results"]
+        found = any(word in words_in(f"{card['title']} {card['body']}") for card in cards)
+        return found, found or word in answer["suggestions"]
 
     def share(outcomes):
         return f"{statistics.mean(outcomes):.1%}"
 
     chance, uses = random.Random(seed), vocabulary(connection)
-    print(f"\n| One slip, in words drawn | All | {' | '.join(KINDS).title()} |")
-    print("|---" * (2 + len(KINDS)) + "|")
-    for name, weights in (("as often as posts use them", uses.values()), ("evenly", None)):
-        by_kind = [
-            [finds(word, kind) for word in chance.choices([*uses], weights, k=SAMPLE)]
-            for kind in KINDS
-        ]
-        everything = [outcome for outcomes in by_kind for outcome in outcomes]
-        print(f"| {name} | {' | '.join(map(share, [everything, *by_kind]))} |", flush=True)
+    print(f"\n| Letters | Drawn | Found | {' | '.join(KINDS).title()} | Found or offered |")
+    print("|---" * (4 + len(KINDS)) + "|")
+    for letters, lengths in (("5 or more", range(5, 99)), ("4", [4])):
+        words = sorted(word for word in uses if len(word) in lengths)
+        for name, weights in (("By use", [uses[word] for word in words]), ("Evenly", None)):
+            by_kind = [
+                [finds(word, kind) for word in chance.choices(words, weights, k=SAMPLE)]
+                for kind in KINDS
+            ]
+            found, offered = zip(*itertools.chain(*by_kind), strict=True)
+            columns = [found, *([hit for hit, _ in outcomes] for outcomes in by_kind), offered]
+            print(f"| {letters} | {name} | {' | '.join(map(share, columns))} |", flush=True)
 
     print("\n| Query | Corrected | Finds posts |\n|---|---|---|")
     once = [word for word, count in uses.items() if count == 1] or [*uses]

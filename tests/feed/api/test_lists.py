@@ -114,5 +114,5 @@ def test_search_pages_through_its_matches(guest):
 def test_search_says_whether_it_went_by_meaning(guest, monkeypatch, by_meaning, mode):
     monkeypatch.setattr(search, "find", lambda *_, **__: search.Results([], None, by_meaning))
     expected = {"results": [], "next": None, "mode": mode, "complete": True}
-    expected |= {"searched_for": "bread", "corrected": False, "people": []}
+    expected |= {"searched_for": "bread", "corrected": False, "suggestions": [], "people": []}
     assert guest.read("search/", q="bread") == expected

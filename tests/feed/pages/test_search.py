@@ -28,6 +28,19 @@ def test_the_page_says_what_it_searched_for_and_offers_the_typed_words(client):
     assert "Showing results for" not in page
 
 
+def test_another_reading_is_offered_with_the_rest_of_the_query(client):
+    factories.post(body="Trains in Georgia")
+    factories.post(body="Rains in Georgia, by bus")
+    for _ in range(3):
+        factories.post(body="More trains")
+    asked = {"q": "rains -car"}
+    assert client.get("/api/v1/search/", asked).json()["suggestions"] == ["trains -car"]
+    page = client.get("/search/", asked).text
+    assert "Trains in Georgia" not in page
+    page = client.get("/search/" + link(page, 'Did you mean <a href="([^"]+)"')).text
+    assert "Trains in Georgia" in page
+
+
 def test_the_typed_words_are_kept_through_sorts_and_pages(client):
     factories.posts(21)
     page = client.get("/search/", {"q": "number", "correct": "false"}).text

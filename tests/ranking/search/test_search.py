@@ -389,3 +389,10 @@ def test_the_plan_that_postgres_settles_on_cuts_a_long_unspaced_run_once(no_mode
     # Each of these signs unfolds into six kana.
     post = factories.post(body="\u3316" * 10_000)
     assert found("メートル") == found("ト") == [post.pk]
+
+
+def test_an_unknown_word_matches_nothing_by_its_spelling_on_a_large_site(embed, monkeypatch):
+    post = factories.post(body="Zipline adventure operators in Jodhpur")
+    embed()
+    monkeypatch.setattr(words, "posts_in", lambda scope: 25_000)
+    assert (found("zipto"), found("ziplining tours")) == ([], [post.pk])

@@ -72,7 +72,41 @@ def test_nonsense_is_not_corrected(typed):
 def test_a_few_random_letters_are_not_taken_for_a_rare_word_of_a_large_site(monkeypatch):
     written(1, "From kbpx to Tbilisi")
     monkeypatch.setattr(words, "posts_in", lambda scope: 25_000)
-    assert (corrected("kbqx"), corrected("tbilqsi")) == (None, "tbilisi")
+    assert corrected("tbilqsi") == "tbilisi"
+    results = search.find("kbqx")
+    assert (results.ids, results.corrected, results.suggestions) == ([], None, ("kbpx",))
+
+
+def test_the_less_likely_readings_of_a_lone_word_are_offered():
+    written(3, "countries")
+    written(1, "counties")
+    written(1, "countries and counties", hidden_at=timezone.now())
+    written(1, "countoes", hidden_at=timezone.now())
+    results = search.find("Countoies")
+    assert (results.corrected, results.suggestions) == ("Countries", ("Counties",))
+    assert search.find("countoies", correct=False).suggestions == ()
+
+
+def test_a_slip_that_a_post_has_too_is_kept_and_the_common_word_is_offered():
+    written(5, "passport")
+    [post] = written(1, "passort")
+    results = search.find("passort")
+    assert (results.ids, results.corrected, results.suggestions) == ([post], None, ("passport",))
+    assert search.find("passport").suggestions == ()
+
+
+def test_a_slip_that_makes_an_english_word_is_kept_and_the_sites_word_is_offered():
+    written(1, "bread")
+    results = search.find("bred")
+    assert (results.corrected, results.suggestions) == (None, ("bread",))
+
+
+@pytest.mark.parametrize("typed", ["centrale", "centrlae"])
+def test_a_word_is_not_lost_among_its_other_endings(typed):
+    [post] = written(1, "Milano Centrale")
+    written(words.LATEST_ALONE + 1, "Central Park")
+    assert search.find(typed).ids[0] == post
+    assert search.find("central").ids[0] != post
 
 
 @pytest.mark.parametrize(
