@@ -75,7 +75,7 @@ class Report(fields.Serializer):
     authors = RankedAuthor(many=True, required=False)
     tags = RankedTag(many=True, required=False)
     next = fields.URLField(allow_null=True, help_text="The next page of an author's posts.")
-    catching_up = fields.BooleanField(help_text="An import or an upgrade is not all in it yet.")
+    catching_up = fields.BooleanField(help_text="Much is not in it yet, as after an import.")
 
     def get_fields(self) -> dict[str, Any]:
         return {"from": fields.DateField()} | super().get_fields()

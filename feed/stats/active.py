@@ -59,5 +59,11 @@ WHERE scope = %(scope)s AND day BETWEEN %(first)s AND %(last)s
 """
 
 
+def is_behind(source: str | None) -> bool:
+    """Whether days other than today and yesterday may wait for their first count."""
+    waiting = ActiveDay.objects.filter(scope=source or "", changes__gt=0, members=0)
+    return waiting[2:].exists()
+
+
 def by_day(source: str | None, first: date, last: date) -> dict[date, int]:
     return dict(sql.prepared(READ, {"scope": source or "", "first": first, "last": last}))

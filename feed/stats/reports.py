@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from engagement.visibility import PostUnavailable
 from feed.models import Post
-from feed.stats import active, parts, ranges, series, tables, tally
+from feed.stats import active, backlog, parts, ranges, series, tables
 from feed.stats.query import PRESETS
 from feed.stats.ranges import DAY, Range
 from feed.stats.series import Numbers, Origin, Series
@@ -54,12 +54,13 @@ def for_post(post_id: int, query: Query) -> Report:
 
 def for_author(user_id: int, query: Query) -> Report:
     """Of their visible posts and replies. By default the range is the last 30 days."""
+    behind = not backlog.catch_up()
     with parts.probing():
         report = _report(series.of_subject(parts.author(user_id)), query, OF_AN_AUTHOR)
         if order := _order("posts", report, query, OWN_ROWS, OWN_ROWS_IN_A_FILE):
             cursor = query.get("cursor")
             report.tables["posts"], report.cursor = tables.own_posts(user_id, order, cursor)
-        report.catching_up = tally.is_behind()
+    report.catching_up = behind
     _check_table(report, query)
     return report
 
@@ -72,6 +73,7 @@ def for_site(source: str | None, query: Query) -> Report:
         "tags": lambda order: tables.top_tags(source, order),
     }
     figures = OF_A_SOURCE if source else OF_THE_SITE
+    behind = not backlog.catch_up()
     with parts.probing():
         report = _report(series.of_subject(parts.site(source)), query, figures)
         _add_active_members(report, source)
@@ -80,7 +82,7 @@ def for_site(source: str | None, query: Query) -> Report:
                 numbers = report.series.all_time if order.all_time else report.series.totals
                 # With nothing to find, the search would go through every candidate.
                 report.tables[name] = top(order) if numbers.get(order.sort) else []
-        report.catching_up = tally.is_behind()
+    report.catching_up = behind or active.is_behind(source)
     _check_table(report, query)
     return report
 

@@ -8,11 +8,12 @@ for every author and tag would take more room than the views themselves.
 """
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from engagement.storage import batches, sql
 from feed.stats import parts
-from feed.stats.models import Subject, Sum
+from feed.stats.models import Change, StalePost, Subject, Sum
 
 LOCK = "statistics"
 # A subject is large from this size, in dated likes, views and replies.
@@ -21,7 +22,6 @@ LARGE = 10_000
 POST_SIZE = 20
 POSTS_AT_ONCE = 1_000
 SUBJECTS_AT_ONCE = 200
-BEHIND = 10_000
 
 FIGURES = ("likes", "views", "member_views", "replies", "posts", "followers", "signups")
 # `written` counts a post or a reply itself, at the hour that it was written.
@@ -93,10 +93,8 @@ OWN = f"""(
 ) own ({parts.COLUMNS}, posts, written)"""
 PLACE = "post_id, author_id, root_id, created_at, scope, subjects"
 
-# Takes each stale post out of the subjects that it had, and puts it into those that it has.
-MOVE = f"""
-WITH taken AS ({TAKE.format("stats_stalepost")} RETURNING *),
-ids AS (SELECT DISTINCT post_id FROM taken),
+# The PLACE that each of the posts named `ids` has now, and whether it is visible.
+FOUND = """
 found AS (
     SELECT id post_id, CASE WHEN NOT unlisted THEN author_id END author_id,
            (SELECT root_id FROM feed_reply WHERE post_id = id), created_at, scope,
@@ -108,7 +106,12 @@ found AS (
            visible
     FROM feed_post, LATERAL (SELECT CASE WHEN unlisted THEN source_id ELSE '' END) site (scope)
     WHERE id = ANY(ARRAY(TABLE ids))
-), sides AS (
+)"""
+
+# Takes each stale post out of the subjects that it had, and puts it into those that it has.
+MOVE = f"""
+WITH taken AS ({TAKE.format("stats_stalepost")} RETURNING *),
+ids AS (SELECT DISTINCT post_id FROM taken), {FOUND}, sides AS (
     SELECT -1 sign, {PLACE} FROM stats_countedpost WHERE post_id = ANY(ARRAY(TABLE ids))
     UNION ALL
     SELECT 1, {PLACE} FROM found WHERE visible
@@ -145,18 +148,30 @@ found AS (
 )
 """
 
-# Counts subjects that have been emptied, leaving out what is still queued for their posts.
-RECOUNT = f"""
-WITH wanted AS (SELECT unnest(%(keys)s::varchar[]) AS key), dropped AS (
-    DELETE FROM stats_change WHERE subject IN (TABLE wanted)
-), follows AS (
+# The followers and sign-ups of the subjects named `wanted`, from their rows.
+PEOPLE = """
+follows AS (
     SELECT key, follower_id, created_at FROM wanted, feed_follow WHERE key = 'site/'
     UNION ALL
     SELECT key, follower_id, created_at FROM wanted, LATERAL (
         SELECT * FROM feed_follow WHERE followed_id = substring(key FROM '^author/(.*)')::bigint
         OFFSET 0
     ) own
-), {PARTS} AS (
+), people (subject, hour, followers, signups) AS (
+    SELECT key, engagement_hour(created_at), count(*), 0 FROM follows
+    WHERE (SELECT is_active FROM feed_user WHERE id = follower_id) GROUP BY 1, 2
+    UNION ALL
+    SELECT subject, hour, 0, count(*)
+    FROM feed_user, stats_signup(is_active, unlisted, source_id, external_id, created_at)
+    WHERE EXISTS (SELECT FROM wanted WHERE key ^@ 'site/') AND subject IN (TABLE wanted)
+    GROUP BY 1, 2
+)"""
+
+# Counts subjects that have been emptied, leaving out what is still queued for their posts.
+RECOUNT = f"""
+WITH wanted AS (SELECT unnest(%(keys)s::varchar[]) AS key), dropped AS (
+    DELETE FROM stats_change WHERE subject IN (TABLE wanted)
+), {PEOPLE}, {PARTS} AS (
     SELECT key, hour, sum(own.likes), sum(own.views), sum(own.member_views), sum(own.replies),
            sum(posts), 0, 0, sum(written)
     FROM wanted, LATERAL (
@@ -169,13 +184,7 @@ WITH wanted AS (SELECT unnest(%(keys)s::varchar[]) AS key), dropped AS (
         WHERE post_id = post.post_id
     ) own GROUP BY 1, 2
     UNION ALL
-    SELECT key, engagement_hour(created_at), 0, 0, 0, 0, 0, count(*), 0, 0 FROM follows
-    WHERE (SELECT is_active FROM feed_user WHERE id = follower_id) GROUP BY 1, 2
-    UNION ALL
-    SELECT subject, hour, 0, 0, 0, 0, 0, 0, count(*), 0
-    FROM feed_user, stats_signup(is_active, unlisted, source_id, external_id, created_at)
-    WHERE EXISTS (SELECT FROM wanted WHERE key ^@ 'site/') AND subject IN (TABLE wanted)
-    GROUP BY 1, 2
+    SELECT subject, hour, 0, 0, 0, 0, 0, followers, signups, 0 FROM people
 ), {ADD}
 """
 
@@ -183,7 +192,7 @@ WITH wanted AS (SELECT unnest(%(keys)s::varchar[]) AS key), dropped AS (
 def refresh(seconds: float = 2) -> None:
     """Work through the queues until they are empty, or for about this long."""
     deadline = time.monotonic() + seconds
-    while _waiting(more_than=0) and time.monotonic() < deadline and step():
+    while _any_waiting() and time.monotonic() < deadline and step():
         pass
 
 
@@ -198,28 +207,22 @@ def step() -> bool:
     return True
 
 
-def is_behind() -> bool:
-    """Whether more waits than a busy site queues between two turns, as after an import."""
-    return _waiting(more_than=BEHIND)
-
-
-WAITING = """
-SELECT EXISTS (SELECT FROM stats_stalepost ORDER BY id OFFSET %(rows)s)
-    OR EXISTS (SELECT FROM stats_change ORDER BY id OFFSET %(rows)s)
-"""
-
-
-def _waiting(*, more_than: int) -> bool:
-    return sql.prepared(WAITING, {"rows": more_than})[0][0]
+def _any_waiting() -> bool:
+    return StalePost.objects.exists() or Change.objects.exists()
 
 
 def recount_stale() -> None:
-    """Count the subjects of repaired posts again. Statistics stand still meanwhile."""
+    """Count the subjects of repaired posts again."""
     stale = Subject.objects.filter(stale=True).values_list("pk", flat=True)
     for keys in sql.split(list(stale), SUBJECTS_AT_ONCE):
-        with parts.probing():
-            sql.lock(LOCK)
-            _start_sums(_recount(set(keys)))
+        recount(keys)
+
+
+@parts.probing()
+def recount(keys: Iterable[str]) -> None:
+    """Count these subjects from their posts. Statistics stand still meanwhile."""
+    sql.lock(LOCK)
+    _start_sums(_recount(set(keys)))
 
 
 def _start_sums(keys: set[str]) -> None:

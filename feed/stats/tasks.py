@@ -1,5 +1,5 @@
 from engagement.storage.jobs import periodic
-from feed.stats import active, tally
+from feed.stats import active, audit, tally
 
 
 @periodic
@@ -12,3 +12,4 @@ def recount() -> None:
     tally.recount_stale()
     active.recount()
     tally.prune()
+    audit.take_turn()

@@ -16,7 +16,7 @@ from feed import deletion
 from feed.models import Follow, Post, Reply, Source, User
 from feed.moderation import suspension
 from feed.posts import posts
-from feed.stats import active, reports, tally
+from feed.stats import active, audit, reports, tally
 from feed.stats.models import Subject
 from feed.stats.ranges import midnight
 from tests import factories
@@ -34,6 +34,7 @@ class Site:
         self.random, self.settings = random.Random(seed), settings
         self.today = timezone.now().date()
         self.views = []  # Kept here, since a roll-up deletes the rows.
+        self.damaged = False
         self.forum = Source.objects.create(name="forum")
         for _ in range(6):
             self.join()
@@ -131,6 +132,7 @@ class Site:
         Total.objects.filter(pk=post.pk).update(likes=77)
         self.random.choice([self.tally, self.fold])()
         runs.run(trigger=ReconcileRun.Trigger.COMMAND, post_ids=[post.pk])
+        self.damaged = True
 
     def compact(self):
         self.settings.KEEP_HOUR_DAYS = max(self.settings.KEEP_HOUR_DAYS - 25, 8)
@@ -150,6 +152,7 @@ class Site:
 
     def recount(self):
         self.random.choice([tally.recount_stale, active.recount, tally.prune])()
+        assert self.damaged or audit.take_turn() == []
 
     def live(self, steps):
         weights = {"like": 16, "view": 12, "write": 5, "follow": 5, "unlike": 3, "carry": 2}
@@ -266,6 +269,8 @@ def check_author(user, asked, events):
 
 def check(site):
     settle()
+    assert audit.take_turn() == []
+    site.damaged = False
     events = [each for each in site.events() if each[0] and each[0].visible]
     today, sort = site.today, lambda: site.random.choice(SORTS)
     for asked in (

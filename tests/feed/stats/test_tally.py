@@ -116,12 +116,3 @@ def test_nothing_is_left_of_a_deleted_account_or_of_old_hours(post, summed, sett
     assert not old_hours.exists()
     assert not Subject.objects.filter(pk__in=gone).exists()
     assert not Sum.objects.filter(subject__in=gone).exists()
-
-
-def test_a_report_says_when_many_posts_are_still_to_be_counted(user, monkeypatch):
-    monkeypatch.setattr(tally, "BEHIND", 5)
-    factories.posts(6, user)
-    assert reports.for_author(user.pk, query()).catching_up
-    settle()
-    report = reports.for_author(user.pk, query())
-    assert (report.catching_up, report.series.totals["posts"]) == (False, 6)
