@@ -1,14 +1,14 @@
 import pytest
 from django.db import DataError
 
-from engagement import days, ledger
-from engagement.models import HourlyTotal, Like, ReconcileRun
+from engagement import days, ledger, rollup
+from engagement.models import HourlyTotal, Like, ReconcileRun, View
 from engagement.reconcile import runs
 from engagement.storage import sql
 from feed import deletion
 from feed.models import Post
 from feed.stats import reports, tally
-from feed.stats.models import CountedPost, Subject, Sum
+from feed.stats.models import Change, CountedPost, Subject, Sum
 from tests import factories
 from tests.feed.stats.steps import ago, query, settle
 
@@ -116,3 +116,12 @@ def test_nothing_is_left_of_a_deleted_account_or_of_old_hours(post, summed, sett
     assert not old_hours.exists()
     assert not Subject.objects.filter(pk__in=gone).exists()
     assert not Sum.objects.filter(subject__in=gone).exists()
+
+
+def test_a_roll_up_changes_no_day_and_so_queues_nothing(post, summed, settings):
+    factories.views(post, 3, at=ago(40).replace(hour=13), signed_in=True)
+    settle()
+    settings.KEEP_VIEW_DAYS = 30
+    rollup.run()
+    assert not View.objects.exists()
+    assert not Change.objects.exists()
