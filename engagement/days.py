@@ -25,33 +25,33 @@ ON CONFLICT (id) DO UPDATE SET hours_since = excluded.hours_since
 """
 IS_OLD = "hour < (SELECT engagement_hours_since()) AND isfinite(hour)"
 
-# Takes rows of `key`, hour, likes, views and signed_in_views.
+# Takes rows of post_id, hour, likes, views and signed_in_views.
 ADD = """
-INSERT INTO {days} AS t ({key}, span, entries)
-SELECT {key}, engagement_span(day), array_agg(entry ORDER BY entry)
+INSERT INTO engagement_dailytotals AS t (post_id, span, entries)
+SELECT post_id, engagement_span(day), array_agg(entry ORDER BY entry)
 FROM (
-    SELECT {key}, engagement_day(hour) AS day, sum(likes)::bigint likes, sum(views)::bigint views,
+    SELECT post_id, engagement_day(hour) AS day, sum(likes)::bigint likes, sum(views)::bigint views,
            sum(signed_in_views)::bigint signed_in_views
     FROM {rows} GROUP BY 1, 2
 ) by_day, engagement_pack(day, likes, views, signed_in_views) entry
 GROUP BY 1, 2 ORDER BY 1, 2
-ON CONFLICT ({key}, span) DO UPDATE SET entries = engagement_add(t.entries, excluded.entries)
+ON CONFLICT (post_id, span) DO UPDATE SET entries = engagement_add(t.entries, excluded.entries)
 """
-# Takes each key's old hours together, so that its row of days is not rewritten for every hour.
+# Takes each post's old hours together, so that its row of days is not rewritten for every hour.
 MERGE = f"""
 WITH taken AS (
-    DELETE FROM {{hours}} WHERE ctid = ANY(ARRAY(
+    DELETE FROM engagement_hourlytotal WHERE ctid = ANY(ARRAY(
         SELECT old.ctid
-        FROM (SELECT DISTINCT {{key}} FROM (
-            SELECT {{key}} FROM {{hours}} WHERE {IS_OLD} ORDER BY hour LIMIT %(rows)s
+        FROM (SELECT DISTINCT post_id FROM (
+            SELECT post_id FROM engagement_hourlytotal WHERE {IS_OLD} ORDER BY hour LIMIT %(rows)s
         ) oldest) chosen, LATERAL (
-            SELECT ctid FROM {{hours}} WHERE {{key}} = chosen.{{key}} AND {IS_OLD}
-            ORDER BY {{key}}, hour OFFSET 0
+            SELECT ctid FROM engagement_hourlytotal WHERE post_id = chosen.post_id AND {IS_OLD}
+            ORDER BY post_id, hour OFFSET 0
         ) old
         LIMIT %(rows)s
     ))
     RETURNING *
-), added AS ({ADD})
+), added AS ({ADD.format(rows="taken")})
 SELECT count(*) FROM taken
 """
 
@@ -68,23 +68,16 @@ def advance() -> None:
     sql.rows(ADVANCE, {"days": days})
 
 
-def merge(
-    *,
-    hours: str = "engagement_hourlytotal",
-    days: str = "engagement_dailytotals",
-    key: str = "post_id",
-    seconds: float = 2,
-) -> None:
-    """Move old rows from a table of hours to its table of days, for at most about this long."""
-    statement = MERGE.format(hours=hours, days=days, key=key, rows="taken")
+def merge(seconds: float = 2) -> None:
+    """Move old hourly totals into their days, for at most about this long."""
     deadline = time.monotonic() + seconds
-    while _merge_batch(statement) and time.monotonic() < deadline:
+    while _merge_batch() and time.monotonic() < deadline:
         pass
 
 
 @batches.by_index()
-def _merge_batch(statement: str) -> int:
+def _merge_batch() -> int:
     # Whoever waits for this lock has it before the next batch, so a fold waits for one at most.
     sql.lock("fold")
     advance()
-    return sql.rows(statement, {"rows": ROWS})[0][0]
+    return sql.rows(MERGE, {"rows": ROWS})[0][0]

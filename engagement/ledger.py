@@ -42,9 +42,7 @@ def read(post_ids: Sequence[int]) -> Reading:
     return Reading(counts, [row[0] for row in rows if row[4] > LONG_TAIL], *rows[0][5:])
 
 
-ADD_DAYS = days.ADD.format(
-    days="engagement_dailytotals", key="post_id", rows=f"sums WHERE {days.IS_OLD}"
-)
+ADD_DAYS = days.ADD.format(rows=f"sums WHERE {days.IS_OLD}")
 # In order, so that after a large import a post's totals lie together on disk.
 FOLD = f"""
 WITH taken AS (
