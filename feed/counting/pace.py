@@ -35,7 +35,9 @@ class Pace:
     def under_load(self, network: str, now: float) -> float:
         if (seconds := now - self.counted_at) >= 1:
             polls, self.polls, self.counted_at = self.polls, Counter(), now
-            self.rate = sum(min(n, POLLS_AN_ADDRESS) for n in list(polls.values())) / seconds
+            counted = sum(min(n, POLLS_AN_ADDRESS) for n in list(polls.values()))
+            # After a whole second with no poll, the crowd that sent those has gone.
+            self.rate = counted / seconds if seconds < 2 else 0
         self.polls[network] += 1
         return min(self.rate / POLLS_A_STEP, SLOWEST)
 
