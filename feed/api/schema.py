@@ -92,15 +92,15 @@ class Schema(AutoSchema):
 
 class BearerScheme(OpenApiAuthenticationExtension):
     target_class = BearerAuthentication
-    name = "token"
+    name, about = "token", "A member's or a service's token."
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
+        return {"type": "http", "scheme": "bearer", "description": self.about}
 
 
 class KeyScheme(BearerScheme):
     target_class = KeyAuthentication  # type: ignore[assignment]
-    name = "key"
+    name, about = "key", "A source's key."
 
 
 def _add_example_ids(part: Any) -> None:

@@ -3,7 +3,7 @@
 -- the first poll, and for as many more as the latest `poll_after` fits into the minute.
 local FIRST_POLL, STAY = 5, 60
 local readers, queue, threads, position, pause = {}, {}, {}, 0, FIRST_POLL
-arrived, polls, changed, refused, longest = 0, 0, 0, 0, 0
+arrived, changed, refused, longest = 0, 0, 0, 0
 
 function setup(thread)
     threads[#threads + 1] = thread
@@ -21,7 +21,6 @@ local function arrive()
         local times = 1
         if request:find("^GET /api/v1/counts/") then
             times = 1 + math.floor((STAY - FIRST_POLL) / pause)
-            polls = polls + times
         end
         for _ = 1, times do
             queue[#queue + 1] = request
@@ -49,6 +48,6 @@ end
 function done(summary)
     local errors, thread = summary.errors, threads[1]
     local failed = thread:get("refused") + errors.connect + errors.read + errors.timeout
-    print(thread:get("arrived"), thread:get("polls"), thread:get("changed"), failed,
-          thread:get("longest"), summary.duration / 1e6)
+    print(thread:get("arrived"), thread:get("changed"), failed, thread:get("longest"),
+          summary.duration / 1e6)
 end

@@ -12,7 +12,9 @@ import threading
 
 import pytest
 from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.signals import request_finished, request_started
+from django.http import HttpResponse
 from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 
@@ -46,8 +48,21 @@ def caching_browser(browser):
     caching.close()
 
 
+@pytest.fixture(scope="package")
+def serving():
+    """While it is clear, the server refuses requests. A page's last write outlives the page."""
+    running, serve = threading.Event(), WSGIHandler.get_response
+
+    def get_response(handler, request):
+        return serve(handler, request) if running.is_set() else HttpResponse(status=503)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(WSGIHandler, "get_response", get_response)
+        yield running
+
+
 @pytest.fixture
-def quiet_server(live_server, transactional_db):
+def quiet_server(live_server, transactional_db, serving):
     """Emptying the tables can deadlock with a page's last request, so wait for it first."""
     busy = set()
 
@@ -59,7 +74,9 @@ def quiet_server(live_server, transactional_db):
 
     request_started.connect(started)
     request_finished.connect(finished)
+    serving.set()
     yield
+    serving.clear()
     wait_for(lambda: not any(thread.is_alive() for thread in busy.copy()), what="the last request")
     request_started.disconnect(started)
     request_finished.disconnect(finished)

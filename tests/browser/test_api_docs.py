@@ -21,8 +21,8 @@ def test_a_signed_in_reader_tries_a_request_with_nothing_loaded_from_elsewhere(v
 def test_the_reference_offers_only_what_works_and_leads_back(visit):
     page = visit("/api/docs/", user=factories.user())
     page.get_by_role("button", name="Authorize", exact=True).click()
-    expect(page.locator(".auth-container")).to_have_count(1)
-    expect(page.locator(".auth-container")).to_contain_text("Bearer")
+    expect(page.locator(".auth-container")).to_contain_text(["source's key", "token", "Reader"])
+    expect(page.locator(".auth-container")).to_have_count(3)
     page.get_by_role("button", name="Close").last.click()
     page.locator(".opblock-summary-path[data-path='/api/v1/views/']").click()
     page.get_by_role("button", name="Try it out").click()

@@ -9,6 +9,7 @@ class Post(models.Model):
     body = models.TextField()
     created_at = models.DateTimeField(db_index=True)
     like_count = models.IntegerField(db_default=0)
+    hits = models.IntegerField(db_default=0)
 
     def __str__(self):
         return self.title

@@ -5,8 +5,7 @@ from django.db import transaction
 from django.db.models import F
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
-from hitcount.models import HitCount
-from hitcount.views import HitCountJSONView, HitCountMixin
+from hitcount.views import HitCountJSONView
 from rest_framework import serializers
 from rest_framework.authentication import SessionAuthentication, TokenAuthentication
 from rest_framework.decorators import api_view, authentication_classes
@@ -112,9 +111,8 @@ def feed_page(request):
 
 def post_page(request, pk):
     post = get_object_or_404(Post.objects.select_related("author"), pk=pk)
-    hits = HitCount.objects.get(object_pk=pk)
-    post.view_count = hits.hits
-    post.view_count += HitCountMixin.hit_count(request, hits).hit_counted
+    Post.objects.filter(pk=pk).update(hits=F("hits") + 1)
+    post.view_count = post.hits + 1
     post.like_count = cache.get_or_set(f"likes:{pk}", post.like_set.count)
     post.liked = request.user.is_authenticated and post.like_set.filter(user=request.user).exists()
     return render(request, "feed.html", {"posts": [post]})
