@@ -4,7 +4,6 @@ The horizon says which hours are old. Folds move it, and send what is older stra
 so a merge only has the hours that the horizon has passed since they were folded.
 """
 
-import time
 from datetime import UTC, datetime
 
 from django.conf import settings
@@ -70,9 +69,7 @@ def advance() -> None:
 
 def merge(seconds: float = 2) -> None:
     """Move old hourly totals into their days, for at most about this long."""
-    deadline = time.monotonic() + seconds
-    while _merge_batch() and time.monotonic() < deadline:
-        pass
+    batches.repeat(_merge_batch, seconds)
 
 
 @batches.by_index()

@@ -4,7 +4,6 @@ The request ends access and hides the posts. The rows go in batches that each co
 `deleted_at` is the only record of what is left to do, so a killed worker loses nothing.
 """
 
-import time
 from collections.abc import Sequence
 
 from django.contrib.auth.hashers import make_password
@@ -60,11 +59,9 @@ def clear_out(user_ids: Sequence[int]) -> None:
 
 def purge(seconds: float = 4) -> None:
     """Work through deleted accounts and posts until none is left, or for about this long."""
-    deadline = time.monotonic() + seconds
     # Posts are left only if a request died in `clear_out`.
     _delete_posts_of(_deleted(User))
-    while purge_batch() and time.monotonic() < deadline:
-        pass
+    batches.repeat(purge_batch, seconds)
 
 
 def purge_batch() -> bool:

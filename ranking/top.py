@@ -4,7 +4,6 @@ A post stands in one band, the shortest period that holds it. Indexes keep each 
 page merges the heads of at most five. The job rewrites only the posts that have changed.
 """
 
-import time
 from datetime import timedelta
 
 from django.core.exceptions import ValidationError
@@ -12,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from engagement import visibility
-from engagement.storage import pagination, sql
+from engagement.storage import batches, pagination, sql
 from ranking import paging
 
 # In the order of the bands, which `Standing.band` numbers from 0.
@@ -78,9 +77,7 @@ def page(
 
 def update(seconds: float) -> None:
     """Bring the order up to date, or work at it for about this long."""
-    deadline = time.monotonic() + seconds
-    while _update_batch() and time.monotonic() < deadline:
-        pass
+    batches.repeat(_update_batch, seconds)
 
 
 # The latest changes first, so that they do not wait behind an import or an upgrade.

@@ -1,7 +1,8 @@
 """Work on any number of rows, in steps that each finish well inside a statement timeout."""
 
 import contextlib
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.db import transaction
@@ -25,6 +26,13 @@ def by_index() -> Iterator[None]:
     with transaction.atomic():
         sql.rows(INDEXES_ONLY)
         yield
+
+
+def repeat(step: Callable[[], object], seconds: float) -> None:
+    """Take a step, and more for about this long, while each says that work is left."""
+    deadline = time.monotonic() + seconds
+    while step() and time.monotonic() < deadline:
+        pass
 
 
 class _EqualsAny(Lookup):

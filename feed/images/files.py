@@ -5,7 +5,6 @@ does not find, and no image without its files.
 """
 
 import re
-import time
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
@@ -15,7 +14,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models.functions import Now
 
-from engagement.storage import sql
+from engagement.storage import batches, sql
 from feed.images.cleaning import Cleaned
 from feed.images.models import Image, Orphan, new_key
 
@@ -92,9 +91,7 @@ def disown_strays() -> None:
 
 def sweep(seconds: float = 4) -> None:
     """Delete orphans that are due until none is left, or for about this long."""
-    deadline = time.monotonic() + seconds
-    while _sweep_batch() and time.monotonic() < deadline:
-        pass
+    batches.repeat(_sweep_batch, seconds)
 
 
 @transaction.atomic

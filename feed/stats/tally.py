@@ -7,7 +7,6 @@ Only a large subject gets a row for each day. A small one is read from its posts
 for every author and tag would take more room than the views themselves.
 """
 
-import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -191,9 +190,7 @@ WITH wanted AS (SELECT unnest(%(keys)s::varchar[]) AS key), dropped AS (
 
 def refresh(seconds: float = 2) -> None:
     """Work through the queues until they are empty, or for about this long."""
-    deadline = time.monotonic() + seconds
-    while _any_waiting() and time.monotonic() < deadline and step():
-        pass
+    batches.repeat(lambda: _any_waiting() and step(), seconds)
 
 
 @parts.probing()

@@ -1,10 +1,8 @@
 """Indexes the words and phrases of stored posts again, in small steps, from the latest back."""
 
-import time
-
 from django.db import transaction
 
-from engagement.storage import sql
+from engagement.storage import batches, sql
 from ranking.models import Reindex
 
 BATCH_POSTS = 500
@@ -40,9 +38,7 @@ def start_if_lacking() -> None:
 
 def work(seconds: float) -> None:
     """Index for about this long, or until no post is left."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline and index_batch():
-        pass
+    batches.repeat(index_batch, seconds)
 
 
 @transaction.atomic

@@ -3,9 +3,7 @@
 The triggers in migrations/forgiving.sql add each new word to `Word`, with a post that has it.
 """
 
-import time
-
-from engagement.storage import sql
+from engagement.storage import batches, sql
 
 BATCH_WORDS = 20
 
@@ -35,6 +33,4 @@ SELECT count(*) FROM heirs
 
 def tidy(seconds: float) -> None:
     """Give each word whose post was edited or deleted another, or drop it if no post has it."""
-    deadline = time.monotonic() + seconds
-    while sql.rows(TIDY) == [(BATCH_WORDS,)] and time.monotonic() < deadline:
-        pass
+    batches.repeat(lambda: sql.rows(TIDY) == [(BATCH_WORDS,)], seconds)
