@@ -39,6 +39,8 @@ def measure(site, options):
     wait_for(partial(site.value, RANKED, site.value("SELECT now()")), 1800, "the rankings")
     site.db.execute("VACUUM ANALYZE ranking_standing")
     read_pages(site, REGULAR)
+    for _ in range(20):  # Each worker loads the index for its first.
+        site.request("GET", f"/api/v1/posts/{site.posts}/related/")
 
     cases = {
         "For you, for a member with few likes": ("for-you/", CASUAL, 10),
