@@ -75,12 +75,16 @@ def page(
         return total, post.id
 
     posts = [_with_voice(post, reader, source) for post in posts]
+    ranked = sorted((post for post in posts if post.id not in shown), key=points, reverse=True)
+    unseen = Unseen(reader_id=reader_id, source=source, today=now.date())
+    # A reader has mostly seen the very best, which each place would otherwise step over again.
+    best = unseen.first(ranked)
     places = mixing.mixed(
-        sorted((post for post in posts if post.id not in shown), key=points, reverse=True),
+        ranked[ranked.index(best) :] if best else [],
         earlier=[post for post in posts if post.id in shown],
         start=len(shown),
         new={post.id for post in posts if hours[post.id] < NEW_HOURS and post.likes <= NEW_LIKES},
-        first=Unseen(reader_id=reader_id, source=source, today=now.date()).first,
+        first=unseen.first,
     )
     chosen = list(itertools.islice(places, limit + 1))
     order = paging.page([post.id for post in chosen], shown, limit, PLACES)

@@ -11,24 +11,26 @@ from ranking.personal.shortlist import Candidate
 BATCH_POSTS = 32
 REMEMBERED_DAYS = 90
 
+VIEWED = """
+SELECT true FROM engagement_view
+WHERE post_id = post.id
+  AND viewer = (SELECT viewer_key FROM feed_user WHERE id = %(reader)s::bigint)
+"""
+# Most of what a reader has seen among the day's best, they saw today, and that takes one probe.
+SEEN_TODAY = f"({VIEWED} AND day = %(today)s::date)"
 # Views have no index by viewer, which every view would pay for. So this probes the primary key for
 # each day from the post's first view to its last, and costs the same however many there are.
-SEEN = f"""(
-    SELECT true FROM engagement_view
-    WHERE post_id = post.id
-      AND viewer = (SELECT viewer_key FROM feed_user WHERE id = %(reader)s::bigint)
-      AND day = ANY(ARRAY(
-          SELECT first + generate_series(0, last - first) FROM (
-              SELECT min(day), max(day) FROM engagement_view
-              WHERE post_id = post.id AND day >= %(today)s::date - {REMEMBERED_DAYS}
-          ) viewed (first, last)
-      ))
-    LIMIT 1
-)"""
+SEEN = f"""({VIEWED} AND day = ANY(ARRAY(
+    SELECT first + generate_series(0, last - first) FROM (
+        SELECT min(day), max(day) FROM engagement_view
+        WHERE post_id = post.id AND day >= %(today)s::date - {REMEMBERED_DAYS}
+    ) viewed (first, last)
+)) LIMIT 1)"""
 LIKED = (
     "(SELECT true FROM engagement_like WHERE user_id = %(reader)s::bigint AND post_id = post.id)"
 )
-NEW_TO_READER = f"post.author_id <> %(reader)s::bigint AND coalesce({LIKED}, {SEEN}) IS NULL"
+KNOWN = f"coalesce({SEEN_TODAY}, {LIKED}, {SEEN})"
+NEW_TO_READER = f"post.author_id <> %(reader)s::bigint AND {KNOWN} IS NULL"
 OFFERED = "SELECT wanted FROM unnest((SELECT %(posts)s::bigint[])) wanted WHERE {condition}"
 
 

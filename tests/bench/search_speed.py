@@ -100,7 +100,10 @@ def slips(site, options):
     """Queries with one slip that search corrects, against the same queries without it."""
     chance, uses = random.Random(1), search_slips.vocabulary(site.db)
     # The site's own sentences have few words. These belong to no post, and so are never suggested.
-    padding = "INSERT INTO ranking_word (word, post_id) SELECT unnest(%s::text[]), 0"
+    padding = """
+        INSERT INTO ranking_word (word, post_id)
+        SELECT unnest(%s::text[]) COLLATE "C", 0 EXCEPT SELECT word, 0 FROM ranking_word
+    """
     site.db.execute(padding, [large_vocabulary(chance)])
     site.db.execute("VACUUM ANALYZE ranking_word")
     kinds = {
