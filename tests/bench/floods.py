@@ -50,6 +50,11 @@ def floods(site):
     return {
         "`/`": get("/"),
         "A phrase search": get("/search/?q=" + quote('"good morning"')),
+        "A search with four slips": get("/search/?q=braed+mornign+gardne+kitchn+good+the+day"),
+        "`/for-you/`": get("/for-you/"),
+        "Related posts, each time of another": [
+            http("GET", f"/api/v1/posts/{post}/related/", guest) for post in range(1, 1001)
+        ],
         "`/feed.atom`": get("/feed.atom"),
         "Wrong passwords": [
             http("POST", "/login/", form, f"username=nobody{n}&password=wrong") for n in range(999)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.bench import report
 from tests.stack import Stack, descendants, wait_for
 
-MUST, AIM = 900, 600
+MUST, AIM = 700, 500
 
 
 def megabytes(site):
