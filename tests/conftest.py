@@ -18,6 +18,8 @@ from feed.http import budgets, crowds, ratelimits
 from feed.site import current
 from feed.site.models import ONLY_ID, Site
 from ranking import related
+from ranking.models import ModelDigest
+from ranking.search import download, embeddings
 from tests import factories
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -63,3 +65,18 @@ def user(db):
 def post(db):
     """A post by someone other than `user`."""
     return factories.post()
+
+
+@pytest.fixture
+def model(db, settings):
+    """The real model, downloaded once into the cache that all test runs share."""
+    download.run()
+    # Loading it records this, but an earlier test may have done that and been rolled back.
+    digest = download.files().digest()
+    ModelDigest.objects.get_or_create({"digest": digest}, model=settings.SEARCH_MODEL)
+    return embeddings.encoder()
+
+
+@pytest.fixture
+def no_model(db, settings, tmp_path):
+    settings.SEARCH_MODEL = str(tmp_path / "absent")

@@ -122,7 +122,8 @@ def test_a_new_machine_restores_and_backs_up_with_the_site_stopped(backup, tmp_p
     new.manage("backup", tmp_path / "again")
     assert not Postgres(new.data_dir).is_listening()
     with Postgres(new.data_dir), new.connect() as database:
-        assert database.execute("SELECT count(*) FROM engagement_like").fetchone() == (1,)
+        # One of the community's, and one of the source's.
+        assert database.execute("SELECT count(*) FROM engagement_like").fetchone() == (2,)
 
 
 @pytest.fixture(scope="module")

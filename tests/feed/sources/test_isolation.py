@@ -110,6 +110,7 @@ def test_no_route_shows_or_changes_anything_of_a_source(item, settings):
         clients = next((c for p, c in callers.items() if path[1:].startswith(p)), [Client(), owner])
         for client, query in itertools.product(clients, queries):
             answer = client.get(f"{path}?{query}")
+            del answer.headers["Content-Length"]  # It could be the secret number by chance.
             text = f"{answer.headers}{answer.getvalue().decode(errors='replace')}"
             text = html.unescape(text).replace(path, "").replace(quote(path), "")
             shown += answer.status_code == 200
