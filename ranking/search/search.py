@@ -60,7 +60,7 @@ def find(
     if corrections:
         corrected = queries.replace_words(query, corrections)
         asked = queries.parse(corrected, source)
-        wording = words.parse(asked, source)
+        wording = words.parse(asked, source, earlier=wording)
     matches, by_meaning, complete, people = matching.matches(asked, wording, reader_id)
     # Plain English words are indexed as they always were. The rest may wait for an upgrade's job.
     if wording.filters or not query.isascii() or "#" in query or "++" in query:

@@ -50,6 +50,7 @@ class Words(NamedTuple):
     absent: set[str]  # The terms that no visible post has.
     required: list[list[str]]  # A match has one term of each list: an author, and each tag.
     excluded: list[list[str]]  # A match does not have all the terms of any list.
+    looked_up: dict[str, Any]  # By uncommon term, its row of POSTS_BY_TERM.
 
     @property
     def filters(self) -> list[str]:
@@ -91,8 +92,13 @@ FROM unnest(%(terms)s::text[]) term,
 """
 
 
-def parse(query: str | queries.Query, source: str | None = None) -> Words:
-    """Stop words are terms only inside quotes, or when the query has no other words."""
+def parse(
+    query: str | queries.Query, source: str | None = None, *, earlier: Words | None = None
+) -> Words:
+    """Stop words are terms only inside quotes, or when the query has no other words.
+
+    Terms that the `earlier` reading of this request had are not looked up again.
+    """
     query = queries.Query(query) if isinstance(query, str) else query
     quotes = '"'.join(queries.QUOTED.findall(query.text))
     parameters = {"query": query.text, "quoted": quotes, "source": source}
@@ -100,10 +106,11 @@ def parse(query: str | queries.Query, source: str | None = None) -> Words:
     terms = [scope + term for term in keywords or all_words]
     if len(terms) > MAX_TERMS:
         terms = [terms[nth * len(terms) // MAX_TERMS] for nth in range(MAX_TERMS)]
-    common = common_terms()
-    uncommon = {"terms": [term for term in terms if term not in common], **bound(source, None)}
-    statement = POSTS_BY_TERM.format(listed=listed(source))
-    by_term = sql.rows(statement, uncommon) if uncommon["terms"] else []
+    common, known = common_terms(), earlier.looked_up if earlier else {}
+    by_term = [known[term] for term in terms if term in known]
+    if new := [term for term in terms if term not in common and term not in known]:
+        statement = POSTS_BY_TERM.format(listed=listed(source))
+        by_term += sql.rows(statement, {"terms": new, **bound(source, None)})
     rare = [posts for _, posts, _ in by_term if len(posts) <= RARE_POSTS]
     absent = {
         term
@@ -120,6 +127,7 @@ def parse(query: str | queries.Query, source: str | None = None) -> Words:
         Counter(post_id for posts in rare for post_id in posts),
         absent,
         *_filters(query, scope),
+        {row[0]: row for row in by_term},
     )
 
 
