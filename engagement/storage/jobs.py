@@ -3,16 +3,15 @@
 import functools
 import threading
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any
 
 from celery import shared_task
 from django.conf import settings
-from django.db.models import F
 from django.db.models.functions import Now
 from django_celery_beat.models import IntervalSchedule
 
 from engagement.models import Heartbeat
+from engagement.storage import sql
 
 # A restart of the worker fits in this.
 GRACE_SECONDS = 15
@@ -44,14 +43,20 @@ def periodic(job: Callable[[], None]) -> Any:
     return shared_task(name=name)(run)
 
 
+# Anyone may ask for /healthz at any rate, so its statements are prepared. A heartbeat that commits
+# as this one starts can be a moment ahead of it.
+AGES = """
+SELECT name, statement_timestamp() - finished_at FROM engagement_heartbeat
+WHERE finished_at < statement_timestamp() + interval '1 second'
+"""
+
+
 def ages() -> dict[str, float | None]:
     """Seconds since each scheduled job last finished, or None if that is not known.
 
     A heartbeat in the future is from before the clock was set back, and proves nothing.
     """
-    # One that commits as this statement starts can be a moment ahead of it.
-    past = Heartbeat.objects.filter(finished_at__lt=Now() + timedelta(seconds=1))
-    found = dict(past.values_list("name", Now() - F("finished_at")))
+    found = dict(sql.prepared(AGES))
     return {
         job: round(abs(found[job].total_seconds()), 1) if job in found else None
         for job in settings.JOB_SECONDS

@@ -10,9 +10,10 @@ from typing import Any, Literal, TypedDict
 from django.conf import settings
 from django.core.mail.backends.smtp import EmailBackend
 from django.db import transaction
-from django.db.models import Count, Max, Q
+from django.db.models import Q
 from django.utils import timezone
 
+from engagement.storage import sql
 from feed.mail.models import OutgoingMail
 
 logger = logging.getLogger(__name__)
@@ -34,13 +35,15 @@ class Status(TypedDict):
     error: str
 
 
+QUEUE = "SELECT count(*), coalesce(max(server_error), '') FROM mail_outgoingmail"
+
+
 def status() -> Status:
     """For /healthz, which is public, so it names no address or host."""
-    queue = OutgoingMail.objects.aggregate(waiting=Count("*"), error=Max("server_error"))
-    error = queue["error"] or ""
+    [(waiting, error)] = sql.prepared(QUEUE)
     return {
         "state": "off" if not settings.MAIL_ENABLED else "failing" if error else "ok",
-        "waiting": queue["waiting"],
+        "waiting": waiting,
         "error": error,
     }
 
