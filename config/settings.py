@@ -79,6 +79,8 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "config.ops.middleware.operations",
+    "feed.http.shedding.SheddingMiddleware",
+    "feed.http.crowds.CrowdMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "feed.http.middleware.PolicyMiddleware",

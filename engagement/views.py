@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from engagement import metrics, visibility
 from engagement.storage import sql
-from engagement.storage.group_commit import GroupCommit
+from engagement.storage.microbatch import MicroBatcher
 from engagement.viewers import Viewer
 
 
@@ -32,20 +32,18 @@ def record(
     author. Each view happened at its place in `times`, or else `now`. Those are in UTC, and are
     the moments that the viewers were made for.
 
-    Outside a transaction, it shares a commit with other threads' views, and returns after that.
+    Outside a transaction, it may share a commit with other requests' views, and returns after that.
     """
     rows = [
         Row(post_id, key.hex, at or now, user_id or -vouched)
         for (post_id, (key, user_id, vouched)), at in itertools.zip_longest(views, times)
     ]
-    if not rows:
-        return 0
-    return _insert(source, [rows])[0] if sql.in_transaction() else _group(source)(rows)
+    return _batcher(source)(rows) if rows else 0
 
 
 @functools.cache
-def _group(source: str | None) -> GroupCommit[list[Row], int]:
-    return GroupCommit(functools.partial(_insert, source))
+def _batcher(source: str | None) -> MicroBatcher[list[Row], int]:
+    return MicroBatcher(functools.partial(_insert, source))
 
 
 # The lock is the one that the foreign key takes anyway; taken here, it skips a post that has just

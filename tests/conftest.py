@@ -13,8 +13,7 @@ from redis.exceptions import ConnectionError
 
 from engagement import viewers
 from engagement.storage import redis as redis_storage
-from feed.counting import pace
-from feed.http import budgets, crowds, ratelimits
+from feed.http import budgets, crowds, pace, ratelimits
 from feed.site import current
 from feed.site.models import ONLY_ID, Site
 from ranking import related

@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 
 from config.ops import health, metrics, proxies
+from engagement.storage.microbatch import traffic
 from feed.http import errors
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -27,7 +28,11 @@ def operations(get_response: View) -> View:
         if proxies.hides_address(request.META):
             response = errors.invalid(request, ValidationError("X-Forwarded-For is unreadable."))
         else:
-            response = get_response(request)
+            traffic.enter(request)
+            try:
+                response = get_response(request)
+            finally:
+                traffic.leave(request)
         view = request.resolver_match.view_name if request.resolver_match else "none"
         metrics.latency(view, response.status_code // 100).observe(perf_counter() - began)
         return response

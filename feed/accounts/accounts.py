@@ -10,7 +10,7 @@ from django.db.models import F, Q, QuerySet
 from django.dispatch import Signal
 
 from engagement.likes import AccountInactive
-from engagement.storage import sql
+from engagement.storage import microbatch, sql
 from feed import characters, conflicts
 from feed.models import USERNAME_PATTERN, ApiToken, User
 
@@ -113,19 +113,21 @@ def _update(user_id: int, fields: Mapping[str, object], *, even_if_suspended: bo
 
 
 FIELDS = [field.attname for field in User._meta.concrete_fields]
-ACTIVE = f"SELECT {', '.join(FIELDS)} FROM feed_user WHERE is_active AND NOT unlisted AND "
+ACTIVE = f"SELECT {', '.join(FIELDS)} FROM feed_user WHERE is_active AND NOT unlisted"
+BY_NAME = f"{ACTIVE} AND upper(username) = upper(%(name)s)"
+_by_id = microbatch.lookup(f"{ACTIVE} AND id = wanted.key", kind="bigint")
 
 
 def get(user_id: int) -> User | None:
     """The active account with this id."""
-    return _active("id = %(key)s::bigint", user_id)
+    row = _by_id(user_id)
+    return row and User.from_db(DEFAULT_DB_ALIAS, FIELDS, row)
 
 
 def find(username: str) -> User | None:
     """The active account with this name, in any letter case."""
-    if not re.fullmatch(USERNAME_PATTERN, username):
-        return None
-    return _active("upper(username) = upper(%(key)s)", username)
+    rows = re.fullmatch(USERNAME_PATTERN, username) and sql.prepared(BY_NAME, {"name": username})
+    return User.from_db(DEFAULT_DB_ALIAS, FIELDS, rows[0]) if rows else None
 
 
 def known_as(name: str) -> QuerySet[User]:
@@ -134,12 +136,6 @@ def known_as(name: str) -> QuerySet[User]:
     latest = F("last_login").desc(nulls_last=True)
     found = User.objects.filter(match, deleted_at=None, unlisted=False)
     return found.order_by("-email_verified", "signed_up", latest, "-pk")
-
-
-def _active(condition: str, key: int | str) -> User | None:
-    for values in sql.prepared(ACTIVE + condition, {"key": key}):
-        return User.from_db(DEFAULT_DB_ALIAS, FIELDS, values)
-    return None
 
 
 def hold_active(user_id: int) -> None:

@@ -11,26 +11,26 @@ from django.contrib.auth.backends import AllowAllUsersModelBackend
 from django.contrib.auth.hashers import make_password
 from django.contrib.sessions.backends import db
 
-from engagement.storage import sql
+from engagement.storage import microbatch
 from feed.accounts import accounts
 from feed.models import User
 
 ACCOUNTS_AN_ADDRESS = 3
-SESSION = (
-    "SELECT session_data FROM django_session WHERE session_key = %(key)s AND expire_date > now()"
-)
+SESSION = """
+SELECT session_data FROM django_session WHERE session_key = wanted.key AND expire_date > now()
+"""
+_find = microbatch.lookup(SESSION, kind="text")
 
 
 class SessionStore(db.SessionStore):
     def load(self) -> dict[str, Any]:
         # Postgres refuses a null character, and a cookie can spell one.
-        if self.session_key and self.session_key.isalnum():
-            for (data,) in sql.prepared(SESSION, {"key": self.session_key}):
-                session = self.decode(data)
-                # Django stores the backend's import path, and signs the reader out if it moves.
-                if BACKEND_SESSION_KEY in session:
-                    [session[BACKEND_SESSION_KEY]] = settings.AUTHENTICATION_BACKENDS
-                return session
+        if self.session_key and self.session_key.isalnum() and (row := _find(self.session_key)):
+            session = self.decode(row[0])
+            # Django stores the backend's import path, and signs the reader out if it moves.
+            if BACKEND_SESSION_KEY in session:
+                [session[BACKEND_SESSION_KEY]] = settings.AUTHENTICATION_BACKENDS
+            return session
         self._session_key = None
         return {}
 

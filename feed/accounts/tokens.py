@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import DEFAULT_DB_ALIAS, transaction
 
 from engagement.likes import AccountInactive
-from engagement.storage import sql
+from engagement.storage import microbatch
 from feed.models import ApiToken, IdempotencyKey, User
 
 MAX_OWN = 50
@@ -49,15 +49,15 @@ FIELDS = ("id", "is_superuser", "username", "is_staff", "is_active", "viewer_key
 FIND = f"""
 SELECT service, {", ".join(f"account.{field}" for field in FIELDS)}
 FROM feed_apitoken, LATERAL (SELECT * FROM feed_user WHERE id = user_id LIMIT 1) account
-WHERE digest = %(digest)s AND is_active
+WHERE digest = decode(wanted.key, 'hex') AND is_active
 """
+_find = microbatch.lookup(FIND, kind="text")
 
 
 def find(token: str) -> Grant | None:
     """Whose token this is. Never cached: a revocation or suspension holds from the next request."""
-    for service, *values in sql.prepared(FIND, {"digest": digest(token)}):
-        return Grant(User.from_db(DEFAULT_DB_ALIAS, FIELDS, values), service)
-    return None
+    row = _find(digest(token).hex())
+    return row and Grant(User.from_db(DEFAULT_DB_ALIAS, FIELDS, row[1:]), service=row[0])
 
 
 def digest(token: str) -> bytes:

@@ -1,7 +1,5 @@
 """Likes and views going in, and counts coming out."""
 
-from functools import partial
-
 from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.decorators import action
@@ -14,8 +12,8 @@ from feed.api import serializers
 from feed.api.authentication import BearerAuthentication, IsService
 from feed.api.base import FastViewSet
 from feed.api.schema import ID, operation
-from feed.counting import events, pace, views
-from feed.http import crowds
+from feed.counting import events, views
+from feed.http import pace
 from feed.posts import cards
 
 # A serializer cannot tell the schema that a list is separated by commas.
@@ -66,8 +64,7 @@ class CountViewSet(FastViewSet):
     def list(self, request: Request) -> HttpResponse:
         """Display counts in the order asked for. Posts that are not visible are left out."""
         post_ids = self.validate(serializers.CountsQuery, request.query_params)["posts"]
-        read = partial(cards.tallies, post_ids, reader_id=request.user.pk)
-        tallies = crowds.shared(request._request, ("counts", *post_ids), read)
+        tallies = cards.tallies(post_ids, reader_id=request.user.pk)
         pause = pace.poll_after(request._request, (tuple(tally.values()) for tally in tallies))
         return self.respond(self.paginate(tallies, None, poll_after=pause))
 

@@ -1,6 +1,5 @@
 """What other sites' pages call. No cookie is read here, and CORS never allows credentials."""
 
-from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -20,8 +19,7 @@ from feed.api import serializers
 from feed.api.authentication import KeyAuthentication, KeyGrant, bearer_token
 from feed.api.base import FastViewSet
 from feed.api.schema import operation
-from feed.counting import pace
-from feed.http import crowds, links
+from feed.http import links, pace
 from feed.models import MAX_EXTERNAL_ID, Source
 from feed.sources import browsers, ids, sources, tallies, visitors
 
@@ -95,9 +93,7 @@ class BrowserViewSet(FastViewSet):
 
     @cached_property
     def source(self) -> Source:
-        request, find = self.request._request, partial(sources.find, self.kwargs["name"])
-        key = "source", self.kwargs["name"]
-        if source := crowds.shared(request, key, find) if request.method == "GET" else find():
+        if source := sources.find(self.kwargs["name"]):
             return source
         raise NotFound("There is no such source.")
 
@@ -158,8 +154,7 @@ class ItemCountViewSet(BrowserViewSet):
             found, pause = tallies.read(name, items, reader=reader), pace.QUICKEST
         else:
             reader = self.visitor and self.visitor.external_id
-            read = partial(tallies.read, self.source.name, items, reader=reader)
-            found = crowds.shared(request._request, ("item counts", name, *items), read)
+            found = tallies.read(self.source.name, items, reader=reader)
             numbers = ((name, *tally.values()) for tally in found)
             pause = pace.poll_after(request._request, numbers)
         return self.respond(self.paginate(found, None, poll_after=pause))

@@ -5,34 +5,17 @@ If an operator adds middleware that this would skip, it takes itself out instead
 
 from collections.abc import Callable
 
-from django.conf import settings
-from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest, HttpResponse
-from django.utils.module_loading import import_string
 
-from feed.http import routes
+from feed.http import routes, shortcuts
 
 View = Callable[[HttpRequest], HttpResponse]
 
 PREFIX = "/api/v1/"
-SKIPPABLE = {
-    "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
-}
-# Django calls these around the view, wherever their middleware stands in the list.
-HOOKS = ("process_view", "process_exception", "process_template_response")
 
 
 def shortcut(get_response: View) -> View:
-    place = settings.MIDDLEWARE.index(f"{__name__}.shortcut")
-    outer, inner = settings.MIDDLEWARE[:place], settings.MIDDLEWARE[place + 1 :]
-    hooked = any(hasattr(import_string(name), hook) for name in outer for hook in HOOKS)
-    if hooked or not SKIPPABLE.issuperset(inner):
-        raise MiddlewareNotUsed
+    shortcuts.check_place(f"{__name__}.shortcut", may_skip=shortcuts.FOR_BROWSERS)
 
     def middleware(request: HttpRequest) -> HttpResponse:
         path, meta = request.path_info, request.META

@@ -1,36 +1,40 @@
-"""Work that is the same for every guest, done once while a crowd asks for it.
+"""Answers that are the same for every guest, made once while a crowd asks for them.
 
-Until a crowd forms, each request reads the database. During one, an answer is reused for half a
-second in the process, and a shared cache in front may keep it too. Either way it is dropped
+Until a crowd forms, each request reaches its view. During one, the finished answer is reused for
+half a second in the process, and a shared cache in front may keep it too. Either way it is dropped
 within two seconds of the start of its read, so a hidden post lasts no longer than that.
 """
 
 import math
+import pickle
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from time import monotonic, time
-from typing import Any, TypeVar
+from urllib.parse import unquote_plus
 
 from django.conf import settings
 from django.contrib.messages.storage.cookie import CookieStorage
 from django.http import HttpRequest, HttpResponse
 from django.utils.cache import patch_vary_headers
 
-T = TypeVar("T")
+from feed.http import pace, routes, shortcuts
 
+# The views, each with the parameters that it reads. Beside those, a guest's answer may depend only
+# on the address and the `Origin` header.
+SHARED = {"post": {"cursor", "sort"}, "api:counts": {"posts"}, "api:item_counts": {"item"}}
 # This many requests for the same thing within a second, in one process, are a crowd.
 CROWD = 20
 # A shared cache hides the crowd from the process, so it is taken to stay this long.
 STAYS_SECONDS = 10
 REUSE_SECONDS = 0.5
-READ_AT = "tallyfeed.shared_since"
 
 
 @dataclass(slots=True)
 class Demand:
     asked: int = 0  # Since the last sweep.
     crowded_until: float = -math.inf
-    answer: tuple[float, Any] = (-math.inf, None)  # With the time at which its read began.
+    # When its read began, and the response, pickled so that each guest gets a copy.
+    answer: tuple[float, bytes] = (-math.inf, b"")
 
 
 class Demands:
@@ -60,36 +64,52 @@ _demands = Demands()
 
 def is_guest(request: HttpRequest) -> bool:
     """Whether it carries nothing that could make an answer its own."""
+    if "HTTP_AUTHORIZATION" in request.META:
+        return False
     personal = (settings.SESSION_COOKIE_NAME, CookieStorage.cookie_name)
-    return "HTTP_AUTHORIZATION" not in request.META and request.COOKIES.keys().isdisjoint(personal)
+    return "HTTP_COOKIE" not in request.META or request.COOKIES.keys().isdisjoint(personal)
 
 
-def shared(request: HttpRequest, key: Hashable, read: Callable[[], T]) -> T:
-    """What `read` gives, or what it just gave another guest who asked with the same key.
+class CrowdMiddleware:
+    """Like Django's cache middleware, it answers without the view or the middleware below it."""
 
-    The key must hold all that a guest's answer depends on, and nobody may change the result.
-    """
-    if not is_guest(request):
-        return read()
-    now = monotonic()
-    demand = _demands.add(key, now)
-    if demand.crowded_until <= now:
-        return read()
-    read_at, value = demand.answer
-    if now - read_at >= REUSE_SECONDS:
-        demand.answer = read_at, value = now, read()
-    request.META[READ_AT] = read_at
-    return value
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        shortcuts.check_place(f"{__name__}.CrowdMiddleware", may_skip=shortcuts.STOCK)
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        match = request.method == "GET" and routes.resolve(request.path_info)
+        if not (match and match.view_name in SHARED and is_guest(request)):
+            return self.get_response(request)
+        now = monotonic()
+        demand = _demands.add(_key(request, SHARED[match.view_name]), now)
+        if demand.crowded_until <= now:
+            return self.get_response(request)
+        read_at, pickled = demand.answer
+        if now - read_at < REUSE_SECONDS:
+            request.resolver_match = match
+            if match.view_name in pace.POLLS:
+                pace.under_load(request)
+            return pickle.loads(pickled)
+        request.META[pace.IN_CROWD] = True
+        response = self.get_response(request)
+        if response.status_code == 200 and not response.cookies and (age := monotonic() - now) < 1:
+            _mark_public(response, read_at=time() - age)
+            demand.answer = now, pickle.dumps(response)
+        return response
 
 
-def mark_public(request: HttpRequest, response: HttpResponse) -> None:
-    """Let a shared cache keep an answer that came from `shared`, once its cookies are known."""
-    if READ_AT not in request.META or response.status_code != 200 or response.cookies:
-        return
-    age = monotonic() - request.META[READ_AT]
-    if age >= 1:
-        return
+def _key(request: HttpRequest, parameters: set[str]) -> Hashable:
+    """Drops the request's other parameters. A viral link's can differ for each reader."""
+    meta = request.META
+    if query := meta.get("QUERY_STRING"):
+        kept = (pair for pair in query.split("&") if unquote_plus(pair.split("=")[0]) in parameters)
+        query = meta["QUERY_STRING"] = "&".join(kept)
+    return request.scheme, meta.get("HTTP_HOST"), request.path, query, meta.get("HTTP_ORIGIN")
+
+
+def _mark_public(response: HttpResponse, *, read_at: float) -> None:
     response["Cache-Control"] = "public, max-age=0, s-maxage=1"
     # nginx rounds that up to as much as two seconds, but keeps to the end of the second named here.
-    response["X-Accel-Expires"] = f"@{int(time() - age + 1)}"
+    response["X-Accel-Expires"] = f"@{int(read_at + 1)}"
     patch_vary_headers(response, ["Cookie", "Authorization"])

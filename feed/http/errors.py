@@ -93,6 +93,12 @@ def busy(request: HttpRequest) -> HttpResponse:
     return _answer(request, 503, message, retry_after=1)
 
 
+def overloaded(request: HttpRequest, *, retry_after: int) -> HttpResponse:
+    """It holds nothing of the request's own, so it can be sent to others."""
+    message = "The site has more visitors than it can serve just now. Try again in a moment."
+    return _answer(request, 503, message, retry_after=retry_after, give_back=False)
+
+
 def json_error(status: int, message: str, *, fields: Any = None) -> HttpResponse:
     """The one shape of the API's errors, for a status in CODES."""
     message = message or f"{HTTPStatus(status).phrase}."
@@ -102,11 +108,17 @@ def json_error(status: int, message: str, *, fields: Any = None) -> HttpResponse
 
 
 def _answer(
-    request: HttpRequest, status: int, message: str, *, restart: str = "", retry_after: int = 0
+    request: HttpRequest,
+    status: int,
+    message: str,
+    *,
+    restart: str = "",
+    retry_after: int = 0,
+    give_back: bool = True,
 ) -> HttpResponse:
     if request.path.startswith("/api/"):
         response = json_error(status, message)
-    elif status in (429, 500, 503) and (page := _with_typed_text(request, status, message)):
+    elif give_back and (page := _with_typed_text(request, status, message)):
         response = page
     else:
         context = {
@@ -139,6 +151,6 @@ def _page(request: HttpRequest, status: int, context: dict[str, Any]) -> HttpRes
 
 def _with_typed_text(request: HttpRequest, status: int, message: str) -> HttpResponse | None:
     """A form's view may have a page that gives back what was sent to it."""
-    match = routes.resolve(request.path_info)
+    match = status in (429, 500, 503) and routes.resolve(request.path_info)
     give_back = getattr(match and match.func, "give_back", None)
     return give_back(request, status, message) if give_back else None

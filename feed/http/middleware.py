@@ -4,7 +4,7 @@ from contextlib import suppress
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, UnreadablePostError
 
-from feed.http import crowds, errors, ratelimits, routes
+from feed.http import errors, ratelimits, routes
 
 DEFAULT_HEADERS = {
     "Content-Security-Policy": (
@@ -28,7 +28,6 @@ class PolicyMiddleware:
             response = self._with_files(request)
         else:
             response = self.get_response(request)
-        crowds.mark_public(request, response)
         for name, value in (DEFAULT_HEADERS | ratelimits.headers(request)).items():
             response.headers.setdefault(name, value)
         return response

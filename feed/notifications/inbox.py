@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db.models.functions import Left
 
-from engagement.storage import batches, pagination, sql
+from engagement.storage import microbatch, batches, pagination, sql
 from feed.images import addresses
 from feed.models import Post, User
 from feed.notifications.conditions import (
@@ -162,12 +162,11 @@ def _notice(row: Row, people: dict[int, Author], quotes: dict[int, Quote]) -> No
 
 
 # Every member's page runs this, so it trusts the job's marks and checks no event against the rows.
-# The job empties a line of likes that goes out of sight. A planner that could see the reader's id
-# would plan again for each one who has nothing unread.
+# The job empties a line of likes that goes out of sight.
 COUNT_UNREAD = f"""
 SELECT count(*) FROM (
     SELECT FROM notifications_notification line
-    WHERE recipient_id = (SELECT %(reader)s::bigint) AND count > 0 AND position > read_through
+    WHERE recipient_id = wanted.key AND count > 0 AND position > read_through
       AND (kind = 'like' OR {IN_SIGHT}) AND (kind = 'moderation' OR (
         SELECT true FROM notifications_event
         WHERE notification_id = ANY(ARRAY[line.id]) AND counted AND id > line.read_through
@@ -176,11 +175,12 @@ SELECT count(*) FROM (
     ORDER BY position DESC LIMIT {MAX_BADGE + 1}
 ) unread
 """
+_count_unread = microbatch.lookup(COUNT_UNREAD, kind="bigint")
 
 
 def count_unread(reader_id: int) -> int:
     """How many lines were unread at the job's last run, up to one more than MAX_BADGE."""
-    return sql.prepared(COUNT_UNREAD, {"reader": reader_id})[0][0]
+    return _count_unread(reader_id)[0]
 
 
 MARK = f"""

@@ -3,20 +3,12 @@
 import functools
 from collections.abc import Callable
 from typing import Any, cast
-from urllib.parse import urlencode
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.http import (
-    Http404,
-    HttpRequest,
-    HttpResponse,
-    HttpResponseBase,
-    HttpResponseNotAllowed,
-    QueryDict,
-)
+from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseNotAllowed
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.csrf import csrf_exempt
@@ -24,13 +16,11 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from engagement.likes import AccountInactive
 from engagement.visibility import PostUnavailable
-from feed.http import crowds, errors, ratelimits
+from feed.http import errors, ratelimits
 from feed.models import User
 from feed.pages import csrf
 
 View = Callable[..., HttpResponseBase]
-
-PAGING = ("cursor", "sort")
 
 
 def page(view: View) -> View:
@@ -85,28 +75,6 @@ def hide_after_sign_out(view: View) -> View:
         return response
 
     return marked
-
-
-def shared_by_guests(view: Callable[..., Any]) -> View:
-    """For a page that is the same for every guest, sets no cookie and takes only PAGING."""
-
-    @functools.wraps(view)
-    def shared(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-        if not (request.method in ("GET", "HEAD") and crowds.is_guest(request)):
-            return view(request, **arguments)
-        # A link that goes viral carries tracking parameters, which can differ for each reader.
-        query = urlencode({name: request.GET[name] for name in PAGING if name in request.GET})
-        request.META["QUERY_STRING"], request.GET = query, QueryDict(query)
-
-        def read() -> tuple[int, bytes, dict[str, str]]:
-            response = view(request, **arguments)
-            return response.status_code, response.content, dict(response.headers)
-
-        address = request.scheme, request.get_host(), request.path, query
-        status, content, headers = crowds.shared(request, address, read)
-        return HttpResponse(content, status=status, headers=headers)
-
-    return shared
 
 
 def allow_stale_token(view: View) -> View:

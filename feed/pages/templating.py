@@ -89,13 +89,14 @@ def environment(**options: Any) -> jinja2.Environment:
     engine.code_generator_class = _Compiler
 
     # A card holds no secret and is its own key, so readers share a rendering that is never stale.
+    # Its values are compared many times faster than the card itself.
     @functools.lru_cache(maxsize=0 if engine.auto_reload else 2048)
-    def listed_card(card: Card, reason: str | None) -> str:
+    def rendered(reason: str | None, *values: Any) -> str:
         macros: Any = engine.get_template("parts/card.html").module
-        return macros.post_card(card, reason)
+        return macros.post_card(Card(*values), reason)
 
     def listed_cards(cards: list[Card], reasons: dict[int, str]) -> str:
-        return Markup("".join([listed_card(card, reasons.get(card.id)) for card in cards]))
+        return Markup("".join([rendered(reasons.get(c.id), *vars(c).values()) for c in cards]))
 
     engine.globals |= {
         "form_key": drafts.form_key,
@@ -103,7 +104,6 @@ def environment(**options: Any) -> jinja2.Environment:
         "last_known_site": current.last_known,
         "listed_cards": listed_cards,
         "masked_token": csrf.token,
-        "listed_card": listed_card,
         "origin": links.origin,
         "reverse": reverse,
         "static": static,

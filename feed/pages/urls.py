@@ -29,7 +29,7 @@ def _template(name: str, content_type: str | None = None) -> decorators.View:
 # Patterns are tried in order, so the busiest come first.
 urlpatterns = [
     path("", lists.latest, name="latest"),
-    path("posts/<id:post_id>/", decorators.shared_by_guests(threads.post), name="post"),
+    path("posts/<id:post_id>/", threads.post, name="post"),
     *images.urlpatterns,
     path("following/", lists.following, name="following"),
     path("trending/", lists.trending, name="trending"),

@@ -1,5 +1,6 @@
 """A post as readers get it, on a page or as JSON: its text, its counts and their own like."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
@@ -143,6 +144,7 @@ ITEM_CARDS = CARDS.format(text=WHOLE, wanted=f"{CHOSEN} AND {visibility.ITEM}", 
 TALLIES = f"SELECT post.id, {LIKED} FROM feed_post post WHERE {WANTED}"
 FIELDS = [field.name for field in fields(Card)]
 ANY_SIZE = 2**31 - 1
+_author = functools.lru_cache(maxsize=4096)(Author)
 
 
 def for_list(
@@ -262,7 +264,7 @@ def _card(
         post_id,
         f"{site_url}/posts/{post_id}/",
         author_id,
-        Author(username, display_name, addresses.thumbnail(avatar) if avatar else None),
+        _author(username, display_name, addresses.thumbnail(avatar) if avatar else None),
         *numbers,
         title,
         body,

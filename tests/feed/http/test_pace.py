@@ -1,6 +1,6 @@
 import pytest
 
-from feed.counting import pace
+from feed.http import pace
 from tests import factories
 
 

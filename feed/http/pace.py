@@ -13,9 +13,13 @@ from django.http import HttpRequest
 
 from feed.http import clients
 
+POLLS = {"api:counts", "api:item_counts"}
 # Views reach the display counts with each refresh, so asking more often would show little more.
 QUICKEST = 5
 SLOWEST = 60
+# With the two seconds for which its answer is shared, a crowd's counts are then at most 10 s old.
+QUICKEST_IN_CROWD = 8
+IN_CROWD = "tallyfeed.in_crowd"  # In the META of a request whose answer will be shared.
 # Each of this many polls a second adds a second's pause.
 POLLS_A_STEP = 5
 # No more than these count from one address in a second, so that it cannot slow the others' pages.
@@ -51,11 +55,15 @@ class Pace:
 _pace = Pace()
 
 
+def under_load(request: HttpRequest) -> int:
+    """Note one poll, and give the pause that the number of polls alone calls for."""
+    return int(_pace.under_load(clients.network(request), monotonic()))
+
+
 def poll_after(request: HttpRequest, counts: Iterable[Hashable]) -> int:
     """Note one poll, and give its pause in seconds.
 
     `counts` has a value for each post in the answer, made of its id and its numbers.
     """
-    now = monotonic()
-    pauses = _pace.under_load(clients.network(request), now), _pace.at_rest(counts, now)
-    return int(max(QUICKEST, *pauses))
+    quickest = QUICKEST_IN_CROWD if IN_CROWD in request.META else QUICKEST
+    return max(quickest, under_load(request), int(_pace.at_rest(counts, monotonic())))

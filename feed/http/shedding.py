@@ -1,0 +1,128 @@
+"""Past capacity, refuses the requests that matter least, so that likes and views stay quick.
+
+The web server does not say how long a request has waited for a thread, so the proxy in front writes
+the time into `X-Request-Start`. A short queue is normal, and so is a long one for a moment. Only a
+queue that stands is overload, as in CoDel. Threads share the figures with no lock: a request that
+is lost here changes nothing that matters.
+"""
+
+import functools
+import math
+import pickle
+import re
+from collections import Counter
+from collections.abc import Callable
+from time import monotonic, time
+
+from django.conf import settings
+from django.core.exceptions import MiddlewareNotUsed
+from django.http import HttpRequest, HttpResponse
+
+from feed.http import clients, crowds, errors, pace, routes
+from feed.http.middleware import DEFAULT_HEADERS
+
+STAMP = re.compile(r"t=(\d{10})\.?(\d{3})")
+# Overload starts once every request has waited this long, for this many seconds.
+STANDING_DELAY, STANDING_SECONDS = 0.1, 0.5
+# It ends after a second in which less than this share of the requests was refused.
+REFUSED_SHARE = 0.02
+# During it, a request of each kind is refused if it has waited longer than this.
+POLL_DELAY, PAGE_DELAY, VIEW_DELAY = 0.005, 0.01, 0.1
+VIEWS = {"api:views", "api:item_views"}
+RETRY_SECONDS = 5
+# An address that sends this many requests a second is no reader.
+HEAVY = 50
+# The shortest delay of this long is taken to be the difference between the two clocks.
+SKEW_SECONDS = 10
+
+
+class Queue:
+    """The requests that one proxy has passed to this process."""
+
+    def __init__(self) -> None:
+        self.skew = self.shortest = math.inf
+        self.skew_at = self.counted_at = -math.inf
+        self.late_since = math.inf
+        self.overloaded = False
+        self.senders: Counter[str] = Counter()  # Since `counted_at`, as are the refusals.
+        self.refused = 0
+        self.flooders: set[str] = set()
+
+    def delay(self, sent: float, now: float) -> float:
+        """Note a request that the proxy sent at this time of day. Returns how long it waited."""
+        apparent = max(time() - sent, 0)
+        if now - self.skew_at >= SKEW_SECONDS:
+            self.skew, self.shortest, self.skew_at = self.shortest, apparent, now
+        self.shortest = min(self.shortest, apparent)
+        delay = apparent - min(self.skew, self.shortest)
+        if now - self.counted_at >= 1:
+            self._review(now)
+        self.late_since = min(self.late_since, now) if delay > STANDING_DELAY else math.inf
+        if now - self.late_since >= STANDING_SECONDS:
+            self.overloaded = True
+        return delay
+
+    def _review(self, now: float) -> None:
+        senders, self.senders, total = self.senders.copy(), Counter(), self.senders.total()
+        # After a whole second with no request, the queue has gone.
+        is_recent = now - self.counted_at < 2
+        self.overloaded = is_recent and self.refused > total * REFUSED_SHARE
+        self.late_since = self.late_since if is_recent else math.inf
+        self.counted_at, self.refused = now, 0
+        # If a few addresses are the overload, they must not get other guests refused.
+        heavy = {network: count for network, count in senders.items() if count >= HEAVY}
+        self.flooders = set(heavy) if sum(heavy.values()) > total / 2 else set()
+
+    def refuses(self, request: HttpRequest, delay: float) -> bool:
+        if not self.overloaded and self.late_since == math.inf:
+            return False
+        network = clients.network(request)
+        self.senders[network] += 1
+        if not self.overloaded or (self.flooders and network not in self.flooders):
+            return False
+        is_refused = delay > _patience(request)
+        self.refused += is_refused
+        return is_refused
+
+
+def _patience(request: HttpRequest) -> float:
+    """How long it may have waited. Members' pages, likes and all other writes are never refused."""
+    if not (match := routes.resolve(request.path_info)):
+        return math.inf
+    if match.view_name in pace.POLLS:
+        return POLL_DELAY
+    if not crowds.is_guest(request):
+        return math.inf
+    if request.method == "GET":
+        return PAGE_DELAY
+    return VIEW_DELAY if match.view_name in VIEWS else math.inf
+
+
+class SheddingMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        if not settings.TRUSTED_PROXIES:
+            raise MiddlewareNotUsed
+        self.get_response = get_response
+        self.queue_of = functools.lru_cache(maxsize=64)(lambda proxy: Queue())
+        self.refusals: dict[tuple[str, int], bytes] = {}
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if stamp := STAMP.match(request.META.get("HTTP_X_REQUEST_START", "")):
+            queue = self.queue_of(request.META.get("REMOTE_ADDR"))
+            if queue.refuses(request, queue.delay(int(stamp[1] + stamp[2]) / 1000, monotonic())):
+                return self._refusal(request)
+        return self.get_response(request)
+
+    def _refusal(self, request: HttpRequest) -> HttpResponse:
+        """Made once for each view, since it must cost far less than an answer."""
+        request.resolver_match = match = routes.resolve(request.path_info)
+        view = match.view_name if match else ""
+        seconds = max(RETRY_SECONDS, pace.under_load(request) if view in pace.POLLS else 0)
+        if (view, seconds) not in self.refusals:
+            response = errors.overloaded(request, retry_after=seconds)
+            for name, value in DEFAULT_HEADERS.items():
+                response[name] = value
+            # /metrics counts refusals. Django would also make a log record of each.
+            response._has_been_logged = True  # type: ignore[attr-defined]
+            self.refusals[view, seconds] = pickle.dumps(response)
+        return pickle.loads(self.refusals[view, seconds])
