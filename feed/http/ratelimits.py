@@ -12,6 +12,7 @@ from django.core.cache.backends.locmem import LocMemCache
 from django.http import HttpRequest
 
 from engagement.storage import redis
+from engagement.storage.microbatch import MicroBatcher
 from feed.http import clients
 
 
@@ -55,20 +56,37 @@ class RateLimited(Exception):
         self.wait_seconds = wait_seconds
 
 
-# Answers the nearest limit, what remains of it and for how many milliseconds. It stops at the
-# first that is passed, so one account cannot spend its neighbours' share.
+# Each request's arguments are its window's seconds, its amount, how many keys it has, and their
+# limits. Its answer is the nearest limit, what remains of it and for how many milliseconds. It
+# stops at the first that is passed, so one account cannot spend its neighbours' share.
 SPEND = redis.Script("""
-local nearest, limit, remaining
-for i, key in ipairs(KEYS) do
-    local used = redis.call('INCRBY', key, ARGV[2])
-    if used == tonumber(ARGV[2]) then redis.call('EXPIRE', key, ARGV[1]) end
-    if not nearest or ARGV[i + 2] - used < remaining then
-        nearest, limit, remaining = key, tonumber(ARGV[i + 2]), ARGV[i + 2] - used
+local answers, at, keys_before = {}, 1, 0
+while ARGV[at] do
+    local seconds, amount, keys = ARGV[at], tonumber(ARGV[at + 1]), tonumber(ARGV[at + 2])
+    local nearest, limit, remaining
+    for i = 1, keys do
+        local key, most = KEYS[keys_before + i], tonumber(ARGV[at + 2 + i])
+        local used = redis.call('INCRBY', key, amount)
+        if used == amount then redis.call('EXPIRE', key, seconds) end
+        if not nearest or most - used < remaining then
+            nearest, limit, remaining = key, most, most - used
+        end
+        if remaining < 0 then break end
     end
-    if remaining < 0 then break end
+    answers[#answers + 1] = {limit, remaining, redis.call('PTTL', nearest)}
+    at, keys_before = at + 3 + keys, keys_before + keys
 end
-return {limit, remaining, redis.call('PTTL', nearest)}
+return answers
 """)
+
+
+@MicroBatcher
+def _spend_in_redis(requests: list[tuple[list[str], int, int, list[int]]]) -> list[list[int]]:
+    all_keys, arguments = [], []
+    for keys, seconds, amount, limits in requests:
+        all_keys += keys
+        arguments += [seconds, amount, len(keys), *limits]
+    return SPEND(all_keys, *arguments)
 
 
 def spend(request: HttpRequest, scope: str, *, account: int | str | None = None) -> None:
@@ -95,7 +113,7 @@ def count(
         keys.insert(0, _key(scope, "account", account))
         limits.insert(0, math.ceil(rule.per_account * scale))
     try:
-        limit, remaining, left_ms = SPEND(keys, rule.seconds, amount, *limits)
+        limit, remaining, left_ms = _spend_in_redis((keys, rule.seconds, amount, limits))
     except redis.RedisUnavailable:
         limit, remaining, left_ms = _spend_locally(keys, rule.seconds, amount, limits)
     return Allowance(limit, remaining, max(math.ceil(left_ms / 1000), 1))
