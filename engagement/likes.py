@@ -4,15 +4,19 @@ A suspension moves an account's likes to `ParkedLike`, and its undo moves them b
 The account is active again before all are back, so for its own writes a parked like is a like.
 """
 
+import functools
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.core.exceptions import PermissionDenied
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, OperationalError, transaction
+from psycopg.errors import LockNotAvailable
 
 from engagement import counts, metrics, visibility
 from engagement.storage import sql
+from engagement.storage.microbatch import MicroBatcher
 from engagement.visibility import PostUnavailable
 
 BLOCKED = "You cannot like this post."
@@ -28,26 +32,36 @@ class LikeResult(NamedTuple):
     like_count: int  # The display count, with this change in it.
 
 
-# Each returns the transaction's id if a row changed, and NULL if none had to. It returns no row,
+Pair = tuple[int, int]  # An account's id and a post's.
+
+# Each returns a row for each pair, with the transaction's id if that changed it. It returns no row,
 # and changes nothing, if the post is unavailable, the like is parked or on its way there, or it is
-# a like that the author blocks.
-POST = "SELECT id FROM feed_post post WHERE id = %(post)s::bigint AND {readable}"
-NOT_PARKED = "NOT engagement_is_parked(%(user)s::bigint, %(post)s::bigint)"
-IS_BLOCKED = visibility.blocks("post.author_id", "%(user)s::bigint")
+# a like that the author blocks. Several pairs give up at a lock, so that none waits for another's.
+WANTED = """
+SELECT user_id, post_id{more}
+FROM unnest((SELECT %(users)s::bigint[]), (SELECT %(posts)s::bigint[])) pair (user_id, post_id)
+WHERE (SELECT CASE WHEN %(alone)s THEN '' ELSE set_config('lock_timeout', '10ms', true) END) NOTNULL
+  AND (SELECT {allowed} FROM feed_post post WHERE id = pair.post_id AND {{readable}})
+  AND NOT engagement_is_parked(user_id, post_id)
+"""
+NOT_BLOCKED = f"NOT {visibility.blocks('post.author_id', 'pair.user_id')}"
 ADD = f"""
-WITH post AS ({POST} AND {NOT_PARKED} AND NOT {IS_BLOCKED}), changed AS (
-    INSERT INTO engagement_like (user_id, post_id) SELECT %(user)s::bigint, id FROM post
-    ON CONFLICT DO NOTHING RETURNING pg_current_xact_id()::text
+WITH wanted AS ({WANTED.format(more="", allowed=NOT_BLOCKED)}), changed AS (
+    INSERT INTO engagement_like (user_id, post_id) TABLE wanted ON CONFLICT DO NOTHING
+    RETURNING user_id, post_id, pg_current_xact_id()::text xact
 )
-SELECT (TABLE changed) FROM post
+SELECT *, (SELECT xact FROM changed WHERE (user_id, post_id) = (wanted.user_id, wanted.post_id))
+FROM wanted
 """
 # A like that the statement sees but did not delete was taken meanwhile, perhaps to be parked.
-THE_LIKE = "engagement_like WHERE user_id = %(user)s::bigint AND post_id = (TABLE post)"
+LIKE_ID = ", (SELECT id FROM engagement_like WHERE (user_id, post_id) = (pair.user_id, pair.post_id))"
 REMOVE = f"""
-WITH post AS ({POST} AND {NOT_PARKED}), changed AS (
-    DELETE FROM {THE_LIKE} RETURNING pg_current_xact_id()::text
+WITH wanted AS ({WANTED.format(more=LIKE_ID, allowed="true")}), changed AS (
+    DELETE FROM engagement_like WHERE id = ANY(ARRAY(SELECT id FROM wanted))
+    RETURNING id, pg_current_xact_id()::text xact
 )
-SELECT (TABLE changed) FROM post WHERE EXISTS (TABLE changed) OR NOT EXISTS (SELECT FROM {THE_LIKE})
+SELECT user_id, post_id, xact FROM wanted LEFT JOIN changed USING (id)
+WHERE id IS NULL OR xact IS NOT NULL
 """
 
 
@@ -65,28 +79,60 @@ def remove(*, user_id: int, post_id: int, source: str | None = None) -> LikeResu
 
 
 def _set(user_id: int, post_id: int, source: str | None, *, liked: bool) -> LikeResult:
-    statement = visibility.within(ADD if liked else REMOVE, source)
+    result = _batcher(source, liked)((user_id, post_id))
+    return result or _set_under_locks(user_id, post_id, source, liked=liked)
+
+
+@functools.cache
+def _batcher(source: str | None, liked: bool) -> MicroBatcher[Pair, LikeResult | None]:
+    return MicroBatcher(functools.partial(_set_together, source, liked))
+
+
+def _set_together(source: str | None, liked: bool, pairs: list[Pair]) -> list[LikeResult | None]:
+    """None for each pair that one statement cannot decide. A repeated pair changes only once."""
+    rows = _run(ADD if liked else REMOVE, source, sorted(set(pairs)))
+    changes = Counter(post_id for _, post_id, xact in rows if xact)
+    transaction_id = next((xact for *_, xact in rows if xact), None)
+    (metrics.likes if liked else metrics.unlikes).inc(changes.total())
+    like_counts = {
+        post_id: counts.likes_after(
+            post_id=post_id,
+            transaction_id=transaction_id if post_id in changes else None,
+            change=changes[post_id] if liked else -changes[post_id],
+        )
+        for post_id in {post_id for _, post_id, _ in rows}
+    }
+    changed = {(user_id, post_id): xact is not None for user_id, post_id, xact in rows}
+    results: list[LikeResult | None] = [None] * len(pairs)
+    for place, pair in enumerate(pairs):
+        if pair in changed:
+            results[place] = LikeResult(liked, changed[pair], like_counts[pair[1]])
+            changed[pair] = False
+    return results
+
+
+def _run(statement: str, source: str | None, pairs: list[Pair]) -> list[Any]:
+    users, posts = map(sql.array, zip(*pairs, strict=True))
+    parameters = {"users": users, "posts": posts, "source": source, "alone": len(pairs) == 1}
     try:
-        rows = sql.prepared(statement, {"user": user_id, "post": post_id, "source": source})
+        return sql.prepared(visibility.within(statement, source), parameters)
+    except OperationalError as error:
+        if len(pairs) > 1 and isinstance(error.__cause__, LockNotAvailable):
+            return []
+        raise
     except IntegrityError as error:
-        # The post or the account went while the statement ran.
+        # A post or an account went while the statement ran.
+        if len(pairs) > 1:
+            return []
         constraint = error.__cause__.diag.constraint_name  # type: ignore[union-attr]
         gone = PostUnavailable if constraint == "engagement_like_post_id_fk" else AccountInactive
         raise gone from error
-    if not rows:
-        return _set_under_locks(user_id, post_id, source, liked=liked)
-    [(transaction_id,)] = rows
-    if transaction_id:
-        (metrics.likes if liked else metrics.unlikes).inc()
-    like_count = counts.likes_after(
-        post_id=post_id, transaction_id=transaction_id, change=1 if liked else -1
-    )
-    return LikeResult(liked, transaction_id is not None, like_count)
 
 
 ACTIVE_ACCOUNT = "SELECT id FROM feed_user WHERE id = %(user)s AND is_active"
 LOCK_POST = f"""
-SELECT {IS_BLOCKED} FROM feed_post post WHERE id = %(post)s AND {{readable}} FOR KEY SHARE
+SELECT {visibility.blocks("post.author_id", "%(user)s::bigint")}
+FROM feed_post post WHERE id = %(post)s AND {{readable}} FOR KEY SHARE
 """
 
 

@@ -4,7 +4,7 @@
 --   snapshot       the Postgres snapshot (xmin:xmax:ids in progress) that it was read in
 --   read_at        when that read began, in milliseconds
 --   server         which run of Postgres answered; a restored one reuses transaction ids
---   <id> ...       the +1 or -1 of each transaction that has been added since
+--   <id> ...       the net change in likes of each transaction that has been added since
 local lifetime, since_outage = tonumber(ARGV[1]), tonumber(ARGV[2])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
