@@ -27,7 +27,7 @@ STANDING_DELAY, STANDING_SECONDS = 0.1, 0.5
 # It ends after a second in which less than this share of the requests was refused.
 REFUSED_SHARE = 0.02
 # During it, a request of each kind is refused if it has waited longer than this.
-POLL_DELAY, PAGE_DELAY, VIEW_DELAY = 0.005, 0.01, 0.1
+POLL_DELAY, PAGE_DELAY, VIEW_DELAY = 0.005, 0.01, 0.5
 VIEWS = {"api:views", "api:item_views"}
 RETRY_SECONDS = 5
 # An address that sends this many requests a second is no reader.

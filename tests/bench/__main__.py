@@ -14,6 +14,7 @@ from tests.bench import (
     importing,
     ladder,
     memory,
+    overload,
     popularity,
     report,
     rings,
@@ -32,6 +33,7 @@ LARGE = {"posts": 1_000_000, "accounts": 2_000_000, "crowd": 2_000_000}
 
 SIDE_BY_SIDE = {
     "crowd": crowd.measure,
+    "overload": overload.measure,
     "likes": hot_paths.likes,
     "views": hot_paths.views,
     "feeds": hot_paths.feeds,
