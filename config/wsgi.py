@@ -1,6 +1,7 @@
 import gc
 import os
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
@@ -34,6 +35,9 @@ if not settings.DEBUG:
 get_resolver().reverse_dict  # noqa: B018
 gc.collect()
 gc.freeze()
+# A like needs the GIL back after each trip to Postgres or Redis, and by default waits 5 ms for
+# every thread that is computing.
+sys.setswitchinterval(0.001)
 
 CHARSET = re.compile(r";\s*charset[^;]*", re.IGNORECASE)
 

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from config.ops import proxies
 from engagement.storage import jobs, redis, sql
+from engagement.storage.microbatch import MicroBatcher
 from feed.mail import delivery
 from ranking.search import embeddings
 
@@ -46,6 +47,10 @@ def report() -> dict[str, Any]:
     }
 
 
+# Anyone may ask, and no limit applies, so those who ask at the same time share one report.
+_report_for = MicroBatcher[HttpRequest, dict[str, Any]](lambda asking: [report()] * len(asking))
+
+
 def view(request: HttpRequest) -> HttpResponse:
-    state = report()
+    state = _report_for(request)
     return JsonResponse(state, status=503 if state["status"] == "down" else 200)

@@ -18,7 +18,7 @@ PROBES: dict[str, View] = {"/healthz": health.view, "/metrics": metrics.view}
 def operations(get_response: View) -> View:
     """The outermost middleware: answers probes, times requests and watches for proxies."""
 
-    def middleware(request: HttpRequest) -> HttpResponse:
+    def answer(request: HttpRequest) -> HttpResponse:
         began = perf_counter()
         proxies.notice(request.META)
         if probe := PROBES.get(request.path_info):
@@ -28,13 +28,16 @@ def operations(get_response: View) -> View:
         if proxies.hides_address(request.META):
             response = errors.invalid(request, ValidationError("X-Forwarded-For is unreadable."))
         else:
-            traffic.enter(request)
-            try:
-                response = get_response(request)
-            finally:
-                traffic.leave(request)
+            response = get_response(request)
         view = request.resolver_match.view_name if request.resolver_match else "none"
         metrics.latency(view, response.status_code // 100).observe(perf_counter() - began)
         return response
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        traffic.enter(request)
+        try:
+            return answer(request)
+        finally:
+            traffic.leave(request)
 
     return middleware

@@ -6,6 +6,7 @@ each of them asked, and each is answered after it has ended: no read is stale, a
 acknowledged before its commit. A request that is alone in its process does not wait.
 """
 
+import math
 import threading
 from collections.abc import Callable, Hashable
 from time import monotonic
@@ -22,6 +23,8 @@ SLOW_SECONDS = 0.03
 # A thread that has just answered is about to take the next request, which only the server can see.
 # So as many requests are expected as there were at once within this time.
 PEAK_SECONDS = 0.03
+# Other requests may need other things. They are waited for only if two have met here this lately.
+MET_SECONDS = 0.1
 
 
 class Traffic:
@@ -41,9 +44,8 @@ class Traffic:
     def leave(self, request: Hashable) -> None:
         del self.began[request]
 
-    def more_may_come(self) -> bool:
-        long_ago = monotonic() - SLOW_SECONDS
-        slow = [began for began in list(self.began.values()) if began < long_ago]
+    def more_may_come(self, now: float) -> bool:
+        slow = [began for began in list(self.began.values()) if now - began > SLOW_SECONDS]
         return self.waiting + len(slow) < self.peak
 
 
@@ -70,6 +72,8 @@ class MicroBatcher(Generic[Item, Result]):
     def __init__(self, run: Callable[[list[Item]], list[Result]]) -> None:
         self.run = run
         self.gathering: _Batch | None = None
+        self.running: set[_Batch] = set()
+        self.met_at = -math.inf
 
     def __call__(self, item: Item) -> Result:
         """Returns, or raises, as the batch that held this item did."""
@@ -77,11 +81,14 @@ class MicroBatcher(Generic[Item, Result]):
         if traffic.peak < 2 or sql.in_transaction():
             return self.run([item])[0]
         with traffic.lock:
+            now = monotonic()
+            if self.gathering or self.running:
+                self.met_at = now
             batch = self.gathering = self.gathering or _Batch()
             place = len(batch.items)
             batch.items.append(item)
             traffic.waiting += 1
-            is_last = not traffic.more_may_come()
+            is_last = now - self.met_at > MET_SECONDS or not traffic.more_may_come(now)
         if is_last or (place == 0 and not batch.wait(MAX_WAIT_SECONDS)):
             self._start(batch)
         batch.wait()
@@ -94,11 +101,13 @@ class MicroBatcher(Generic[Item, Result]):
             if self.gathering is not batch:
                 return  # Another thread has started it.
             self.gathering = None
+            self.running.add(batch)
             traffic.waiting -= len(batch.items)
         try:
             batch.results = self.run(batch.items)
         except BaseException as error:
             batch.error = error
+        self.running.remove(batch)
         batch.unfinished.release()
 
 

@@ -19,7 +19,7 @@ from feed.http.ratelimits import RateLimited
 
 # In seconds of processor time. A list or a like takes about one millisecond.
 FREE_PER_REQUEST = 0.002
-COSTLY = 0.010
+HEAVY, COSTLY = 0.004, 0.010
 # Most of these views' work is done in Postgres, so they are charged their share of the clock.
 CHARGED_FOR_WAITING = {
     "search",
@@ -66,7 +66,7 @@ class FairnessMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
         self.by_address = LeakyBucket(burst=2, rate=0.25)
-        # Spending that whole burst on costly requests would hold every thread for seconds. So
+        # Spending that whole burst on heavy requests would hold every thread for seconds. So
         # while other addresses call, those get a smaller one.
         self.in_company = LeakyBucket(burst=0.5, rate=0.25)
         self.by_view = LeakyBucket(burst=4, rate=0.5)
@@ -135,6 +135,7 @@ class FairnessMiddleware:
         self.by_address.add((network, view), seconds - FREE_PER_REQUEST, now)
         if seconds > COSTLY:
             self.by_view.add(view, seconds, now)
+        if seconds > HEAVY:
             self.in_company.add(network, seconds, now)
             self.in_company.add((network, view), seconds, now)
         wait = max(

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from tests.bench import report
 from tests.bench.hot_paths import clicks
 from tests.bench.load import Figure, http, replay
-from tests.bench.site import READERS, device
+from tests.bench.site import READERS, device, with_token
 
 CONNECTIONS = 15
 # An address may spend its first two seconds of work freely.
@@ -73,11 +73,13 @@ def floods(site):
 
 def like_milliseconds(site, flood, seconds):
     [post] = site.new_posts(1)
+    # The kernel deals connections to the web processes unevenly. A new one each time meets both.
+    likes = clicks(f"/api/v1/posts/{post}/like/", lambda n: with_token(n) | {"Connection": "close"})
     with ThreadPoolExecutor() as pool:
         length = RAMP_SECONDS + seconds + 1
         flooding = pool.submit(replay, site.port, flood, length, CONNECTIONS, may_fail=True)
         time.sleep(RAMP_SECONDS)
-        run = replay(site.port, clicks(f"/api/v1/posts/{post}/like/"), seconds, clients=1)
+        run = replay(site.port, likes, seconds, clients=1)
         flooding.result()
     return run.milliseconds
 
