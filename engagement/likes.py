@@ -54,7 +54,9 @@ SELECT *, (SELECT xact FROM changed WHERE (user_id, post_id) = (wanted.user_id, 
 FROM wanted
 """
 # A like that the statement sees but did not delete was taken meanwhile, perhaps to be parked.
-LIKE_ID = ", (SELECT id FROM engagement_like WHERE (user_id, post_id) = (pair.user_id, pair.post_id))"
+LIKE_ID = (
+    ", (SELECT id FROM engagement_like WHERE (user_id, post_id) = (pair.user_id, pair.post_id))"
+)
 REMOVE = f"""
 WITH wanted AS ({WANTED.format(more=LIKE_ID, allowed="true")}), changed AS (
     DELETE FROM engagement_like WHERE id = ANY(ARRAY(SELECT id FROM wanted))

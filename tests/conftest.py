@@ -12,6 +12,7 @@ from hypothesis import settings as hypothesis_settings
 from redis.exceptions import ConnectionError
 
 from engagement import viewers
+from engagement.storage import microbatch
 from engagement.storage import redis as redis_storage
 from feed.http import budgets, crowds, pace, ratelimits
 from feed.site import current
@@ -33,6 +34,7 @@ def clean_slate(settings):
     ratelimits.local_windows.clear()
     budgets._unreported.clear()
     budgets._spent_until.clear()
+    microbatch.traffic.peak = 0
     crowds._demands = crowds.Demands()
     pace._pace = pace.Pace()
     viewers._salt.cache_clear()

@@ -21,7 +21,8 @@ from django.http import HttpRequest, HttpResponse
 from feed.http import clients, crowds, errors, pace, routes
 from feed.http.middleware import DEFAULT_HEADERS
 
-STAMP = re.compile(r"t=(\d{10})\.?(\d{3})")
+# Seconds since 1970 and their thousandths. The point is optional, and further digits are ignored.
+STAMP = re.compile(r"t=([0-9]{10})\.?([0-9]{3})")
 # Overload starts once every request has waited this long, for this many seconds.
 STANDING_DELAY, STANDING_SECONDS = 0.1, 0.5
 # It ends after a second in which less than this share of the requests was refused.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db.models.functions import Left
 
-from engagement.storage import microbatch, batches, pagination, sql
+from engagement.storage import batches, microbatch, pagination, sql
 from feed.images import addresses
 from feed.models import Post, User
 from feed.notifications.conditions import (

@@ -7,10 +7,15 @@ from engagement.storage import sql
 from tests import factories
 
 
+def statement(user, post, *, liked=True):
+    """The statement of one like or unlike, and its parameters."""
+    parameters = {"users": [user.pk], "posts": [post.pk], "alone": True}
+    return visibility.within(likes.ADD if liked else likes.REMOVE, None), parameters
+
+
 def commit(user, post, *, liked=True):
     """Write the row. Returns the call that then tells Redis, or None if nothing changed."""
-    statement = visibility.within(likes.ADD if liked else likes.REMOVE, None)
-    [(transaction_id,)] = sql.prepared(statement, {"user": user.pk, "post": post.pk})
+    [(*_, transaction_id)] = sql.prepared(*statement(user, post, liked=liked))
     change = {"post_id": post.pk, "transaction_id": transaction_id, "likes": 1 if liked else -1}
     return transaction_id and (lambda: cache.change(**change))
 

@@ -6,15 +6,13 @@ import psycopg
 import pytest
 from django.db import connection
 
-from engagement import cache, counts, ledger, likes, visibility
+from engagement import cache, counts, ledger, likes
 from engagement.cache import LIFETIME_MS
 from engagement.storage import redis as redis_storage
 from tests import factories
-from tests.engagement.steps import age, commit, key, shown
+from tests.engagement.steps import age, commit, key, shown, statement
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-ADD = visibility.within(likes.ADD, None)
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +46,7 @@ def test_a_change_that_is_delivered_twice_counts_once(user, post, read):
 
 def test_a_like_that_was_still_running_during_the_read_is_added(user, post, read):
     with psycopg.connect(**connection.get_connection_params()) as slow:
-        [(transaction_id,)] = slow.execute(ADD, {"user": user.pk, "post": post.pk})
+        [(*_, transaction_id)] = slow.execute(*statement(user, post))
         factories.likes(post, 1)  # A later transaction ends first, which moves xmax past it.
         cache.store(read())
     assert cache.change(post_id=post.pk, transaction_id=transaction_id, likes=1) == 7
@@ -64,7 +62,7 @@ def test_an_older_read_does_not_replace_a_newer_one(post, read):
 
 def test_reads_with_the_same_xmax_are_ordered_by_what_was_still_running(user, post, read):
     with psycopg.connect(**connection.get_connection_params()) as slow:
-        slow.execute(ADD, {"user": user.pk, "post": post.pk})
+        slow.execute(*statement(user, post))
         factories.likes(post, 1)
         older = read()
     cache.store(read())

@@ -1,8 +1,9 @@
 import pytest
+from django.http import HttpResponseForbidden
 from django.test import Client
 from django.utils import timezone
 
-from feed.http import crowds
+from feed.http import crowds, pace
 from feed.models import Post
 from tests import factories
 
@@ -105,3 +106,36 @@ def test_another_order_of_the_replies_is_another_page(client, post, clock):
 def test_a_crowd_that_has_left_is_forgotten(client, crowded, clock):
     clock[0] += crowds.STAYS_SECONDS
     assert client.get(crowded)["Cache-Control"] == "private, no-cache"
+
+
+def test_polls_that_get_a_copy_still_slow_the_pace(client, post, clock, monkeypatch):
+    monkeypatch.setattr(pace, "monotonic", lambda: clock[0])
+    pace._pace.counted_at = clock[0]
+
+    def poll(number):
+        answer = client.get(f"/api/v1/counts/?posts={post.pk}", REMOTE_ADDR=f"203.0.113.{number}")
+        return answer.json()["poll_after"]
+
+    pauses = [poll(number) for number in range(100)]
+    assert (pauses[0], pauses[-1]) == (5, 8)
+    clock[0] += 1
+    assert poll(100) == 20
+
+
+def test_an_answer_is_not_shared_with_another_host_or_scheme(client, crowded):
+    assert client.get(crowded, headers={"Host": "elsewhere.example"}).status_code == 400
+    assert client.get(crowded, secure=True)["Cache-Control"] == "private, no-cache"
+
+
+def members_only(get_response):
+    return lambda request: get_response(request) if request.GET else HttpResponseForbidden()
+
+
+@pytest.mark.parametrize("place", [0, 99])
+def test_a_crowd_skips_no_middleware_that_an_operator_adds(post, clock, settings, place):
+    settings.MIDDLEWARE = list(settings.MIDDLEWARE)
+    settings.MIDDLEWARE.insert(place, f"{__name__}.members_only")
+    client = Client()
+    for _ in range(2 * crowds.CROWD):
+        assert client.get(f"/posts/{post.pk}/?password=1").status_code == 200
+    assert client.get(f"/posts/{post.pk}/").status_code == 403

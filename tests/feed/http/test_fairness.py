@@ -86,11 +86,12 @@ def test_an_address_past_its_allowance_holds_one_thread_and_nothing_else_suffers
         assert site.ask("GET /login/").status_code == 200
 
 
+@pytest.mark.parametrize("works", [0.005, 0.1])
 @pytest.mark.parametrize(("other", "status"), [(FLOODER, 200), (NEIGHBOUR, 429)])
-def test_costly_requests_have_a_smaller_burst_while_other_addresses_call(site, other, status):
+def test_heavy_requests_have_a_smaller_burst_while_others_call(site, other, status, works):
     line = "GET /feed.atom"
-    for _ in range(10):
-        site.ask(line, works=0.1)
+    for _ in range(round(1 / works)):
+        site.ask(line, works=works)
     site.ask("GET /", other)
     site.sleep = lambda seconds: None
     with site.serving(line):

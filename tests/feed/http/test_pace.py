@@ -1,6 +1,6 @@
 import pytest
 
-from feed.http import pace
+from feed.http import crowds, pace
 from tests import factories
 
 
@@ -13,6 +13,7 @@ def poll(client, post, monkeypatch):
         answer = client.get(f"/api/v1/counts/?posts={post.pk}", REMOTE_ADDR=address)
         return answer.json()["poll_after"]
 
+    monkeypatch.setattr(crowds, "SHARED", {})
     pace._pace.counted_at = 0
     return ask
 
