@@ -36,7 +36,8 @@ Pair = tuple[int, int]  # An account's id and a post's.
 
 # Each returns a row for each pair, with the transaction's id if that changed it. It returns no row,
 # and changes nothing, if the post is unavailable, the like is parked or on its way there, or it is
-# a like that the author blocks. Several pairs give up at a lock, so that none waits for another's.
+# a like that the author blocks. For several pairs the first condition sets a lock timeout, which
+# ends with the statement, so that none of them waits for another's lock.
 WANTED = """
 SELECT user_id, post_id{more}
 FROM unnest((SELECT %(users)s::bigint[]), (SELECT %(posts)s::bigint[])) pair (user_id, post_id)
@@ -114,6 +115,7 @@ def _set_together(source: str | None, liked: bool, pairs: list[Pair]) -> list[Li
 
 
 def _run(statement: str, source: str | None, pairs: list[Pair]) -> list[Any]:
+    """If one of several pairs makes the statement fail, it has decided none, and gives no rows."""
     users, posts = map(sql.array, zip(*pairs, strict=True))
     parameters = {"users": users, "posts": posts, "source": source, "alone": len(pairs) == 1}
     try:

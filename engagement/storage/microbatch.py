@@ -88,8 +88,8 @@ class MicroBatcher(Generic[Item, Result]):
             place = len(batch.items)
             batch.items.append(item)
             traffic.waiting += 1
-            is_last = now - self.met_at > MET_SECONDS or not traffic.more_may_come(now)
-        if is_last or (place == 0 and not batch.wait(MAX_WAIT_SECONDS)):
+            start_now = now - self.met_at > MET_SECONDS or not traffic.more_may_come(now)
+        if start_now or (place == 0 and not batch.wait(MAX_WAIT_SECONDS)):
             self._start(batch)
         batch.wait()
         if batch.error:

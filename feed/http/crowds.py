@@ -82,7 +82,8 @@ class CrowdMiddleware:
         if not (match and match.view_name in SHARED and is_guest(request)):
             return self.get_response(request)
         now = monotonic()
-        demand = _demands.add(_key(request, SHARED[match.view_name]), now)
+        _drop_other_parameters(request, SHARED[match.view_name])
+        demand = _demands.add(_key(request), now)
         if demand.crowded_until <= now:
             return self.get_response(request)
         read_at, pickled = demand.answer
@@ -99,13 +100,16 @@ class CrowdMiddleware:
         return response
 
 
-def _key(request: HttpRequest, parameters: set[str]) -> Hashable:
-    """Drops the request's other parameters. A viral link's can differ for each reader."""
-    meta = request.META
-    if query := meta.get("QUERY_STRING"):
+def _drop_other_parameters(request: HttpRequest, parameters: set[str]) -> None:
+    """A link that goes viral carries tracking parameters, which can differ for each reader."""
+    if query := request.META.get("QUERY_STRING"):
         kept = (pair for pair in query.split("&") if unquote_plus(pair.split("=")[0]) in parameters)
-        query = meta["QUERY_STRING"] = "&".join(kept)
-    return request.scheme, meta.get("HTTP_HOST"), request.path, query, meta.get("HTTP_ORIGIN")
+        request.META["QUERY_STRING"] = "&".join(kept)
+
+
+def _key(request: HttpRequest) -> Hashable:
+    headers = map(request.META.get, ("QUERY_STRING", "HTTP_HOST", "HTTP_ORIGIN"))
+    return request.scheme, request.path, *headers
 
 
 def _mark_public(response: HttpResponse, *, read_at: float) -> None:

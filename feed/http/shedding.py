@@ -10,6 +10,7 @@ import functools
 import math
 import pickle
 import re
+import threading
 from collections import Counter
 from collections.abc import Callable
 from time import monotonic, time
@@ -25,16 +26,21 @@ from feed.http.middleware import DEFAULT_HEADERS
 STAMP = re.compile(r"t=([0-9]{10})\.?([0-9]{3})")
 # Overload starts once every request has waited this long, for this many seconds.
 STANDING_DELAY, STANDING_SECONDS = 0.1, 0.5
-# It ends after a second in which less than this share of the requests was refused.
-REFUSED_SHARE = 0.02
+# It ends after a second in which less than this share of the requests was refused. A site that is
+# only busy also has some that wait for longer than the limits below.
+REFUSED_SHARE = 0.3
 # During it, a request of each kind is refused if it has waited longer than this.
-POLL_DELAY, PAGE_DELAY, VIEW_DELAY = 0.005, 0.01, 0.5
+POLL_DELAY, PAGE_DELAY, LAST_DELAY = 0.01, 0.02, 0.5
+# What guests need to finish a visit that has begun, or to sign in and like.
+LAST = {"image", "logo", "accent", "embed", "login", "signup"}
 VIEWS = {"api:views", "api:item_views"}
 RETRY_SECONDS = 5
-# An address that sends this many requests a second is no reader.
-HEAVY = 50
+# An address that sends a process this many requests a second may be the overload itself.
+HEAVY = 10
 # The shortest delay of this long is taken to be the difference between the two clocks.
 SKEW_SECONDS = 10
+# A thread that rested this long found no queue, whatever a clock that was just set may say.
+IDLE_SECONDS = 0.02
 
 
 class Queue:
@@ -49,13 +55,13 @@ class Queue:
         self.refused = 0
         self.flooders: set[str] = set()
 
-    def delay(self, sent: float, now: float) -> float:
+    def delay(self, sent: float, now: float, *, was_idle: bool) -> float:
         """Note a request that the proxy sent at this time of day. Returns how long it waited."""
         apparent = max(time() - sent, 0)
         if now - self.skew_at >= SKEW_SECONDS:
             self.skew, self.shortest, self.skew_at = self.shortest, apparent, now
         self.shortest = min(self.shortest, apparent)
-        delay = apparent - min(self.skew, self.shortest)
+        delay = 0 if was_idle else apparent - min(self.skew, self.shortest)
         if now - self.counted_at >= 1:
             self._review(now)
         self.late_since = min(self.late_since, now) if delay > STANDING_DELAY else math.inf
@@ -79,24 +85,31 @@ class Queue:
             return False
         network = clients.network(request)
         self.senders[network] += 1
-        if not self.overloaded or (self.flooders and network not in self.flooders):
-            return False
-        is_refused = delay > _patience(request)
+        patience = _patience(request, is_flooder=network in self.flooders)
+        if self.flooders and network not in self.flooders:
+            patience = max(patience, LAST_DELAY)
+        is_refused = self.overloaded and delay > patience
         self.refused += is_refused
         return is_refused
 
 
-def _patience(request: HttpRequest) -> float:
-    """How long it may have waited. Members' pages, likes and all other writes are never refused."""
+def _patience(request: HttpRequest, *, is_flooder: bool) -> float:
+    """How long it may have waited. Members' pages, likes and other writes are never refused."""
     if not (match := routes.resolve(request.path_info)):
         return math.inf
-    if match.view_name in pace.POLLS:
+    is_read = request.method in ("GET", "HEAD")
+    # A backend that reads counts is making a page of its own.
+    is_backend = request.META.get("HTTP_AUTHORIZATION", "").startswith("Bearer ")
+    if match.view_name in pace.POLLS and is_read and not is_backend:
         return POLL_DELAY
+    # Nothing has checked a cookie or a token yet, and a flooder can make one up.
+    if is_flooder and is_read:
+        return PAGE_DELAY
     if not crowds.is_guest(request):
         return math.inf
-    if request.method == "GET":
-        return PAGE_DELAY
-    return VIEW_DELAY if match.view_name in VIEWS else math.inf
+    if is_read:
+        return LAST_DELAY if match.view_name in LAST else PAGE_DELAY
+    return LAST_DELAY if match.view_name in VIEWS else math.inf
 
 
 class SheddingMiddleware:
@@ -106,13 +119,18 @@ class SheddingMiddleware:
         self.get_response = get_response
         self.queue_of = functools.lru_cache(maxsize=64)(lambda proxy: Queue())
         self.refusals: dict[tuple[str, int], bytes] = {}
+        self.thread = threading.local()
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
+        refused = False
         if stamp := STAMP.match(request.META.get("HTTP_X_REQUEST_START", "")):
-            queue = self.queue_of(request.META.get("REMOTE_ADDR"))
-            if queue.refuses(request, queue.delay(int(stamp[1] + stamp[2]) / 1000, monotonic())):
-                return self._refusal(request)
-        return self.get_response(request)
+            now, queue = monotonic(), self.queue_of(request.META.get("REMOTE_ADDR"))
+            was_idle = now - getattr(self.thread, "free_at", now) > IDLE_SECONDS
+            sent = int(stamp[1] + stamp[2]) / 1000
+            refused = queue.refuses(request, queue.delay(sent, now, was_idle=was_idle))
+        response = self._refusal(request) if refused else self.get_response(request)
+        self.thread.free_at = monotonic()
+        return response
 
     def _refusal(self, request: HttpRequest) -> HttpResponse:
         """Made once for each view, since it must cost far less than an answer."""
@@ -123,6 +141,7 @@ class SheddingMiddleware:
             response = errors.overloaded(request, retry_after=seconds)
             for name, value in DEFAULT_HEADERS.items():
                 response[name] = value
+            response["X-Content-Type-Options"] = "nosniff"
             # /metrics counts refusals. Django would also make a log record of each.
             response._has_been_logged = True  # type: ignore[attr-defined]
             self.refusals[view, seconds] = pickle.dumps(response)

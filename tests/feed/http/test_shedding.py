@@ -19,7 +19,9 @@ class Site:
         view = "POST", "/api/v1/views/", f'{{"posts": [{post.pk}]}}'
         self.requests = {
             "poll": ("GET", counts, "", {}),
-            "member's poll": ("GET", counts, "", token),
+            "member's poll": ("GET", counts, "", {"Cookie": "sessionid=any"}),
+            "backend's counts": ("GET", counts, "", token),
+            "sign-in": ("GET", "/login/", "", {}),
             "page": ("GET", "/how-we-count/", "", {}),
             "view": (*view, {}),
             "member's view": (*view, token),
@@ -53,6 +55,7 @@ def site(post, user, settings, monkeypatch):
     site = Site(post, user)
     for clock in ("time", "monotonic"):
         monkeypatch.setattr(shedding, clock, lambda: site.now)
+    monkeypatch.setattr(shedding, "IDLE_SECONDS", 2)  # Its requests take no time.
     site.busy(0.2, waited=0)
     return site
 
@@ -61,9 +64,9 @@ def test_polls_go_first_then_guests_pages_then_their_views_and_never_a_like(site
     assert site.busy(0.8, waited=0.2)
     polls = ["poll", "member's poll"]
     assert site.refused(0.002) == []
-    assert site.refused(0.008) == polls
+    assert site.refused(0.015) == polls
     assert site.refused(0.05) == [*polls, "page"]
-    assert site.refused(5) == [*polls, "page", "view"]
+    assert site.refused(5) == [*polls, "sign-in", "page", "view"]
 
 
 def test_a_refusal_says_when_to_return_and_reads_nothing(site, django_assert_num_queries):
@@ -103,9 +106,27 @@ def test_refusals_end_with_the_overload(site):
     assert site.refused(0.05) == []
 
 
-def test_one_flooding_address_gets_no_other_guest_refused(site):
-    assert site.busy(2.5, waited=0.2, every=0.015, address="203.0.113.1")
+def test_a_busy_site_that_once_stalled_stops_refusing(site):
+    assert site.busy(0.8, waited=0.2)
+    for _ in range(6):
+        site.busy(0.4, waited=0.002)
+        refused = site.busy(0.1, waited=0.05)
+    assert not refused
+
+
+@pytest.mark.parametrize("headers", [{}, {"Cookie": "sessionid=made-up"}])
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+def test_one_flooding_address_is_refused_and_no_other_guest(site, method, headers):
+    page, site.requests["page"] = site.requests["page"], (method, "/how-we-count/", "", headers)
+    assert site.busy(3, waited=0.2, every=0.05, address="203.0.113.1")
+    site.requests["page"] = page
     assert site.refused(0.2) == []
+    assert "page" in site.refused(5)
+
+
+def test_a_site_with_idle_threads_believes_no_delay(site, monkeypatch):
+    monkeypatch.setattr(shedding, "IDLE_SECONDS", 0.02)
+    assert not site.busy(2, waited=0.3)
 
 
 @pytest.mark.parametrize("skew", [-3600, 0.3, 3600])
