@@ -5,7 +5,7 @@ import hashlib
 import math
 import threading
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.cache.backends.locmem import LocMemCache
@@ -81,7 +81,7 @@ return answers
 
 
 @MicroBatcher
-def _spend_in_redis(requests: list[tuple[list[str], int, int, list[int]]]) -> list[list[int]]:
+def _spend_in_redis(requests: list[tuple[list[str], int, int, list[int]]]) -> list[Any]:
     all_keys, arguments = [], []
     for keys, seconds, amount, limits in requests:
         all_keys += keys

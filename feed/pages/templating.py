@@ -91,12 +91,12 @@ def environment(**options: Any) -> jinja2.Environment:
     # A card holds no secret and is its own key, so readers share a rendering that is never stale.
     # Its values are compared many times faster than the card itself.
     @functools.lru_cache(maxsize=0 if engine.auto_reload else 2048)
-    def rendered(reason: str | None, kind: type[Card], *values: Any) -> str:
+    def rendered(reason: str | None, *values: Any) -> str:
         macros: Any = engine.get_template("parts/card.html").module
-        return macros.post_card(kind(*values), reason)
+        return macros.post_card(Card(*values), reason)
 
     def listed_cards(cards: list[Card], reasons: dict[int, str]) -> str:
-        parts = [rendered(reasons.get(card.id), type(card), *vars(card).values()) for card in cards]
+        parts = [rendered(reasons.get(card.id), *vars(card).values()) for card in cards]
         return Markup("".join(parts))
 
     engine.globals |= {

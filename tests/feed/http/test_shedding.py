@@ -36,6 +36,7 @@ class Site:
             "X-Request-Start": stamp or f"t={self.now - self.skew - waited:.3f}",
             "X-Forwarded-For": address or next(self.addresses),
         }
+        self.client.cookies.clear()
         return self.client.generic(*request, "application/json", headers=BROWSER | headers)
 
     def refused(self, waited):
