@@ -61,9 +61,7 @@ class ListViewSet(FastViewSet):
 
 
 class RelatedViewSet(FastViewSet):
-    @operation(
-        "list_related", serializers.CardPage, parameters=[serializers.PageQuery], errors=(404,)
-    )
+    @operation("list_related", serializers.CardPage, parameters=[serializers.PageQuery])
     @action(detail=True)
     def related(self, request: Request, id: int) -> HttpResponse:
         """Up to 20 posts about the same thing, the closest first."""

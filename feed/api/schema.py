@@ -13,7 +13,7 @@ from drf_spectacular.utils import extend_schema
 
 from engagement.storage import sql
 from feed.api import codec, serializers
-from feed.api.authentication import BearerAuthentication, KeyAuthentication
+from feed.api.authentication import BearerAuthentication, HasKey, KeyAuthentication
 from feed.models import USERNAME_PATTERN
 from feed.sources.sources import NAME_PATTERN
 
@@ -41,7 +41,7 @@ def operation(
     parameters: list[Any] | None = None,
     errors: tuple[int, ...] = (),
 ) -> Any:
-    """Describe an action. `errors` are those that do not follow from its method and its input."""
+    """Describe an action. `errors` are those that its method, input and policies do not imply."""
     return extend_schema(
         operation_id=name,
         summary=name.replace("_", " ").capitalize(),
@@ -60,6 +60,8 @@ class Schema(AutoSchema):
             ("query" in places, {400}),
             ("path" in places, {404}),
             (self.method != "GET", {403, 429}),
+            (HasKey in self.view.permission_classes, {403}),
+            (getattr(self.view, "throttle_scope", None), {429}),
             ("requestBody" in described, {400, 411, 413, 415}),
         ):
             statuses |= more if applies else set()

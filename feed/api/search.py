@@ -44,7 +44,7 @@ def respond(
 
 
 class SearchViewSet(FastViewSet):
-    @operation("search_posts", PostsAndPeople, parameters=[serializers.SearchQuery], errors=(429,))
+    @operation("search_posts", PostsAndPeople, parameters=[serializers.SearchQuery])
     @action(detail=False, throttle_scope="search")
     def search(self, request: Request) -> HttpResponse:
         """Posts that match by meaning or by words. `best` also weighs their age and likes.

@@ -21,7 +21,6 @@ from rest_framework.serializers import (
 from rest_framework_dataclasses.serializers import DataclassSerializer
 
 from engagement import counts
-from engagement.storage import sql
 from engagement.storage.pagination import MAX_PAGE_SIZE, PAGE_SIZE
 from feed.api import fields
 from feed.counting.events import MAX_EVENTS, MAX_VIEWER, TYPES
@@ -120,7 +119,7 @@ class Views(Serializer):
 
 class Event(Serializer):
     type = ChoiceField(TYPES)
-    post = IntegerField(min_value=1, max_value=sql.MAX_ID)
+    post = fields.Id()
     user = CharField(required=False, max_length=MAX_USERNAME, help_text="A username.")
     viewer = CharField(
         required=False,
@@ -134,10 +133,6 @@ class Events(Serializer):
 
 
 # Answers
-
-
-def _id() -> IntegerField:
-    return IntegerField(min_value=1, max_value=sql.MAX_ID)
 
 
 def _count(help_text: str | None = None) -> IntegerField:
@@ -158,7 +153,7 @@ class Liker(Serializer):
 
 
 class Tally(Serializer):
-    id = _id()
+    id = fields.Id()
     like_count = _count()
     view_count = _count()
     reply_count = _count("The visible replies beneath it, at any depth.")

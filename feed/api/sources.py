@@ -73,7 +73,6 @@ class SourceViewSet(FastViewSet):
         "list_trending_items",
         serializers.TrendingPage,
         parameters=[serializers.PageQuery, ReaderQuery],
-        errors=(403, 429),
     )
     @action(detail=False, url_name="source-trending")
     def trending(self, request: Request, name: str) -> HttpResponse:
@@ -84,22 +83,14 @@ class SourceViewSet(FastViewSet):
         return self.respond(self.paginate(lists.explained(page), order.next_cursor, **about))
 
     @operation(
-        "search_items",
-        serializers.SearchPage,
-        parameters=[serializers.SearchQuery, ReaderQuery],
-        errors=(403, 429),
+        "search_items", serializers.SearchPage, parameters=[serializers.SearchQuery, ReaderQuery]
     )
     @action(detail=False, url_name="source-search")
     def search(self, request: Request, name: str) -> HttpResponse:
         """Items that match by meaning or by words. `best` also weighs their age and likes."""
         return search.respond(self, reader_id=self._reader_id(name), source=name)
 
-    @operation(
-        "list_top_items",
-        serializers.CardPage,
-        parameters=[TopItemsQuery, ReaderQuery],
-        errors=(403, 429),
-    )
+    @operation("list_top_items", serializers.CardPage, parameters=[TopItemsQuery, ReaderQuery])
     @action(detail=False, url_name="source-top")
     def top(self, request: Request, name: str) -> HttpResponse:
         """The items published in a period, those with the most likes or views first."""
@@ -112,7 +103,6 @@ class SourceViewSet(FastViewSet):
         "list_items_for_reader",
         serializers.ForYouPage,
         parameters=[serializers.PageQuery, ReaderQuery],
-        errors=(403, 429),
     )
     @action(detail=False, url_path="for-you", url_name="source-for-you")
     def for_you(self, request: Request, name: str) -> HttpResponse:
@@ -124,7 +114,6 @@ class SourceViewSet(FastViewSet):
         "list_related_items",
         serializers.CardPage,
         parameters=[ItemQuery, serializers.PageQuery, ReaderQuery],
-        errors=(403, 429),
     )
     @action(detail=False, url_name="source-related")
     def related(self, request: Request, name: str) -> HttpResponse:
@@ -134,9 +123,7 @@ class SourceViewSet(FastViewSet):
         page = lists.related(post_id, reader_id=reader_id, source=name, paging=paging)
         return self.respond(self.paginate(page.cards, page.order.next_cursor))
 
-    @operation(
-        "read_source_stats", stats.Report, parameters=[AnyItemQuery, stats.Query], errors=(403, 429)
-    )
+    @operation("read_source_stats", stats.Report, parameters=[AnyItemQuery, stats.Query])
     @action(detail=False, url_name="source-stats")
     def stats(self, request: Request, name: str) -> HttpResponse:
         """Likes and views over time, of the whole source or of one item."""
