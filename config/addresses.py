@@ -167,10 +167,8 @@ def one_server(url: str, cache: dict[str, Any], broker: dict[str, Any]) -> Redis
     if not number.isdecimal() or parts.fragment:
         raise ValueError(form)
     user, password = options.pop("username", ""), options.pop("password", "")
-    user, password = (
-        unquote(parts.username or "") or user,
-        unquote(parts.password or "") or password,
-    )
+    user = unquote(parts.username or "") or user
+    password = unquote(parts.password or "") or password
     login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user or password else ""
 
     if is_socket:

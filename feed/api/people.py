@@ -39,11 +39,9 @@ def _switch(name: str, state: str) -> Any:
 
 
 ProfilePage = serializers.page_of(Profile)
-Follow, Muted, Blocked = (
-    _switch("Follow", "following"),
-    _switch("Mute", "muted"),
-    _switch("Block", "blocked"),
-)
+Follow = _switch("Follow", "following")
+Muted = _switch("Mute", "muted")
+Blocked = _switch("Block", "blocked")
 
 
 class UserViewSet(ViewSet):

@@ -111,10 +111,8 @@ class PostViewSet(ViewSet):
 
         `best` puts the most liked direct replies first.
         """
-        query, reader_id = (
-            self.validate(serializers.RepliesQuery, request.query_params),
-            request.user.pk,
-        )
+        query = self.validate(serializers.RepliesQuery, request.query_params)
+        reader_id = request.user.pk
         threads.place(id, reader_id=reader_id)
         sort = query.pop("sort")
         page = lists.replies(id, sort=sort, reader_id=reader_id, paging=lists.Paging(**query))

@@ -110,10 +110,8 @@ class AccountForm(EditForm):
         if data is not None:
             superusers.hold()
         super().__init__(data, *args, **kwargs)
-        if "username" in self.fields:
-            self.fields[
-                "username"
-            ].help_text = "Links to the old name stop working, and it is free."
+        if username := self.fields.get("username"):
+            username.help_text = "Links to the old name stop working, and it is free."
 
     def clean(self) -> dict[str, Any]:
         cleaned = super().clean()
