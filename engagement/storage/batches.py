@@ -21,10 +21,10 @@ SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan'
 
 
 @contextlib.contextmanager
-def by_index() -> Iterator[None]:
-    """A transaction that prefers plain index scans, so that a LIMIT stops a scan early."""
+def by_index(options: str = INDEXES_ONLY) -> Iterator[None]:
+    """A transaction that prefers index scans. By default plain ones, which a LIMIT stops early."""
     with transaction.atomic():
-        sql.rows(INDEXES_ONLY)
+        sql.rows(options)
         yield
 
 

@@ -4,7 +4,7 @@ from datetime import date
 
 from django.db import transaction
 
-from engagement.storage import sql
+from engagement.storage import batches, sql
 from feed.stats import parts, tally
 from feed.stats.models import ActiveDay
 
@@ -46,7 +46,7 @@ def recount() -> None:
     if not changed:
         return
     scopes, days, seen = map(list, zip(*changed, strict=True))
-    with parts.probing():
+    with batches.by_index(parts.PROBES):
         found = {(scope, day): count for scope, day, count in sql.rows(COUNT, {"days": days})}
     members = [found.get(row[:2], 0) for row in changed]
     sql.lock(tally.LOCK)

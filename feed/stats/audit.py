@@ -8,7 +8,7 @@ import logging
 
 from django.core.cache import cache
 
-from engagement.storage import sql
+from engagement.storage import batches, sql
 from feed.stats import parts, tally
 from feed.stats.models import StalePost
 
@@ -123,11 +123,11 @@ def take_turn() -> list[int | str]:
     """The posts and subjects that were wrong. The posts are left in their queue."""
     if StalePost.objects.all()[POSTS:].exists():
         return []
-    with parts.probing():
+    with batches.by_index(parts.PROBES):
         ids = _next(NEXT_POSTS, "posts", size=POSTS, start=0)
         sql.lock(tally.LOCK)
         wrong = [pk for (pk,) in sql.prepared(CHECK_POSTS, {"ids": sql.array(ids)})]
-    with parts.probing():
+    with batches.by_index(parts.PROBES):
         keys = _next(NEXT_SUBJECTS, "subjects", size=SUBJECTS, start="")
         subjects = [key for (key,) in sql.prepared(CHECK_SUBJECTS, {"keys": keys})]
     if subjects:

@@ -5,7 +5,7 @@ import logging
 from django.db import DatabaseError
 
 from engagement import counts
-from engagement.storage import jobs, sql
+from engagement.storage import batches, jobs, sql
 from feed.stats import parts, tally
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ FROM (SELECT hour FROM stats_change ORDER BY id LIMIT %(many)s + 1) changes
 
 def catch_up() -> bool:
     """False if the sums lack more than the last few seconds, as after an import or a failure."""
-    with parts.probing():
+    with batches.by_index(parts.PROBES):
         [(unfolded, posts, changes, old)] = sql.prepared(SIZES, {"few": FEW, "many": MANY})
     if max(unfolded, posts, changes) > FEW:
         return max(posts, old) <= FEW and changes <= MANY and _jobs_are_running()

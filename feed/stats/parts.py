@@ -4,13 +4,6 @@ Each statement here goes in a LATERAL after a row named `post` that has a `post_
 COLUMNS, with any number of rows for an hour and some of them negative, so callers add them up.
 """
 
-import contextlib
-from collections.abc import Iterator
-
-from django.db import transaction
-
-from engagement.storage import sql
-
 COLUMNS = "hour, likes, views, member_views, replies"
 
 
@@ -56,17 +49,10 @@ SELECT coalesce(hour, engagement_midnight(summed_day)), -likes, -views, -signed_
 FROM engagement_ledger WHERE post_id = post.post_id
 """
 
+# Options of `batches.by_index`, for statements that look up each post's rows by its id.
 # The ledger and the queues are often empty when they are analysed, and a plan made for that would
 # scan them for every post. Compiling or planning these statements costs more than running them.
 PROBES = """
 SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
        set_config('plan_cache_mode', 'force_generic_plan', true)
 """
-
-
-@contextlib.contextmanager
-def probing() -> Iterator[None]:
-    """A transaction for statements that look up each post's rows by its id."""
-    with transaction.atomic():
-        sql.prepared(PROBES)
-        yield

@@ -9,6 +9,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from engagement.storage import batches
 from engagement.visibility import PostUnavailable
 from feed.models import Post
 from feed.stats import active, backlog, parts, ranges, series, tables
@@ -46,7 +47,7 @@ def for_post(post_id: int, query: Query) -> Report:
     if not (post := Post.objects.filter(pk=post_id).values("created_at", "parent_id").first()):
         raise PostUnavailable
     figures = OF_A_REPLY if post["parent_id"] else OF_A_POST
-    with parts.probing():
+    with batches.by_index(parts.PROBES):
         report = _report(series.of_post(post_id), query, figures, born=post["created_at"].date())
     _check_table(report, query)
     return report
@@ -55,7 +56,7 @@ def for_post(post_id: int, query: Query) -> Report:
 def for_author(user_id: int, query: Query) -> Report:
     """Of their visible posts and replies. By default the range is the last 30 days."""
     behind = not backlog.catch_up()
-    with parts.probing():
+    with batches.by_index(parts.PROBES):
         report = _report(series.of_subject(parts.author(user_id)), query, OF_AN_AUTHOR)
         if order := _order("posts", report, query, OWN_ROWS, OWN_ROWS_IN_A_FILE):
             cursor = query.get("cursor")
@@ -74,7 +75,7 @@ def for_site(source: str | None, query: Query) -> Report:
     }
     figures = OF_A_SOURCE if source else OF_THE_SITE
     behind = not backlog.catch_up()
-    with parts.probing():
+    with batches.by_index(parts.PROBES):
         report = _report(series.of_subject(parts.site(source)), query, figures)
         _add_active_members(report, source)
         for name, top in tops.items():

@@ -193,7 +193,7 @@ def refresh(seconds: float = 2) -> None:
     batches.repeat(lambda: _any_waiting() and step(), seconds)
 
 
-@parts.probing()
+@batches.by_index(parts.PROBES)
 def step() -> bool:
     """Take one batch from each queue. False if another worker is at it."""
     if not sql.lock(LOCK, wait=False):
@@ -215,7 +215,7 @@ def recount_stale() -> None:
         recount(keys)
 
 
-@parts.probing()
+@batches.by_index(parts.PROBES)
 def recount(keys: Iterable[str]) -> None:
     """Count these subjects from their posts. Statistics stand still meanwhile."""
     sql.lock(LOCK)
@@ -251,6 +251,6 @@ DELETE FROM stats_sum WHERE hourly AND start < (SELECT engagement_hours_since())
 
 def prune() -> None:
     """Forget the hours that have been merged into days, and subjects with no post left."""
-    with parts.probing():
+    with batches.by_index(parts.PROBES):
         sql.lock(LOCK)
         sql.rows(PRUNE)
