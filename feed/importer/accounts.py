@@ -96,21 +96,17 @@ WHERE place BETWEEN %(first)s AND %(last)s AND feed_user.id = new.id
 
 def fill_in(planner: Planner) -> int:
     """Give earlier imports' stand-ins the profiles that these files have. Returns how many."""
-    planned = planner.plan("stand_ins", PLAN_STAND_INS, order="id")
     # If a member takes one of the names meanwhile, the batch keeps those that it has.
-    write = plans.optimistic(
-        *(plans.statement(FILL_IN.format(username=name)) for name in ("new.name", "username"))
-    )
-    return planner.execute("stand_ins", planned, write, table="feed_user").created
+    write = plans.optimistic(*(FILL_IN.format(username=name) for name in ("new.name", "username")))
+    return planner.load("stand_ins", PLAN_STAND_INS, write, table="feed_user", order="id").created
 
 
 def _write(batch: Mapping[str, Any]) -> int:
     """A planned name may have been taken or retired since. The account then gets another."""
-    rename = plans.statement(RENAME_UNWRITTEN)
     created = _insert(batch)
     attempts = itertools.count(1)
-    while created <= batch["last"] - batch["first"] and rename(
-        {**batch, "attempt": next(attempts)}
+    while created <= batch["last"] - batch["first"] and plans.perform(
+        RENAME_UNWRITTEN, {**batch, "attempt": next(attempts)}
     ):
         created += _insert(batch)
     return created
@@ -120,7 +116,7 @@ def _insert(batch: Mapping[str, Any]) -> int:
     while True:
         try:
             with transaction.atomic():
-                return plans.statement(WRITE)(batch)
+                return plans.perform(WRITE, batch)
         except IntegrityError as error:
             # A name was retired while the statement ran. The next one sees that, and passes it by.
             cause = error.__cause__
@@ -144,6 +140,4 @@ SELECT name FROM plan_retired WHERE place BETWEEN %(first)s AND %(last)s ON CONF
 
 
 def load_retired(planner: Planner) -> RowCounts:
-    planned = planner.plan("retired", PLAN_RETIRED)
-    write = plans.statement(WRITE_RETIRED)
-    return planner.execute("retired", planned, write, table="feed_retiredname")
+    return planner.load("retired", PLAN_RETIRED, WRITE_RETIRED, table="feed_retiredname")

@@ -1,6 +1,5 @@
 """Which account or post of this site an id in the files means."""
 
-from feed.importer import plans
 from feed.importer.plans import Planner, RowCounts
 
 # Every imported account or post that this site has, or once had.
@@ -127,5 +126,4 @@ ON CONFLICT DO NOTHING
 def load_deleted(planner: Planner) -> RowCounts:
     planned = planner.plan("deleted", PLAN_DELETED)
     add_sources(planner, "deleted")
-    write = plans.statement(WRITE_DELETED)
-    return planner.execute("deleted", planned, write, table="feed_tombstone")
+    return planner.execute("deleted", planned, WRITE_DELETED, table="feed_tombstone")

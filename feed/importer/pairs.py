@@ -101,9 +101,9 @@ SELECT (SELECT count(*) FROM counted) + (SELECT count(*) FROM parked)
 def load_likes(planner: Planner) -> RowCounts:
     # The likes of suspended accounts come last, so that they slow no other batch down.
     order = "parked, created_at NULLS FIRST, line"
-    planned = planner.plan("likes", _plan("likes", "like", "created_at"), order=order)
-    write = plans.optimistic(plans.statement(WRITE_LIKES), _write_likes_checked)
-    return planner.execute("likes", planned, write, table="engagement_like")
+    query = _plan("likes", "like", "created_at")
+    write = plans.optimistic(WRITE_LIKES, _write_likes_checked)
+    return planner.load("likes", query, write, table="engagement_like", order=order)
 
 
 def _write_likes_checked(batch: Mapping[str, Any]) -> int:
@@ -123,9 +123,8 @@ ON CONFLICT DO NOTHING
 
 def load_follows(planner: Planner) -> RowCounts:
     query = _plan("follows", "follow", "created_at")
-    planned = planner.plan("follows", query, order="user_id, target_id")
-    write = plans.optimistic(plans.statement(WRITE_FOLLOWS), plans.statement(WRITE_FOLLOWS_CHECKED))
-    return planner.execute("follows", planned, write, table="feed_follow")
+    write = plans.optimistic(WRITE_FOLLOWS, WRITE_FOLLOWS_CHECKED)
+    return planner.load("follows", query, write, table="feed_follow", order="user_id, target_id")
 
 
 WITHIN_LIMIT = """
@@ -155,9 +154,8 @@ ON CONFLICT DO NOTHING
 def load_mutes(planner: Planner, kind: str) -> RowCounts:
     name = f"{kind}s"
     query = WITHIN_LIMIT.format(plan=_plan(name, kind), limit=mutes.MAX_MUTES)
-    planned = planner.plan(name, query, order="user_id, target_id")
-    write = plans.statement(WRITE_MUTES.format(kind=kind))
-    outcome = planner.execute(name, planned, write, table="feed_mute")
+    write = WRITE_MUTES.format(kind=kind)
+    outcome = planner.load(name, query, write, table="feed_mute", order="user_id, target_id")
     if outcome.created and not planner.dry_run:
         # Every like probes this table with a prepared plan, however few rows it has.
         sql.rows("ANALYZE (SKIP_LOCKED) feed_mute")
@@ -173,6 +171,5 @@ ON CONFLICT DO NOTHING
 
 def load_retractions(planner: Planner, kind: str) -> RowCounts:
     name = f"un{kind}s"
-    write = plans.statement(WRITE_RETRACTIONS.format(kind=kind))
-    planned = planner.plan(name, _plan(name, kind))
-    return planner.execute(name, planned, write, table="importer_retraction")
+    write = WRITE_RETRACTIONS.format(kind=kind)
+    return planner.load(name, _plan(name, kind), write, table="importer_retraction")

@@ -42,8 +42,7 @@ WHERE NOT repeated AND position < {MAX_PER_POST} AND post IN (
 
 def check_textless(planner: Planner, folder: Path) -> None:
     """Make `plan_textless`, so that a post with no text is stored only if an image will follow."""
-    planned = planner.plan("textless", OF_TEXTLESS_POSTS)
-    for _ in _cleaned(planner, "textless", planned, folder):
+    for _ in _cleaned(planner, "textless", OF_TEXTLESS_POSTS, folder):
         pass
 
 
@@ -73,8 +72,7 @@ LEFT JOIN known_posts known ON key = post LEFT JOIN feed_post here ON here.id = 
 
 def load_images(planner: Planner, folder: Path) -> RowCounts:
     planner.run("CREATE INDEX ON plan_posts (id)")
-    planned = planner.plan("images", PLAN_IMAGES)
-    return _load(planner, "images", planned, folder, _attach)
+    return _load(planner, "images", PLAN_IMAGES, folder, _attach)
 
 
 def _attach(image: Image, row: Mapping[str, Any]) -> bool:
@@ -106,8 +104,7 @@ LEFT JOIN known_users known ON key = "user" LEFT JOIN feed_user here ON here.id 
 
 
 def load_avatars(planner: Planner, folder: Path) -> RowCounts:
-    planned = planner.plan("avatars", PLAN_AVATARS)
-    return _load(planner, "avatars", planned, folder, _install)
+    return _load(planner, "avatars", PLAN_AVATARS, folder, _install)
 
 
 def _install(image: Image, row: Mapping[str, Any]) -> bool:
@@ -123,9 +120,9 @@ def _install(image: Image, row: Mapping[str, Any]) -> bool:
 Save = Callable[[Image, Mapping[str, Any]], bool]
 
 
-def _load(planner: Planner, name: str, planned: RowCounts, folder: Path, save: Save) -> RowCounts:
+def _load(planner: Planner, name: str, query: str, folder: Path, save: Save) -> RowCounts:
     created = 0
-    for row, cleaned in _cleaned(planner, name, planned, folder):
+    for row, cleaned in _cleaned(planner, name, query, folder):
         created += planner.dry_run or _store(cleaned, row, save)
     return planner.count(name).with_created(created)
 
@@ -153,13 +150,14 @@ REJECT = "UPDATE plan_{name} SET problem = %(problem)s WHERE place = %(place)s"
 
 
 def _cleaned(
-    planner: Planner, name: str, planned: RowCounts, folder: Path
+    planner: Planner, name: str, query: str, folder: Path
 ) -> Iterator[tuple[dict[str, Any], Cleaned]]:
-    """A plan's new rows, each with its image. It rejects those whose file cannot be used."""
+    """Make a plan, and give each new row with its image. A row with no usable file is rejected."""
 
     def clean(row: Mapping[str, Any]) -> Cleaned | str:
         return _clean(folder, row["file"], square=name == "avatars")
 
+    planned = planner.plan(name, query)
     planner.run(f"CREATE INDEX ON plan_{name} (place)")
     with ThreadPoolExecutor(AT_ONCE) as pool:
         for places in sql.split(range(1, planned.created + 1), FETCH):
@@ -234,6 +232,4 @@ ON CONFLICT DO NOTHING
 
 def load_takedowns(planner: Planner) -> RowCounts:
     """Take over an export's record of the imported images and avatars that were removed."""
-    planned = planner.plan("takedowns", PLAN_TAKEDOWNS)
-    write = plans.statement(WRITE_TAKEDOWNS)
-    return planner.execute("takedowns", planned, write, table="importer_retraction")
+    return planner.load("takedowns", PLAN_TAKEDOWNS, WRITE_TAKEDOWNS, table="importer_retraction")

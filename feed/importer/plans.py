@@ -27,7 +27,8 @@ RETRY_SECONDS = 600
 
 # Takes a label, and how much is done out of how much. It must not use the database.
 Progress = Callable[[str, int, int], None]
-Write = Callable[[Mapping[str, Any]], int]
+# A statement whose row count is the number of rows that it made, or a function that returns that.
+Write = str | Callable[[Mapping[str, Any]], int]
 
 
 class RowCounts(NamedTuple):
@@ -114,6 +115,12 @@ class Planner:
             sql.rows(f"ANALYZE (SKIP_LOCKED) {table}")
         return planned.with_created(created)
 
+    def load(
+        self, name: str, query: str, write: Write, *, table: str, order: str = "line"
+    ) -> RowCounts:
+        """Make a plan and execute it, where nothing has to happen in between."""
+        return self.execute(name, self.plan(name, query, order=order), write, table=table)
+
     def close(self) -> None:
         self._fold_thread.shutdown()
 
@@ -127,15 +134,12 @@ class Planner:
             self._unfolded = 0
 
 
-def statement(text: str) -> Write:
-    """A write that is one statement, whose row count is the number of rows that it made."""
-
-    def write(parameters: Mapping[str, Any]) -> int:
-        with connection.cursor() as cursor:
-            cursor.execute(text, parameters)
-            return cursor.rowcount
-
-    return write
+def perform(write: Write, parameters: Mapping[str, Any]) -> int:
+    if callable(write):
+        return write(parameters)
+    with connection.cursor() as cursor:
+        cursor.execute(write, parameters)
+        return cursor.rowcount
 
 
 def optimistic(unchecked: Write, checked: Write) -> Write:
@@ -144,9 +148,9 @@ def optimistic(unchecked: Write, checked: Write) -> Write:
     def write(parameters: Mapping[str, Any]) -> int:
         try:
             with transaction.atomic():
-                return unchecked(parameters)
+                return perform(unchecked, parameters)
         except IntegrityError:
-            return checked(parameters)
+            return perform(checked, parameters)
 
     return write
 
@@ -158,7 +162,7 @@ def commit(write: Write, parameters: Mapping[str, Any]) -> int:
         try:
             with transaction.atomic():
                 sql.rows(f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; SET LOCAL jit = off")
-                return write(parameters)
+                return perform(write, parameters)
         except OperationalError as error:
             if not isinstance(error.__cause__, errors.LockNotAvailable | errors.DeadlockDetected):
                 raise

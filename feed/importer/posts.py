@@ -1,6 +1,6 @@
 """Importing posts, and the totals of likes and views that they carry."""
 
-from feed.importer import identities, plans, threads
+from feed.importer import identities, threads
 from feed.importer.plans import Planner, RowCounts
 
 CONTENT = "author, title, body, created_at, views, reply_to, format"
@@ -67,7 +67,7 @@ def load(planner: Planner, *, exported: bool) -> RowCounts:
     gaps = threads.place(planner, CHECKED, exported=exported)
     planned = planner.plan("posts", PLAN, order="depth, created_at, line")
     identities.add_sources(planner, "posts")
-    write = threads.with_gaps(plans.statement(WRITE))
+    write = threads.with_gaps(WRITE)
     outcome = planner.execute("posts", planned, write, table="feed_post")
     threads.finish(planner, gaps)
     return outcome
@@ -115,9 +115,8 @@ def carry_totals(planner: Planner) -> tuple[int, int]:
         planner.run(DEDUCT_ROWS)
 
     def carry(kind: str) -> int:
-        planned = planner.plan(f"carried_{kind}", PLAN_CARRIED.format(kind=kind), order="post_id")
-        write = plans.statement(WRITE_CARRIED.format(kind=kind))
+        query, write = PLAN_CARRIED.format(kind=kind), WRITE_CARRIED.format(kind=kind)
         table = f"engagement_carried{kind}"
-        return planner.execute(f"carried_{kind}", planned, write, table=table).created
+        return planner.load(f"carried_{kind}", query, write, table=table, order="post_id").created
 
     return carry("likes"), carry("views")

@@ -206,7 +206,7 @@ def _write(kind: str, name: str, parameters: Mapping[str, Any], *, lift: bool) -
             Post.objects.filter(pk__in=ids).update(hidden_at=since)
         else:
             suspension.mark(ids, suspended_at=since)
-    return plans.statement((FORGET if lift else RECORD).format(kind=kind, batch=batch))(parameters)
+    return plans.perform((FORGET if lift else RECORD).format(kind=kind, batch=batch), parameters)
 
 
 CHANGED = """
@@ -245,5 +245,4 @@ def load_exported(planner: Planner) -> RowCounts:
     """Take over the exporting site's records, so that its sources can be followed from here."""
     planned = planner.plan("restrictions", PLAN_EXPORTED)
     identities.add_sources(planner, "restrictions")
-    write = plans.statement(WRITE_EXPORTED)
-    return planner.execute("restrictions", planned, write, table="importer_restriction")
+    return planner.execute("restrictions", planned, WRITE_EXPORTED, table="importer_restriction")

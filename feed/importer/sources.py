@@ -6,7 +6,6 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from engagement.storage import sql
-from feed.importer import plans
 from feed.importer.errors import Refusal
 from feed.importer.folders import Folder
 from feed.importer.plans import Planner, RowCounts
@@ -101,5 +100,4 @@ ORDER BY place ON CONFLICT DO NOTHING
 def load_choices(planner: Planner) -> RowCounts:
     """When each reader last liked or unliked an item, which an older event must not undo."""
     planned = planner.plan("choices", PLAN_CHOICES, order="user_id, post_id")
-    write = plans.statement(WRITE_CHOICES)
-    return planner.execute("choices", planned, write, table="sources_lastchoice")
+    return planner.execute("choices", planned, WRITE_CHOICES, table="sources_lastchoice")

@@ -195,7 +195,7 @@ def with_gaps(write_posts: plans.Write) -> plans.Write:
     def write(batch: Mapping[str, Any]) -> int:
         parents = _write_gaps(GAPS_OF_POSTS, batch)
         sql.rows(VACATE, batch)
-        created = write_posts(batch)
+        created = plans.perform(write_posts, batch)
         sql.rows(KEEP_ANSWERED.format(others=FILLED), {**batch, "parents": parents})
         return created
 
@@ -251,7 +251,7 @@ def settle(planner: Planner) -> None:
     # A member may reply meanwhile under a post that has not been moved yet.
     while moved:
         planned = planner.plan("moved", PLAN_MOVED, order="depth, post_id")
-        planner.execute("moved", planned, plans.statement(WRITE_MOVED), table="feed_reply")
+        planner.execute("moved", planned, WRITE_MOVED, table="feed_reply")
         planner.run("DROP TABLE plan_moved")
         moved = bool(planned.created)
     if post_ids := [pk for (pk,) in planner.run(RECOUNTED)]:

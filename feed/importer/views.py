@@ -108,6 +108,5 @@ ON CONFLICT DO NOTHING
 
 
 def load(planner: Planner) -> RowCounts:
-    planned = planner.plan("views", PLAN, order="post_id, day, viewer")
-    write = plans.optimistic(plans.statement(WRITE), plans.statement(WRITE_CHECKED))
-    return planner.execute("views", planned, write, table="engagement_view")
+    write = plans.optimistic(WRITE, WRITE_CHECKED)
+    return planner.load("views", PLAN, write, table="engagement_view", order="post_id, day, viewer")

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -37,7 +38,8 @@ def read(dump: Dump, files: dict[str, Path]) -> None:
             dump.notes.append(f"The dump has no {table.title()}.xml.")
             return
         for element in dump.read(files[table], root=table, depth=1):
-            yield element, _Row((name.lower(), text) for name, text in element.items())
+            # A dump leaves out the attributes that are null.
+            yield element, defaultdict(str, {name.lower(): text for name, text in element.items()})
 
     for element, row in rows("users"):
         about = row["aboutme"] and markup.to_text(row["aboutme"])
@@ -51,13 +53,6 @@ def read(dump: Dump, files: dict[str, Path]) -> None:
     for element, row in rows("votes"):
         _add_vote(dump, element, row)
     dump.has_votes = "votes" in files
-
-
-class _Row(dict[str, str]):
-    """A dump leaves out the attributes that are null."""
-
-    def __missing__(self, name: str) -> str:
-        return ""
 
 
 def _add_user(dump: Dump, element: Element, key: str, name: str, **cells: str) -> None:
