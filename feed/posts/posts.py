@@ -15,7 +15,7 @@ from django.utils import timezone
 from engagement import replies, visibility
 from engagement.storage import batches, sql
 from engagement.visibility import PostUnavailable
-from feed import characters, conflicts, signals
+from feed import characters, signals
 from feed.accounts import accounts
 from feed.images import attachments
 from feed.images.attachments import Attachment
@@ -104,13 +104,9 @@ def rewrite(
     body: str | None = None,
     format: str | None = None,
     images: Sequence[Attachment] | None = None,
-    based_on: str | None = None,
     by_author: bool = False,
 ) -> dict[str, str]:
-    """Change the given parts of any post that is not deleted. Returns the text that they replaced.
-
-    With `based_on`, a `conflicts.version` of its title and body, it may raise `EditConflict`.
-    """
+    """Change the given parts of any post that is not deleted. Returns the text it replaced."""
     post = Post.objects.select_for_update(no_key=True).filter(pk=post_id, deleted_at=None).first()
     if post is None:
         raise PostUnavailable
@@ -124,7 +120,6 @@ def rewrite(
         has_images=post.has_images,
     )
     wanted = {"title": post.title, "body": post.body}
-    conflicts.check(based_on=based_on, current=current, wanted=wanted)
     if newcomer := standing.newcomer(post.author_id) if by_author else None:
         screening.take_turn()
     new_images = images is not None and attachments.replace(

@@ -21,7 +21,6 @@ for function in (
     formatting.account_state,
     formatting.age,
     formatting.ago,
-    formatting.buttons,
     formatting.counted,
     formatting.duration,
     formatting.images,
