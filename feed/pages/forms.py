@@ -1,24 +1,24 @@
-from typing import Any, Self
+from typing import Any
 
 from django import forms
 from django.contrib.auth import forms as auth
 from django.contrib.auth import password_validation
 from django.core.exceptions import ValidationError
 from django.forms import Form
-from django.http import HttpRequest
 
 from feed import conflicts
 from feed.accounts import accounts
 from feed.joining import letters
 from feed.models import MAX_BIO, MAX_DISPLAY_NAME, MAX_USERNAME, User
 from feed.moderation import reports
-from feed.pages import decorators, drafts
+from feed.moderation.fields import MultilineField
+from feed.pages import drafts
 
 MAX_EMAIL = 254
 PASSWORD_HELP = "At least 8 characters, and not a common password."
 
 
-class Text(forms.CharField):
+class Text(MultilineField):
     """Text in any direction. Its limit is no `maxlength`, which would silently cut a paste."""
 
     def __init__(self, *, limit: int, rows: int = 0, **options: Any) -> None:
@@ -30,10 +30,6 @@ class Text(forms.CharField):
         super().__init__(max_length=limit, **options)
         del self.widget.attrs["maxlength"]
         self.error_messages["max_length"] = f"Use at most {limit:,} characters."
-
-    def to_python(self, value: Any) -> str | None:
-        # A browser sends each line break as two characters.
-        return super().to_python(value and value.replace("\r\n", "\n"))
 
 
 def _password(label: str, autocomplete: str = "current-password", **options: Any) -> forms.Field:
@@ -51,11 +47,6 @@ class VersionedForm(Form):
     """Edits stored text, and knows which version of it the writer started from."""
 
     based_on = forms.CharField(required=False, widget=forms.HiddenInput)
-
-    @classmethod
-    def editing(cls, request: HttpRequest, current: conflicts.Text) -> Self:
-        initial = {**current, "based_on": conflicts.version(current), **drafts.restored(request)}
-        return cls(decorators.submitted(request), initial=initial)
 
     def show_conflict(self, conflict: conflicts.EditConflict) -> None:
         """Show the stored text beside the typed one. Saving again then replaces it."""

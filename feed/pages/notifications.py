@@ -2,7 +2,6 @@
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
@@ -10,7 +9,6 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_safe
 
 from engagement.storage import pagination
 from feed.http import links
@@ -48,8 +46,7 @@ def read_all(request: HttpRequest) -> HttpResponse:
 
 
 @never_cache
-@require_safe
-@login_required
+@decorators.members_page
 def mail_settings(request: HttpRequest) -> HttpResponse:
     return _show_settings(request)
 

@@ -43,7 +43,9 @@ def _settings_page(
 
 @_settings_page(forms.ProfileForm, "write")
 def profile(request: HttpRequest, user: User) -> HttpResponse:
-    form = forms.ProfileForm.editing(request, {"display_name": user.display_name, "bio": user.bio})
+    stored = {"display_name": user.display_name, "bio": user.bio}
+    initial = {**stored, "based_on": conflicts.version(stored), **drafts.restored(request)}
+    form = forms.ProfileForm(decorators.submitted(request), initial=initial)
     if form.is_valid():
         try:
             names.check_display_name(form.cleaned_data["display_name"], user=user)
