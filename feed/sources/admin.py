@@ -1,6 +1,5 @@
 """Sources in the admin, for superusers: settings, keys, the signing secret, and items."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin, messages
@@ -155,6 +154,7 @@ class ItemAdmin(ListAdmin):
 
     change_list_template = "admin/sources/items.html"
     when_empty = "There are no items. A page's first view makes one."
+    ordering = ["-created_at", "-id"]
     list_display = ["summary", "like_count", "from_guests", "view_count", "age"]
     list_filter = [MadeBy]
     search_fields = ["external_id"]
@@ -165,11 +165,8 @@ class ItemAdmin(ListAdmin):
         self.source = source.name
         self.author = User.objects.get(username=sources.author_name(source.name))
 
-    def listed(self, request: HttpRequest) -> QuerySet[Post]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Post]:
         return Post.objects.filter(author=self.author, deleted_at=None).defer("html")
-
-    def sort_key(self, request: HttpRequest) -> Sequence[str]:
-        return ["created_at", "id"]
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Post], search_term: str

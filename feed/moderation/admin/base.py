@@ -26,6 +26,8 @@ class ListAdmin(access.ForModerators, admin.ModelAdmin):
     list_per_page = 50
     show_facets = admin.ShowFacets.NEVER
     sortable_by = ()
+    # Paging is by these fields. Each must descend, and the last must be unique.
+    ordering = ["-id"]
 
     heading = ""
     introduction = ""
@@ -34,13 +36,6 @@ class ListAdmin(access.ForModerators, admin.ModelAdmin):
     when_empty = "Nothing here."
     # Each bulk action: its kind, its label, and the column that holds the ids to act on.
     bulk: Sequence[tuple[Kind, str, str]] = ()
-
-    def listed(self, request: HttpRequest) -> QuerySet[Any]:
-        return self.get_queryset(request)
-
-    def sort_key(self, request: HttpRequest) -> Sequence[str]:
-        """The fields that the list sorts descending by. The last must be unique."""
-        return ["id"]
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
         """Fetch, for the whole page at once, what the columns need."""

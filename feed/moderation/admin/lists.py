@@ -36,8 +36,12 @@ def _compare(lookup: Any, key: Sequence[str], values: Sequence[Any]) -> Any:
     return lookup(Row(*key), Row(*map(Value, values)))
 
 
+def _sort_key(model_admin: Any, request: HttpRequest) -> list[str]:
+    return [name.removeprefix("-") for name in model_admin.get_ordering(request)]
+
+
 class KeysetList(ChangeList):
-    """Sorts descending by `sort_key`. The next page starts after the last row, with no OFFSET."""
+    """Sorts by the admin's `ordering`. The next page starts after the last row, with no OFFSET."""
 
     model_admin: Any
     scan_limit = f"{MAX_ITEMS:,}"
@@ -62,8 +66,8 @@ class KeysetList(ChangeList):
         return list(queryset.query.order_by)
 
     def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[Any]:
-        self.key = self.model_admin.sort_key(request)
-        rows = self.model_admin.listed(request).order_by(*(f"-{name}" for name in self.key))
+        self.key = _sort_key(self.model_admin, request)
+        rows = self.model_admin.get_queryset(request).order_by(*(f"-{name}" for name in self.key))
         self.root_queryset = rows.filter(self._after(self.cursor)) if self.cursor else rows
         return super().get_queryset(request, exclude_parameters)
 
@@ -178,7 +182,7 @@ class Unindexed(Choices):
 
     def __init__(self, request: HttpRequest, params: Any, model: Any, model_admin: Any) -> None:
         super().__init__(request, params, model, model_admin)
-        self.key = model_admin.sort_key(request)
+        self.key = _sort_key(model_admin, request)
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         # A search has few matches, wherever they are in the list.

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
@@ -89,8 +88,8 @@ class PostAdmin(SubjectAdmin):
     log_filter = "post"
     edit_notice = "A moderator edited your post."
 
-    def sort_key(self, request: HttpRequest) -> Sequence[str]:
-        return ["created_at", "id"] if request.GET.get("author") else ["id"]
+    def get_ordering(self, request: HttpRequest) -> list[str]:
+        return ["-created_at", "-id"] if request.GET.get("author") else ["-id"]
 
     def find(self, request: HttpRequest, term: str) -> list[int]:
         return lookup.posts(term)

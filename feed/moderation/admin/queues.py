@@ -74,6 +74,7 @@ class CaseAdmin(QueueAdmin):
     when_empty = "No reports are waiting."
     list_display = ["summary", "latest", "decide"]
     list_filter = [level(PARENT_ID)]
+    ordering = ["-report_count", "-id"]
     usual = [Kind.HIDE, Kind.DISMISS]
     bulk = [
         (Kind.HIDE, "Hide", "post_id"),
@@ -84,11 +85,8 @@ class CaseAdmin(QueueAdmin):
         (Kind.DELETE_POST, "Delete", "post_id"),
     ]
 
-    def listed(self, request: HttpRequest) -> QuerySet[Case]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Case]:
         return reports.queue().filter(roles.readable_cases(access.user(request)))
-
-    def sort_key(self, request: HttpRequest) -> Sequence[str]:
-        return ["report_count", "id"]
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
         super().decorate(request, rows)
@@ -109,12 +107,10 @@ class ReportAdmin(ListAdmin):
     ]
     bulk = [(Kind.SUSPEND, "Suspend the reporters", "reporter_id")]
 
-    def listed(self, request: HttpRequest) -> QuerySet[Report]:
-        return Report.objects.filter(roles.readable_reports(access.user(request)))
-
-    def decorate(self, request: HttpRequest, rows: list[Report]) -> None:
-        prefetch_related_objects(
-            rows, "reporter", "snapshot", "case__post__images", "case__closed_by"
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Report]:
+        rows = Report.objects.filter(roles.readable_reports(access.user(request)))
+        return rows.prefetch_related(
+            "reporter", "snapshot", "case__post__images", "case__closed_by"
         )
 
     @admin.display(description="Reason")
@@ -174,6 +170,7 @@ class BurstAdmin(QueueAdmin):
     )
     when_empty = "No single post looks suspicious."
     list_display = ["summary", "evidence", "decide"]
+    ordering = ["-new_likes", "-id"]
     usual = [Kind.BAR, Kind.CLEAR]
     bulk = [
         (Kind.BAR, "Keep out of trending", "post_id"),
@@ -184,11 +181,8 @@ class BurstAdmin(QueueAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return super().changelist_view(request, {"rings": _largest_rings})
 
-    def listed(self, request: HttpRequest) -> QuerySet[Burst]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Burst]:
         return bursts.listed()
-
-    def sort_key(self, request: HttpRequest) -> Sequence[str]:
-        return ["new_likes", "id"]
 
     def evidence(self, burst: Burst) -> str:
         return render_to_string("admin/moderation/parts/burst.html", {"burst": burst})

@@ -35,7 +35,7 @@ class HeldAdmin(QueueAdmin):
         (Kind.SUSPEND, "Suspend the authors", "author_id"),
     ]
 
-    def listed(self, request: HttpRequest) -> QuerySet[Post]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Post]:
         return held.waiting()
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:
@@ -60,7 +60,7 @@ class FlaggedAdmin(ListAdmin):
     usual = [Kind.SUSPEND, Kind.TRUST, Kind.UNFLAG]
     bulk = [(kind, ACTIONS[kind].button, "account_id") for kind in usual]
 
-    def listed(self, request: HttpRequest) -> QuerySet[Standing]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Standing]:
         return standing.flagged()
 
     def decorate(self, request: HttpRequest, rows: list[Any]) -> None:

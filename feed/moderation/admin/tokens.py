@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from feed.models import ApiToken
@@ -26,11 +26,8 @@ class ServiceTokenAdmin(ListAdmin):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return access.user(request).is_superuser
 
-    def listed(self, request: HttpRequest) -> QuerySet[ApiToken]:
-        return ApiToken.objects.filter(service=True)
-
-    def decorate(self, request: HttpRequest, rows: list[ApiToken]) -> None:
-        prefetch_related_objects(rows, "user")
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ApiToken]:
+        return ApiToken.objects.filter(service=True).prefetch_related("user")
 
     @admin.display(description="Starts with")
     def token(self, token: ApiToken) -> str:
