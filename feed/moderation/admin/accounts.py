@@ -48,7 +48,7 @@ class AccountAdmin(SubjectAdmin):
     heading = "Accounts"
     change_form_template = "admin/moderation/account.html"
     add_form_template = "admin/change_form.html"
-    list_display = ["account", "name", "joined", "age", "post_total", "like_total"]
+    list_display = [formatting.account, "name", "joined", "age", "post_total", "like_total"]
     list_filter = [InRing, State]
     search_fields = ["username"]
     search_help_text = (
@@ -159,9 +159,6 @@ class AccountAdmin(SubjectAdmin):
                 for like in recent_likes
             ],
         }
-
-    def account(self, user: User) -> str:
-        return formatting.account(user)
 
     def name(self, user: User) -> str:
         return user.display_name

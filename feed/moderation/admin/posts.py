@@ -47,7 +47,7 @@ class PostAdmin(SubjectAdmin):
     change_form_template = "admin/moderation/post.html"
     form = PostForm
     fields = ["title", "body", "reason", "message", "version"]
-    list_display = ["post", "by", "posted", "like_count", "view_count", "reply_count"]
+    list_display = [formatting.post, "by", "posted", "like_count", "view_count", "reply_count"]
     list_filter = [
         scope("By", "author", "author_id", User),
         scope("Direct replies to", "parent", "parent_id", Post),
@@ -137,9 +137,6 @@ class PostAdmin(SubjectAdmin):
             "suspend_url": suspend.exists()
             and confirming.url(Kind.SUSPEND, subject.author_id, back=here),
         }
-
-    def post(self, post: Post) -> str:
-        return formatting.post(post)
 
     @admin.display(description="Author")
     def by(self, post: Post) -> str:
