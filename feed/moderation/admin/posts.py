@@ -88,7 +88,7 @@ class PostAdmin(SubjectAdmin):
     log_filter = "post"
     edit_notice = "A moderator edited your post."
 
-    def get_ordering(self, request: HttpRequest) -> list[str]:
+    def get_ordering(self, request: HttpRequest) -> list[Any]:
         return ["-created_at", "-id"] if request.GET.get("author") else ["-id"]
 
     def find(self, request: HttpRequest, term: str) -> list[int]:
