@@ -14,6 +14,17 @@ from config.stack import StackError
 from config.stack.postgres import Postgres
 from config.stack.redis import Redis
 
+THROW_AWAY = {
+    "fsync": "off",
+    "full_page_writes": "off",
+    "max_connections": "300",
+    "log_min_messages": "panic",
+}
+
+
+def throw_away_postgres(folder, settings=None):
+    return Postgres(folder, settings=THROW_AWAY | (settings or {}))
+
 
 def model_dir():
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -40,7 +51,7 @@ def pytest_load_initial_conftests(early_config):
     early_config.add_cleanup(cleanup.close)
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tallyfeed-test-")))
     try:
-        postgres = cleanup.enter_context(Postgres(folder, durable=False))
+        postgres = cleanup.enter_context(throw_away_postgres(folder))
         redis = cleanup.enter_context(Redis(folder))
     except StackError as error:
         raise pytest.UsageError(str(error)) from None

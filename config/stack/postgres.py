@@ -44,12 +44,6 @@ SETTINGS = {
     "log_line_prefix": "%t postgres %e ",
     "log_timezone": "UTC",
 }
-THROW_AWAY = {
-    "fsync": "off",
-    "full_page_writes": "off",
-    "max_connections": "300",
-    "log_min_messages": "panic",
-}
 
 # Postgres cannot log warnings without also logging errors, and an error's message can quote what a
 # user typed. So this drops errors and routine notes, with their indented further lines, but keeps
@@ -77,14 +71,11 @@ class Postgres(Process):
     stop_signal = signal.SIGINT
     stop_seconds = 60
 
-    def __init__(
-        self, data_dir: Path, *, durable: bool = True, settings: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, data_dir: Path, *, settings: Mapping[str, str] | None = None) -> None:
         super().__init__("postgres", env=programs.server_environment())
         self.folder = data_dir / "postgres"
-        self.durable = durable
         self._log_filter: subprocess.Popen[bytes] | None = None
-        self.settings = {**SETTINGS, **({} if durable else THROW_AWAY), **(settings or {})}
+        self.settings = {**SETTINGS, **(settings or {})}
 
     @property
     def socket_dir(self) -> Path:
@@ -165,7 +156,7 @@ class Postgres(Process):
         with as_server_user(paths.private(draft)) as (folder, options):
             initdb = [self.program("initdb"), "-D", folder, "--username", NAME, "--encoding=UTF8"]
             initdb += ["--locale=C.UTF-8", "--auth-local=trust", "--auth-host=scram-sha-256"]
-            initdb += ["--data-checksums" if self.durable else "--no-sync"]
+            initdb += ["--no-sync" if self.settings.get("fsync") == "off" else "--data-checksums"]
             single_user = [self.program("postgres"), "--single", "-D", folder, "postgres"]
             for command, script in ((initdb, ""), (single_user, f"CREATE DATABASE {NAME}\n")):
                 done = subprocess.run(

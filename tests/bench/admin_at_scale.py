@@ -20,9 +20,8 @@ from pathlib import Path
 import django
 import psycopg
 
-from config.stack.postgres import Postgres
 from config.stack.redis import Redis
-from tests.services import without_site_settings
+from tests.services import throw_away_postgres, without_site_settings
 
 # Just above the largest bound that a page sets itself.
 MOST_ROWS = 25_000
@@ -111,7 +110,7 @@ def main():
 @contextlib.contextmanager
 def in_process(folder):
     """Set Django up in this process, on a Postgres and a Redis of its own. Yields the Postgres."""
-    with Postgres(folder, durable=False) as postgres, Redis(folder) as redis:
+    with throw_away_postgres(folder) as postgres, Redis(folder) as redis:
         for name in os.environ.keys() - without_site_settings(os.environ).keys():
             del os.environ[name]
         os.environ.update(

@@ -20,10 +20,10 @@ from unittest import mock
 import django
 from django.core.management import call_command
 
-from config.stack.postgres import Postgres
 from config.stack.redis import Redis
 from tests import services
 from tests.bench import report
+from tests.services import throw_away_postgres
 
 DAY = timedelta(days=1)
 HELD = 60 * DAY
@@ -201,7 +201,7 @@ def main():
 
     with tempfile.TemporaryDirectory(prefix="tallyfeed-bench-") as scratch:
         folder = Path(scratch)
-        with Postgres(folder, durable=False) as postgres, Redis(folder) as redis:
+        with throw_away_postgres(folder) as postgres, Redis(folder) as redis:
             environment = services.without_site_settings(os.environ) | {
                 "DJANGO_SETTINGS_MODULE": "config.settings",
                 "DATABASE_URL": postgres.url,

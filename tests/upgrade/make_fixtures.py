@@ -21,8 +21,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
-from config.stack.postgres import Postgres
 from config.stack.redis import Redis
+from tests.services import throw_away_postgres
 
 SECRET_KEY = "the key of the site that the upgrade tests open"
 PASSWORD = "rye and caraway"
@@ -176,7 +176,7 @@ def detach_from_today():
 
 
 def main(folder, scratch):
-    with Postgres(scratch, durable=False) as postgres, Redis(scratch):
+    with throw_away_postgres(scratch) as postgres, Redis(scratch):
         os.environ.update(
             DJANGO_SETTINGS_MODULE="config.settings",
             TALLYFEED_DATA_DIR=str(scratch),

@@ -9,9 +9,9 @@ import pytest
 from django.conf import settings
 from django.core.management import call_command
 
-from config.stack.postgres import Postgres
 from engagement import counts
 from feed.models import Follow, Post, Tombstone, User
+from tests.services import throw_away_postgres
 from tests.stack import Stack, wait_for
 
 RELEASE = Path(__file__).with_name("0.1.0")
@@ -72,7 +72,7 @@ def rows(database, selection):
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     """A connection to the released database, which nothing migrates."""
-    with Postgres(tmp_path_factory.mktemp("released"), durable=False) as server:
+    with throw_away_postgres(tmp_path_factory.mktemp("released")) as server:
         load_released_database(server.url)
         with psycopg.connect(server.url, autocommit=True) as database:
             yield database
@@ -82,7 +82,7 @@ def released(tmp_path_factory):
 def site(request):
     """The released site on today's code, once its jobs have finished the pending work."""
     site = Stack(env={"TALLYFEED_SECRET_KEY": SITE["secret_key"], "TALLYFEED_WEB_WORKERS": "1"})
-    with Postgres(site.data_dir, durable=False) as server:
+    with throw_away_postgres(site.data_dir) as server:
         if request.param == "database":
             load_released_database(server.url)
         else:

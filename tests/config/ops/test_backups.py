@@ -10,6 +10,7 @@ import pytest
 from config.ops import backups
 from config.stack import paths, programs
 from config.stack.postgres import Postgres
+from tests.services import throw_away_postgres
 from tests.stack import Stack, free_port
 
 BROWSER = {"User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:130.0) Gecko/20100101 Firefox/130.0"}
@@ -129,7 +130,7 @@ def test_a_new_machine_restores_and_backs_up_with_the_site_stopped(backup, tmp_p
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     tcp = {"listen_addresses": "127.0.0.1", "port": str(free_port())}
-    with Postgres(tmp_path_factory.mktemp("server"), durable=False, settings=tcp) as server:
+    with throw_away_postgres(tmp_path_factory.mktemp("server"), settings=tcp) as server:
         with psycopg.connect(server.url, autocommit=True) as admin:
             admin.execute("CREATE USER site PASSWORD 'p@ss word'")
         yield server

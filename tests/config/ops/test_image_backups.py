@@ -6,10 +6,10 @@ import pytest
 
 from config.ops import backups
 from config.stack import programs
-from config.stack.postgres import Postgres
 from feed.images import files
 from feed.images.models import Image
 from tests import factories, pictures
+from tests.services import throw_away_postgres
 from tests.stack import Stack
 
 ADD = """
@@ -33,7 +33,7 @@ def stored(site):
 def site():
     """A site with an image that its backup holds, and no process but Postgres."""
     site = Stack()
-    with Postgres(site.data_dir, durable=False):
+    with throw_away_postgres(site.data_dir):
         site.manage("migrate")
         site.stem, site.backup = shell(site, ADD.format(name="ada")), site.scratch / "backup"
         site.manage("backup", site.backup)

@@ -16,6 +16,7 @@ from config.stack import StackError, paths
 from config.stack.postgres import Postgres, as_server_user
 from config.stack.process import Process
 from config.stack.redis import Redis
+from tests.services import throw_away_postgres
 from tests.stack import descendants, process_table, wait_for
 
 FAMILY = ["sh", "-c", "sleep 600 & sleep 600 & wait"]
@@ -56,7 +57,7 @@ def test_a_process_does_not_outlive_a_parent_that_is_killed():
 def test_servers_run_from_a_long_odd_path_under_a_closed_folder_and_keep_their_data(tmp_path):
     tmp_path.chmod(0o700)
     folder = tmp_path / ("it's 100%, a very long name é " * 5)
-    with Postgres(folder, durable=False) as server, psycopg.connect(server.url) as connection:
+    with throw_away_postgres(folder) as server, psycopg.connect(server.url) as connection:
         connection.execute("CREATE TABLE kept AS SELECT 7")
     with Postgres(folder) as server, psycopg.connect(server.url) as connection, Redis(folder) as r:
         assert connection.execute("TABLE kept").fetchall() == [(7,)]
@@ -69,7 +70,7 @@ def test_servers_run_from_a_long_odd_path_under_a_closed_folder_and_keep_their_d
 
 
 def test_postgres_starts_after_a_crash_although_another_program_has_its_old_pid(tmp_path):
-    with Postgres(tmp_path, durable=False) as server:
+    with throw_away_postgres(tmp_path) as server:
         old_pid, lock = server.pid, server.folder / "postmaster.pid"
         record = lock.read_text()
     with (

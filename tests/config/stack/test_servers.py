@@ -9,12 +9,13 @@ import redis
 
 from config.stack.postgres import Postgres, as_server_user
 from config.stack.redis import Redis
+from tests.services import throw_away_postgres
 
 
 def test_both_servers_start_when_the_locale_is_not_installed(tmp_path, monkeypatch):
     for name in ("LANG", "LC_ALL", "LC_COLLATE"):
         monkeypatch.setenv(name, "xx_XX.UTF-8")
-    with Postgres(tmp_path, durable=False) as postgres, Redis(tmp_path) as cache:
+    with throw_away_postgres(tmp_path) as postgres, Redis(tmp_path) as cache:
         # Redis 7 ignores a missing locale, so starting proves too little there.
         assert cache.env["LC_ALL"] == "C"
         assert redis.Redis.from_url(cache.url).ping()

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.core.files.storage import default_storage
 
-from config.stack.postgres import Postgres
 from feed.images import addresses, files, uploads
 from feed.images.models import Image, Orphan
 from tests import factories, pictures
+from tests.services import throw_away_postgres
 from tests.stack import Stack, free_port, request, wait_for
 
 
@@ -107,7 +107,7 @@ def test_a_backup_moves_a_site_from_the_folder_to_a_bucket_and_back(bucket, tmp_
     make = "from tests import factories as f, pictures as p; print(p.avatar(f.user()).stem)"
     first, last = Stack(), Stack()
     hosted = Stack(env={"TALLYFEED_BUCKET_URL": bucket})
-    with Postgres(first.data_dir, durable=False):
+    with throw_away_postgres(first.data_dir):
         first.manage("migrate")
         stem = first.manage("shell", "-v0", "-c", make).strip()
         first.manage("backup", tmp_path / "from-folder")

@@ -1,5 +1,5 @@
-from config.stack.postgres import Postgres
 from tests.config.ops.test_image_backups import SWEEP, shell, stored
+from tests.services import throw_away_postgres
 from tests.stack import Stack
 
 IMPORTS = "from feed.site import current, editing; from tests import factories, pictures"
@@ -8,7 +8,7 @@ SAVE = "editing.save(user_id=factories.user({!r}).pk, seen=editing.values(curren
 
 def test_a_restore_brings_back_the_settings_and_the_logo():
     site = Stack()
-    with Postgres(site.data_dir, durable=False):
+    with throw_away_postgres(site.data_dir):
         site.manage("migrate")
         add = SAVE.format("ada", "wanted={'name': 'Hop Talk'}, logo=pictures.upload()")
         shell(site, f"{IMPORTS}; {add}")
