@@ -46,8 +46,8 @@ WITH horizon AS (SELECT engagement_hours_since()), hourly AS MATERIALIZED (
     FROM engagement_viewsums, engagement_unpack(span, entries) WHERE post_id {posts} GROUP BY 1
     UNION ALL
     SELECT post_id, NULL, 0, 0, 0, replies FROM engagement_recount_replies(
-        ARRAY(SELECT DISTINCT parent_id FROM feed_reply WHERE parent_id {posts} AND {replies})
-    ) WHERE post_id {posts}
+        ARRAY(SELECT DISTINCT parent_id FROM feed_reply WHERE parent_id {posts})
+    ) WHERE post_id {posts} AND {replies}
     UNION ALL
     SELECT post_id, engagement_period(hour, (TABLE horizon)),
            -likes, -views, -signed_in_views, -replies

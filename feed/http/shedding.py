@@ -30,7 +30,7 @@ STANDING_DELAY, STANDING_SECONDS = 0.1, 0.5
 # only busy also has some that wait for longer than the limits below.
 REFUSED_SHARE = 0.3
 # During it, a request of each kind is refused if it has waited longer than this.
-POLL_DELAY, PAGE_DELAY, LAST_DELAY = 0.01, 0.02, 0.5
+POLL_DELAY, PAGE_DELAY, LAST_DELAY = 0.005, 0.01, 0.5
 # What guests need to finish a visit that has begun, or to sign in and like.
 LAST = {"image", "logo", "accent", "embed", "login", "signup"}
 VIEWS = {"api:views", "api:item_views"}

@@ -65,7 +65,7 @@ def test_polls_go_first_then_guests_pages_then_their_views_and_never_a_like(site
     assert site.busy(0.8, waited=0.2)
     polls = ["poll", "member's poll"]
     assert site.refused(0.002) == []
-    assert site.refused(0.015) == polls
+    assert site.refused(0.008) == polls
     assert site.refused(0.05) == [*polls, "page"]
     assert site.refused(5) == [*polls, "sign-in", "page", "view"]
 
