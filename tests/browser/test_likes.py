@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from engagement import counts, likes
 from engagement.models import CarriedViews, Like
-from feed.counting import pace
+from feed.http import pace
 from feed.models import Mute, Post
 from feed.posts import text
 from tests import factories
