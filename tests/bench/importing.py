@@ -8,6 +8,7 @@ import os
 import random
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -26,6 +27,13 @@ START = datetime(2020, 1, 1, tzinfo=UTC)
 SPAN = timedelta(days=3 * 365)
 DUMP_ID = re.compile(r' (?:Id|ParentId|PostId|UserId|OwnerUserId)="\d+')
 WORDS = "the a of river train bread garden night early market window quiet long walk rain".split()  # noqa: SIM905
+# A process inherits its parent's peak memory, so a small one starts the command and reports it.
+PEAK = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss, file=sys.stderr)
+sys.exit(status != 0)
+"""
 
 
 class Site:
@@ -42,16 +50,12 @@ class Site:
 
     def command(self, *arguments):
         """Run a command. Returns its seconds, its peak memory in MB, and what it printed."""
-        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-            began = time.perf_counter()
-            command = [*roles.command(), *map(str, arguments)]
-            process = subprocess.Popen(command, env=self.env, stdout=output, stderr=errors)
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = status
-            seconds = time.perf_counter() - began
-            output.seek(0), errors.seek(0)
-            assert status == 0, errors.read()
-            return seconds, usage.ru_maxrss / 1024, output.read()
+        began = time.perf_counter()
+        command = [sys.executable, "-S", "-c", PEAK, *roles.command(), *map(str, arguments)]
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True)
+        seconds = time.perf_counter() - began
+        assert done.returncode == 0, done.stderr
+        return seconds, int(done.stderr.split()[-1]) / 1024, done.stdout
 
     def load(self, path, rows):
         seconds, megabytes, printed = self.command(
