@@ -1,4 +1,4 @@
-"""Lets the requests that a web process is serving together share one trip to Postgres.
+"""Lets the requests that a web process is serving together share a trip to Postgres or Redis.
 
 A trip costs several times what one more row in it does. So a request that needs one waits for the
 others in progress, briefly, and the last to arrive makes it for all. The statement starts after

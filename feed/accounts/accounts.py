@@ -126,7 +126,9 @@ def get(user_id: int) -> User | None:
 
 def find(username: str) -> User | None:
     """The active account with this name, in any letter case."""
-    rows = re.fullmatch(USERNAME_PATTERN, username) and sql.prepared(BY_NAME, {"name": username})
+    if not re.fullmatch(USERNAME_PATTERN, username):
+        return None
+    rows = sql.prepared(BY_NAME, {"name": username})
     return User.from_db(DEFAULT_DB_ALIAS, FIELDS, rows[0]) if rows else None
 
 

@@ -15,6 +15,9 @@ def user(request: HttpRequest) -> User:
 class ForModerators:
     """Read-only, unless a subclass says otherwise. Changes are made by actions."""
 
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return user(request).is_moderator
+
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return user(request).is_moderator
 
@@ -24,8 +27,8 @@ class ForModerators:
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    has_module_permission = has_view_permission
-    has_delete_permission = has_change_permission
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
 
 
 class ForSuperusers:
