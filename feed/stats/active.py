@@ -1,16 +1,17 @@
 """Active members: the accounts that liked, posted or replied on a day. Views are no part of it."""
 
-from datetime import date
+from datetime import date, timedelta
 from time import monotonic
 
 from django.db import transaction
+from django.utils import timezone
 
 from engagement.storage import batches, sql
 from feed.stats import parts, tally
 from feed.stats.models import ActiveDay
 
-# A count reads all the likes of its days. So the next one waits until this one has been no more
-# than this share of the time, or until the longest rest is over.
+# A count reads all the likes of its days, and today's keep coming. So the next count of today and
+# yesterday waits until this one has been this share of the time, or until the longest rest is over.
 SHARE = 0.005
 LONGEST_REST_SECONDS = 900
 
@@ -47,17 +48,19 @@ WHERE (t.scope, t.day) = (new.scope, new.day)
 
 def take_turn() -> None:
     global _rests_until
+    recount(before=timezone.now().date() - timedelta(days=1))
     if (began := monotonic()) >= _rests_until:
         recount()
         _rests_until = began + min((monotonic() - began) / SHARE, LONGEST_REST_SECONDS)
 
 
 @transaction.atomic
-def recount() -> None:
+def recount(before: date = date.max) -> None:
     """Count the days that have changed. One that changes meanwhile keeps its turn."""
     if not sql.lock("active members", wait=False):
         return
-    changed = list(ActiveDay.objects.filter(changes__gt=0).values_list("scope", "day", "changes"))
+    waiting = ActiveDay.objects.filter(changes__gt=0, day__lt=before)
+    changed = list(waiting.values_list("scope", "day", "changes"))
     if not changed:
         return
     scopes, days, seen = map(list, zip(*changed, strict=True))

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from django.utils import timezone
 
@@ -61,10 +63,11 @@ def test_the_site_says_so_until_the_members_of_imported_days_are_counted(user):
 def test_a_long_count_of_active_members_is_followed_by_a_rest(monkeypatch, takes, every):
     now, starts = 0, []
 
-    def recount():
+    def recount(before=None):
         nonlocal now
-        starts.append(now)
-        now += takes
+        if before is None:
+            starts.append(now)
+            now += takes
 
     monkeypatch.setattr(active, "monotonic", lambda: now)
     monkeypatch.setattr(active, "recount", recount)
@@ -73,6 +76,16 @@ def test_a_long_count_of_active_members_is_followed_by_a_rest(monkeypatch, takes
         now = 60 * minute
         active.take_turn()
     assert starts == list(range(0, 1800, every))
+
+
+def test_only_today_and_yesterday_wait_for_that_rest(user, monkeypatch):
+    for days in range(4):
+        factories.post(user, created_at=ago(days))
+    tally.refresh()
+    monkeypatch.setattr(active, "_rests_until", math.inf)
+    active.take_turn()
+    counted = active.by_day(None, ago(3).date(), ago().date())
+    assert [counted[ago(days).date()] for days in range(4)] == [0, 0, 1, 1]
 
 
 def test_a_crowd_is_left_to_the_worker_and_is_a_backlog_only_without_one(
