@@ -9,7 +9,6 @@ from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 
 from engagement import likes
-from engagement.storage import pagination
 from feed.api import serializers
 from feed.api.authentication import BearerAuthentication, IsService
 from feed.api.base import FastViewSet
@@ -21,7 +20,7 @@ from feed.posts import cards
 # A serializer cannot tell the schema that a list is separated by commas.
 POSTS = OpenApiParameter(
     "posts",
-    {"type": "array", "items": ID, "maxItems": pagination.MAX_PAGE_SIZE},
+    {"type": "array", "items": ID, "maxItems": views.MAX_POSTS},
     required=True,
     style="form",
     explode=False,
@@ -70,14 +69,14 @@ class ViewViewSet(FastViewSet):
         if self.has_body() or "posts" not in request.query_params:
             return self.validate_body(serializers.Views)["posts"]
         request.negotiator.select_parser(request, request.parsers)  # Refuses another site's form.
-        return self.validate(serializers.ViewsQuery, request.query_params)["posts"]
+        return self.validate(serializers.PostIdsQuery, request.query_params)["posts"]
 
 
 class CountViewSet(FastViewSet):
     @operation("read_counts", serializers.TallyPage, parameters=[POSTS])
     def list(self, request: Request) -> HttpResponse:
         """Display counts in the order asked for. Posts that are not visible are left out."""
-        post_ids = self.validate(serializers.CountsQuery, request.query_params)["posts"]
+        post_ids = self.validate(serializers.PostIdsQuery, request.query_params)["posts"]
         tallies = cards.tallies(post_ids, reader_id=request.user.pk)
         pause = pace.poll_after(request._request, (tuple(tally.values()) for tally in tallies))
         return self.respond(self.paginate(tallies, None, poll_after=pause))

@@ -81,8 +81,8 @@ class SearchQuery(PageQuery):
     correct = BooleanField(default=True, help_text="False searches for the words as typed.")
 
 
-class CountsQuery(Serializer):
-    posts = fields.CommaSeparatedIds(max_length=MAX_PAGE_SIZE)
+class PostIdsQuery(Serializer):
+    posts = fields.CommaSeparatedIds(max_length=MAX_POSTS)
 
 
 class Attachment(Serializer):
@@ -115,10 +115,6 @@ class Report(Serializer):
 
 class Views(Serializer):
     posts = fields.Ids(max_length=MAX_POSTS)
-
-
-class ViewsQuery(Serializer):
-    posts = fields.CommaSeparatedIds(max_length=MAX_POSTS)
 
 
 class Event(Serializer):

@@ -173,13 +173,13 @@ export class Tally {
  * With `watch(tally, element, seen)`, the counts are shown in `element`, and a second of `seen` on
  * screen is a view. It returns a function that ends the watch.
  */
-export function keepLive({ read, report, edgePx = 0, firstPollMs = FIRST_POLL_MS }) {
+export function keepLive({ read, report, edgePx = 0 }) {
   const watches = new Set();
   const tallies = (wanted) => [...new Set([...watches].filter(wanted).map((each) => each.tally))];
   const ids = (batch) => batch.map((tally) => tally.id);
 
   let pollTimer;
-  let pause = firstPollMs;
+  let pause = FIRST_POLL_MS;
   let pausedAt = now();
   let activeAt = now();
   let heldUntil = 0; // By Retry-After.

@@ -7,7 +7,7 @@ const EDGE_PX = 80; // A post that only peeps in at the window's edge is not on 
 const DOUBLE_CLICK_MS = 300;
 const AGES_MS = 15000;
 
-const { api: API, pollAfter } = document.querySelector("script[data-api]").dataset;
+const API = document.querySelector("script[data-api]").dataset.api;
 const signedIn = document.querySelector("[data-signed-in]") !== null;
 
 // Signing in or out replaces the token, in any tab, so the cookie can be newer than the page.
@@ -135,7 +135,6 @@ const { watch, catchUp } = keepLive({
   read: (posts) => call("GET", `counts/?posts=${posts}`),
   report: (posts) => call("POST", `views/?posts=${posts}`),
   edgePx: EDGE_PX,
-  firstPollMs: pollAfter && pollAfter * 1000,
 });
 for (const element of document.querySelectorAll("[data-post]")) watch(new Card(element), element, element);
 // Back may show the page as it was first sent.
