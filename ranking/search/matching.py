@@ -12,6 +12,7 @@ from engagement.storage import sql
 from ranking import weights
 from ranking.search import (
     embeddings,
+    frequencies,
     people,
     phrases,
     queries,
@@ -181,7 +182,8 @@ def _with_rare_form(form: str, terms_found: Counter[int]) -> set[int]:
 def _trust(familiarity: float, query: queries.Query, wording: words.Words) -> float:
     """What the query's cosines are multiplied by. Being one factor, it keeps their ratios."""
     least, known = weights.search().unfamiliar_trust, min(familiarity / FAMILIAR_ENOUGH, 1) ** 2
-    unused = query.is_one_word and wording.absent and words.posts_in(wording.scope) >= MANY_POSTS
+    is_large = frequencies.posts_in(wording.scope) >= MANY_POSTS
+    unused = query.is_one_word and wording.absent and is_large
     if known < 1 and unused and not spelling.is_english(query.text.lower()):
         return least
     return least + (1 - least) * known

@@ -33,12 +33,16 @@ def by_username(names: list[str]) -> dict[str, int]:
     return dict(sql.rows(BY_USERNAME, {"names": names})) if names else {}
 
 
+# A planner that could see the name would plan every search anew, which takes most of its time.
+NAME = "(SELECT %(name)s::text)"
+
+
 def _between(column: str, first: str, beyond: str) -> str:
     """The accounts from the name with one ending to the name with another, in an index's order."""
     return f"""(
         SELECT id FROM feed_user
-        WHERE upper({column}) ~>=~ (upper(%(name)s) || '{first}')
-          AND upper({column}) ~<~ (upper(%(name)s) || '{beyond}')
+        WHERE upper({column}) ~>=~ (upper({NAME}) || '{first}')
+          AND upper({column}) ~<~ (upper({NAME}) || '{beyond}')
         ORDER BY upper({column}) USING ~<~ LIMIT {CANDIDATES}
     )"""
 
@@ -49,14 +53,14 @@ SELECT id, is_username OR is_display_name
 FROM (
     {_between("username", "", "A")} UNION {_between("username", "_", "`")}
     UNION {_between("display_name", "", " ")}
-    UNION SELECT unnest(ranking_named(nullif(ranking_name_words(%(name)s), '{{}}'), {CANDIDATES}))
+    UNION SELECT unnest(ranking_named(nullif(ranking_name_words({NAME}), '{{}}'), {CANDIDATES}))
 ) found, LATERAL (
-    SELECT upper(username) = upper(%(name)s) is_username,
-           ranking_name_words(display_name) = nullif(ranking_name_words(%(name)s), '{{}}')
-           OR display_name = %(name)s is_display_name
+    SELECT upper(username) = upper({NAME}) is_username,
+           ranking_name_words(display_name) = nullif(ranking_name_words({NAME}), '{{}}')
+           OR display_name = {NAME} is_display_name
     FROM feed_user WHERE id = found.id AND {MEMBER} LIMIT 1
 ) account
-WHERE id NOT IN (SELECT target_id FROM feed_mute WHERE user_id = %(reader)s)
+WHERE id NOT IN (SELECT target_id FROM feed_mute WHERE user_id = %(reader)s::bigint)
 ORDER BY is_username DESC, is_display_name DESC NULLS LAST, id LIMIT {MAX_SHOWN}
 """
 
@@ -65,7 +69,7 @@ def named(name: str, reader_id: int | None = None) -> list[Person]:
     """By username, by display name or by any words of one, less those whom the reader muted."""
     if not 0 < len(name.split()) <= MAX_NAME_WORDS:
         return []
-    rows = sql.rows(NAMED, {"name": name, "reader": reader_id or 0})
+    rows = sql.prepared(NAMED, {"name": name, "reader": reader_id or 0})
     return [Person(user_id, bool(whole)) for user_id, whole in rows]
 
 

@@ -15,7 +15,7 @@ from spellchecker import SpellChecker
 
 from engagement import visibility
 from engagement.storage import sql
-from ranking.search import people, queries, words
+from ranking.search import frequencies, people, queries, words
 
 MAX_CORRECTIONS = 4
 # As in `ranking_learn_words`.
@@ -102,7 +102,7 @@ def check(query: queries.Query, wording: words.Words, reader_id: int | None) -> 
 
 def _share_as_typed(wording: words.Words) -> float:
     posts = ABSENT_POSTS if wording.absent else len(wording.rare_by_post)
-    return posts / words.posts_in(wording.scope)
+    return posts / frequencies.posts_in(wording.scope)
 
 
 def _is_convincing(candidate: Candidate, typed: str) -> bool:
@@ -166,7 +166,7 @@ def _candidates(typed: str, wording: words.Words) -> list[Candidate]:
     likelihood = slips(typed)
     rows = sql.rows(IN_VOCABULARY, {"words": " ".join(likelihood), "scope": wording.scope})
     rows = [(word, term, post_id) for word, term, post_id in rows if term]
-    common, posts = words.common_terms(), words.posts_in(wording.scope)
+    common, posts = frequencies.common_terms(), frequencies.posts_in(wording.scope)
     uncommon = list({term for _, term, _ in rows if term not in common})
     counts = dict(sql.prepared(POSTS, {"terms": uncommon})) if uncommon else {}
     found = [

@@ -4,10 +4,7 @@ Posts are found through indexes. Where their words or text must be read too, a b
 bounds the work, since one post can be a thousand times the size of another.
 """
 
-import functools
 import math
-import re
-import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,7 +12,7 @@ from typing import Any, NamedTuple
 from engagement import visibility
 from engagement.storage import sql
 from ranking.models import Reindex
-from ranking.search import people, phrases, queries
+from ranking.search import frequencies, people, phrases, queries
 
 # How many of the latest posts with every term are candidates.
 LATEST = 100
@@ -23,15 +20,17 @@ LATEST = 100
 LATEST_ALONE = 300
 # Each term costs a look-up. Of more than this many, an even sample is used.
 MAX_TERMS = 32
-# How many of the latest posts are read for common terms, before the index is asked.
+# At most this many of the latest posts, and bytes of their words, are read for common terms.
 WALK = 20_000
-# The most bytes of posts' stored words that one statement reads.
+WALK_BUDGET = 6_000_000
+# Each post that the index gives costs as much as reading this many in that walk.
+MATCH_COST = 5
+# The most bytes of candidates' stored words that one statement reads.
 WORDS_BUDGET = 2_000_000
 # A term in at most this many posts is rare: each of them is a candidate, and the term counts as
 # much as several common ones.
 RARE_POSTS = 20
 RARE_WEIGHT = 3
-STATISTICS_SECONDS = 30
 
 # Of the words of one exclusion, such as a quoted phrase, this many count.
 EXCLUDED_TERMS = 8
@@ -106,7 +105,7 @@ def parse(
     terms = [scope + term for term in keywords or all_words]
     if len(terms) > MAX_TERMS:
         terms = [terms[nth * len(terms) // MAX_TERMS] for nth in range(MAX_TERMS)]
-    common, known = common_terms(), earlier.looked_up if earlier else {}
+    common, known = frequencies.common_terms(), earlier.looked_up if earlier else {}
     by_term = [known[term] for term in terms if term in known]
     if new := [term for term in terms if term not in common and term not in known]:
         statement = POSTS_BY_TERM.format(listed=listed(source))
@@ -225,7 +224,7 @@ SELECT post_id FROM (
         ORDER BY scope DESC, post_id DESC LIMIT %(walk)s
     ) latest
 ) walk
-WHERE CASE WHEN spent <= %(words_budget)s THEN words @@ %(terms)s::tsquery END AND {listed}
+WHERE CASE WHEN spent <= %(walk_budget)s THEN words @@ %(terms)s::tsquery END AND {listed}
 """
 # Outside a subquery, the planner would call the function too, to estimate its rows.
 WITH_TERMS = "SELECT unnest((SELECT ranking_with_terms(%(terms)s::tsquery, NULL))) post_id"
@@ -250,15 +249,13 @@ def _latest(words: Words, choices: list[list[str]], wanted: int, reader_id: int 
         "unquoted": _any_of(unquoted, words.filters),
         "phrases": words.phrases,
         "scope": words.scope,
-        "walk": WALK,
-        "words_budget": WORDS_BUDGET,
+        "walk": _walk_length(words, choices, wanted),
+        "walk_budget": WALK_BUDGET,
         "wanted": wanted,
         **bound(words.source, reader_id),
     }
-    common, terms_each, source = common_terms(), len(choices[0]), words.source
-    share = sum(math.prod(common.get(term, 0) for term in terms) for terms in choices)
-    share *= math.prod(sum(common.get(term, 0) for term in terms) for terms in words.required)
-    if share * WALK >= wanted:
+    terms_each, source = len(choices[0]), words.source
+    if parameters["walk"]:
         walked = WALKED.format(listed=listed(source))
         ids, _ = phrases.check(walked, parameters, words.phrases, budget=phrases.BUDGET // 4)
         if len(ids) == wanted:
@@ -273,6 +270,16 @@ def _latest(words: Words, choices: list[list[str]], wanted: int, reader_id: int 
         older, complete = phrases.check(_listed(NOT_REINDEXED, source), parameters, words.phrases)
         ids = sorted({*ids, *older}, reverse=True)[:wanted]
     return Found(ids, terms_each, complete)
+
+
+def _walk_length(words: Words, choices: list[list[str]], wanted: int) -> int:
+    """How many posts can be read for less than the index costs, or 0 if too few would match."""
+    common = frequencies.common_terms()
+    share = sum(math.prod(common.get(term, 0) for term in terms) for terms in choices)
+    share *= math.prod(sum(common.get(term, 0) for term in terms) for terms in words.required)
+    index_cost = MATCH_COST * share * frequencies.posts_in(words.scope)
+    length = int(min(index_cost, WALK, WALK_BUDGET / frequencies.bytes_a_post()))
+    return length if share * length >= wanted else 0
 
 
 def _listed(posts: str, source: str | None) -> str:
@@ -340,45 +347,3 @@ def count_terms(words: Words, post_ids: list[int], known: list[Found]) -> Counte
         }
         counts |= Counter(dict(sql.prepared(TERMS_FOUND, parameters)))
     return counts
-
-
-STATISTICS = """
-SELECT value, share * (SELECT reltuples FROM pg_class WHERE oid = 'ranking_wording'::regclass)
-FROM pg_stats, unnest({values}::text::text[], {shares}) _(value, share)
-WHERE schemaname = current_schema() AND tablename = 'ranking_wording' AND attname = '{column}'
-  AND value IS NOT NULL
-"""
-BY_TERM = STATISTICS.format(
-    column="words", values="most_common_elems", shares="most_common_elem_freqs"
-)
-BY_SCOPE = STATISTICS.format(column="scope", values="most_common_vals", shares="most_common_freqs")
-SCOPE = re.compile("[0-9a-f]{8}:|")
-
-
-class Statistics(NamedTuple):
-    shares: dict[str, float]
-    posts: dict[str, float]
-
-
-def common_terms() -> dict[str, float]:
-    """Terms that Postgres's statistics put far beyond rare, each with its share of its scope.
-
-    Looking those up in the index is the slow case.
-    """
-    return _statistics(int(time.monotonic() / STATISTICS_SECONDS)).shares
-
-
-def posts_in(scope: str) -> float:
-    """About how many posts it has. One that the statistics do not know is small."""
-    return max(_statistics(int(time.monotonic() / STATISTICS_SECONDS)).posts.get(scope, 0), 1)
-
-
-@functools.lru_cache(maxsize=1)
-def _statistics(period: int) -> Statistics:
-    posts = dict(sql.rows(BY_SCOPE))
-    shares = {
-        term: having / max(posts.get(SCOPE.findall(term)[0], 0), having)
-        for term, having in sql.rows(BY_TERM)
-        if having > 5 * RARE_POSTS
-    }
-    return Statistics(shares, posts)

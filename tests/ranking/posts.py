@@ -1,4 +1,5 @@
 from feed.models import Post, Source
+from ranking.search import frequencies
 from tests import factories
 
 
@@ -14,3 +15,9 @@ def items(count, body, source="shop", **fields):
     source, _ = Source.objects.get_or_create(name=source, unlisted=True)
     [author] = factories.users(1, source=source, unlisted=True)
     return written(count, body, author=author, source=source, unlisted=True, **fields)
+
+
+def as_if_common(monkeypatch, shares, *, posts=1_000_000, bytes_a_post=100):
+    """Have the statistics tell of a site where these terms are in these shares of the posts."""
+    statistics = frequencies.Statistics(shares, {"": posts}, bytes_a_post)
+    monkeypatch.setattr(frequencies, "_current", lambda: statistics)

@@ -14,7 +14,7 @@ from ranking import tasks
 from ranking.models import PostText, Reindex, Wording
 from ranking.search import phrases, reindexing, search, words
 from tests import factories
-from tests.ranking.posts import written
+from tests.ranking.posts import as_if_common, written
 
 pytestmark = pytest.mark.usefixtures("no_model")
 
@@ -89,12 +89,13 @@ def test_a_search_that_cannot_check_every_near_miss_says_so(monkeypatch):
 @pytest.mark.parametrize("common", [False, True])
 def test_a_long_query_reads_a_bounded_part_of_long_posts(monkeypatch, common):
     monkeypatch.setattr(words, "WORDS_BUDGET", 60_000)
+    monkeypatch.setattr(words, "WALK_BUDGET", 60_000)
     text = chinese(3_000)
     posts = written(25, text)
     query = text[:300]
     if common:
         shares = dict.fromkeys(words.parse(query).terms, 1)
-        monkeypatch.setattr(words, "common_terms", lambda: shares)
+        as_if_common(monkeypatch, shares)
     assert found(query) == found(f'"{text[-298:]}"') == posts[::-1][:20]
     assert len(words.parse(query).terms) == words.MAX_TERMS
     assert bytes_read(query) < 3 * words.WORDS_BUDGET

@@ -9,7 +9,7 @@ from ranking import tasks
 from ranking.models import Reindex, Word, Wording
 from ranking.search import matching, queries, search, words
 from tests import factories
-from tests.ranking.posts import written
+from tests.ranking.posts import as_if_common, written
 
 
 def found(query, **options):
@@ -127,7 +127,7 @@ def test_readers_of_a_source_and_muted_or_suspended_members_are_not_found(no_mod
 
 def test_a_common_author_is_found_by_the_walk_and_beyond_it(no_model, marta, monkeypatch):
     monkeypatch.setattr(words, "LATEST_ALONE", 3)
-    monkeypatch.setattr(words, "common_terms", lambda: {f"@{marta.pk}": 0.9})
+    as_if_common(monkeypatch, {f"@{marta.pk}": 0.9})
     hers = written(4, "Hers", author=marta)
     written(5, "Another's")
     assert found("@marta") == found("@marta -word") == hers[1:]

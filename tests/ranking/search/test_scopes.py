@@ -3,7 +3,7 @@
 import pytest
 
 from engagement.storage import sql
-from ranking.search import search, words
+from ranking.search import frequencies, search, words
 from tests.ranking.posts import items, written
 
 ROWS_READ = """
@@ -57,8 +57,9 @@ def test_a_term_is_common_by_its_share_of_its_own_scope(db):
     written(600, "trains")
     items(150, "trains")
     sql.rows("ANALYZE ranking_wording")
-    statistics = words._statistics.__wrapped__(0)
+    statistics = frequencies._statistics.__wrapped__(0)
     scope = words.parse("trains", "shop").scope
     assert statistics.posts == pytest.approx({"": 600, scope: 150}, rel=0.01)
+    assert 10 < statistics.bytes_a_post < 100
     assert statistics.shares["train"] == pytest.approx(1)
     assert statistics.shares[f"{scope}train"] == pytest.approx(1)

@@ -13,9 +13,9 @@ from engagement.models import LedgerEntry
 from engagement.storage import sql
 from feed.models import Post
 from ranking.models import Embedding
-from ranking.search import queries, search, vectors, words
+from ranking.search import frequencies, queries, search, vectors, words
 from tests import factories
-from tests.ranking.posts import written
+from tests.ranking.posts import as_if_common, written
 
 OTHER_SUBJECTS = [
     "How do I keep a sourdough starter alive?",
@@ -376,12 +376,30 @@ def test_the_marks_of_real_writing_survive_folding(db):
 def test_common_words_that_seldom_meet_are_found_beyond_the_walk(db, monkeypatch, query):
     monkeypatch.setattr(words, "WALK", 10)
     monkeypatch.setattr(words, "LATEST", 4)
-    monkeypatch.setattr(words, "common_terms", lambda: {"visa": 0.9, "beer": 0.9})
+    as_if_common(monkeypatch, {"visa": 0.9, "beer": 0.9})
     old = written(3, "visa beer")
     written(2, "visa beer", hidden_at=timezone.now())
     written(10, "visa")
     new = written(2, "visa beer")
     assert words.with_every_term(words.parse(query)) == (old + new)[::-1][:4]
+
+
+@pytest.mark.parametrize(
+    ("share", "posts", "bytes_a_post", "length"),
+    [
+        (0.2, 100_000, 250, 20_000),
+        (0.02, 100_000, 250, 10_000),
+        (0.01, 100_000, 250, 0),  # The index has only 1,000 to give.
+        (0.01, 1_000_000, 250, 20_000),
+        (0.01, 1_000_000, 1_000, 0),  # The budget would end it after 60 matches.
+        (0.001, 1_000_000, 250, 0),
+    ],
+)
+def test_the_walk_is_taken_where_it_beats_the_index(
+    db, monkeypatch, share, posts, bytes_a_post, length
+):
+    as_if_common(monkeypatch, {"beer": share}, posts=posts, bytes_a_post=bytes_a_post)
+    assert words._walk_length(words.parse("beer"), [["beer"]], 100) == length
 
 
 def test_the_plan_that_postgres_settles_on_cuts_a_long_unspaced_run_once(no_model):
@@ -394,5 +412,5 @@ def test_the_plan_that_postgres_settles_on_cuts_a_long_unspaced_run_once(no_mode
 def test_an_unknown_word_matches_nothing_by_its_spelling_on_a_large_site(embed, monkeypatch):
     post = factories.post(body="Zipline adventure operators in Jodhpur")
     embed()
-    monkeypatch.setattr(words, "posts_in", lambda scope: 25_000)
+    monkeypatch.setattr(frequencies, "posts_in", lambda scope: 25_000)
     assert (found("zipto"), found("ziplining tours")) == ([], [post.pk])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from engagement.storage import sql
 from feed.models import Mute, Post
 from ranking.models import Word
-from ranking.search import search, spelling, vocabulary, words
+from ranking.search import frequencies, search, spelling, vocabulary, words
 from tests import factories
 from tests.ranking.posts import items, written
 
@@ -71,7 +71,7 @@ def test_nonsense_is_not_corrected(typed):
 
 def test_a_few_random_letters_are_not_taken_for_a_rare_word_of_a_large_site(monkeypatch):
     written(1, "From kbpx to Tbilisi")
-    monkeypatch.setattr(words, "posts_in", lambda scope: 25_000)
+    monkeypatch.setattr(frequencies, "posts_in", lambda scope: 25_000)
     assert corrected("tbilqsi") == "tbilisi"
     results = search.find("kbqx")
     assert (results.ids, results.corrected, results.suggestions) == ([], None, ("kbpx",))
