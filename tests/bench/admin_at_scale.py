@@ -3,7 +3,8 @@
     .venv/bin/python -m tests.bench.admin_at_scale [--rows 2000000] [--keep DIR] [--pages-only]
 
 It runs on a Postgres and a Redis of its own, with the web server's statement timeout. It fails if
-a page answers with an error, or if any one scan in its plans reads more than MOST_ROWS rows.
+a page answers with an error, or if any one scan in its plans reads more than MOST_ROWS rows. A
+moderator opens the pages, and must be refused those in SUPERUSERS_ONLY.
 """
 
 import argparse
@@ -27,6 +28,21 @@ from tests.services import throw_away_postgres, without_site_settings
 MOST_ROWS = 25_000
 # These count the imported members who wait for an invitation, which reads every account.
 UNBOUNDED = "joining/mailing/"
+# The starts of the addresses that only a superuser may open. A moderator must get all the others.
+SUPERUSERS_ONLY = (
+    "auth/group/",
+    "decide/appoint/",
+    "decide/demote/",
+    "decide/revoke-token/",
+    "django_celery_beat/",
+    "feed/apitoken/",
+    "feed/source/",
+    "feed/user/add/",
+    "joining/",
+    "site/site/",
+)
+# A moderator may send this search too, but only a superuser's reads email addresses.
+EMAIL_SEARCH = "feed/user/?q=00000077@example.com"
 REPEATS = 5
 VIRAL, HEAVY = 1, 1  # A post, and an account.
 
@@ -210,13 +226,14 @@ def pages(rows):
         for pk in (1, 2, 3)
         for page in ("change", "delete")
     ]
-    found += [f"feed/user/?q={q}" for q in ("u", "user001", "nobody", "77", "00000077@example.com")]
+    found += [f"feed/user/?q={q}" for q in ("u", "user001", "nobody", "77")]
     found += [f"feed/post/?q={q}" for q in ("subject100+post", "https://example.com/posts/4")]
     found += [f"feed/post/?{query}&level=replies" for query in ("q=post", "author=1", "after=9999")]
     found += [f"feed/post/{rows // 10 + 1}/change/", f"decide/lock/?ids={rows // 10 + 1}"]
     found += [f"feed/post/?q={q}" for q in ("post", "subject7", "nothing", "77", "@user00000001")]
     likers = f"engagement/like/?post={VIRAL}"
     found += [
+        EMAIL_SEARCH,
         "feed/user/add/",
         "auth/group/1/change/",
         "auth/group/1/delete/",
@@ -242,11 +259,10 @@ def check_pages(rows):
     results, faults = [], []
     superuser, moderator = sign_in("superuser"), sign_in("moderator")
     for address, form in pages(rows):
-        # Only a superuser's search reads addresses.
-        is_theirs = (
-            "example.com" in address or moderator.get(f"/admin/{address}").status_code == 403
-        )
-        client = superuser if is_theirs else moderator
+        is_barred = address.startswith(SUPERUSERS_ONLY)
+        if is_barred and moderator.get(f"/admin/{address}").status_code != 403:
+            faults.append(f"{address}: a moderator was not refused")
+        client = superuser if is_barred or address == EMAIL_SEARCH else moderator
         name = f"{address} ({form['action']}, all selected)" if form else address or "overview"
 
         def fetch(client=client, url=f"/admin/{address}", form=form):
