@@ -20,6 +20,7 @@ SERVICE_TOKEN = "service"
 CSRF = "b" * 32
 BROWSER = "Mozilla/5.0 (Macintosh; Intel Mac OS X 10.15; rv:140.0) Gecko/20100101 Firefox/140.0"
 PASSWORD_HASH = "!"
+BACKEND = "feed.accounts.sessions.Backend"
 PARTS = ("title", "body")
 
 # Cubing a random number sends a third of all activity to the first thirtieth of the ids.
@@ -111,10 +112,22 @@ def session_data(reader, backend):
     return signer.sign_object(session, compress=True)
 
 
-def add_sessions(db, backend):
+def add_sessions(db, backend, readers=range(1, READERS + 1)):
     db.cursor().executemany(
         "INSERT INTO django_session VALUES (%s, %s, now() + interval '30 days')",
-        [(session_key(n), session_data(n, backend)) for n in range(1, READERS + 1)],
+        [(session_key(n), session_data(n, backend)) for n in readers],
+    )
+
+
+def add_tokens(db, tokens):
+    """Each is an account's id, the token's text, and whether it is a service token."""
+    db.cursor().executemany(
+        "INSERT INTO feed_apitoken (user_id, digest, service, hint, name)"
+        " VALUES (%s, %s, %s, '', '')",
+        [
+            (user_id, hashlib.sha256(text.encode()).digest(), service)
+            for user_id, text, service in tokens
+        ],
     )
 
 
@@ -159,6 +172,24 @@ class Site(Stack):
         self.db.close()
         super().__exit__(*exception)
 
+    @contextmanager
+    def configured(self, **settings):
+        """Run the site with these environment variables too, for the block. It restarts twice."""
+        usual = self.env
+        try:
+            self._restart(usual | settings)
+            yield
+        finally:
+            self._restart(usual)
+
+    def _restart(self, env):
+        self.db.close()
+        self.stop()
+        self.env = env
+        self.start()
+        self.wait_until_ready()
+        self.db = self.connect()
+
     def value(self, statement, *parameters):
         return self.db.execute(statement, parameters or None).fetchone()[0]
 
@@ -176,15 +207,8 @@ class Site(Stack):
             for post, size in zip(self.new_posts(2, author=1), (self.crowd, 10), strict=True):
                 self.db.execute(CROWD.format(post=post, size=size or 10))
             tokens = [(n, token(n), False) for n in range(1, READERS + 1)]
-            self.db.cursor().executemany(
-                "INSERT INTO feed_apitoken (user_id, digest, service, hint, name)"
-                " VALUES (%s, %s, %s, '', '')",
-                [
-                    (user_id, hashlib.sha256(text.encode()).digest(), service)
-                    for user_id, text, service in [*tokens, (1, SERVICE_TOKEN, True)]
-                ],
-            )
-            add_sessions(self.db, "feed.accounts.sessions.Backend")
+            add_tokens(self.db, [*tokens, (1, SERVICE_TOKEN, True)])
+            add_sessions(self.db, BACKEND)
         fill_vectors(self.db)
         self.settle()
         self.db.execute("VACUUM ANALYZE")
