@@ -72,14 +72,19 @@ def replies_by(
 
 
 # Reading on through everyone's posts is cheapest when the followed authors wrote a fair part of
-# them. It gives up after about the work that the other way would take.
+# them. It gives up after about the work that the other way would take. The total of follows may
+# lag or be missing, which changes only how soon.
 WALK = f"""
-WITH follows AS (SELECT followed_id FROM feed_follow WHERE follower_id = %(reader)s::bigint)
 SELECT {KEY} FROM (
     SELECT id, created_at, author_id FROM feed_post post WHERE {OLDER_POST} {NEWEST_FIRST}
-    LIMIT (SELECT 10 * count(*) FROM follows)
+    LIMIT 10 * greatest((
+        SELECT following FROM feed_accounttotal WHERE user_id = %(reader)s::bigint
+    ), 0)
 ) post
-WHERE (author_id IN (TABLE follows)) IS TRUE {NEWEST_FIRST} LIMIT {{rows}}
+WHERE (
+    author_id IN (SELECT followed_id FROM feed_follow WHERE follower_id = %(reader)s::bigint)
+) IS TRUE
+{NEWEST_FIRST} LIMIT {{rows}}
 """
 # A page of n posts can only hold the n authors who posted last, so only those are read further.
 MERGE = f"""

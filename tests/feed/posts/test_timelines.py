@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from engagement import likes
-from feed.accounts import follows
+from feed.accounts import follows, totals
 from feed.models import Post
 from feed.posts import cards, likers, timelines
 from tests import factories
@@ -46,8 +46,11 @@ def test_posts_from_before_1970_are_paged_too():
     written=st.lists(st.tuples(st.integers(0, 5), st.integers(0, 9), st.booleans()), max_size=60),
     followed=st.sets(st.integers(0, 5)),
     limit=st.integers(1, 4),
+    totalled=st.booleans(),
 )
-def test_following_lists_exactly_the_followed_authors_visible_posts(written, followed, limit):
+def test_following_lists_exactly_the_followed_authors_visible_posts(
+    written, followed, limit, totalled
+):
     reader, *authors = factories.users(7)
     Post.objects.bulk_create(
         Post(
@@ -60,6 +63,8 @@ def test_following_lists_exactly_the_followed_authors_visible_posts(written, fol
     )
     for author in followed:
         follows.add(follower_id=reader.pk, followed_id=authors[author].pk)
+    if totalled:
+        totals.refresh()
     expected = Post.objects.filter(author__followers__follower=reader, visible=True)
     assert flat(partial(timelines.following, reader_id=reader.pk), limit) == list(
         expected.order_by("-created_at", "-id").values_list("pk", flat=True)
