@@ -32,8 +32,7 @@ def clean_slate(settings):
     get_redis_connection().flushdb()
     redis_storage._Client.retry_at = 0.0
     ratelimits.local_windows.clear()
-    budgets._unreported.clear()
-    budgets._spent_until.clear()
+    budgets._windows.clear()
     microbatch.traffic.peak = 0
     crowds._demands = crowds.Demands()
     pace._pace = pace.Pace()

@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from feed.api import authentication
-from feed.http import ratelimits
+from feed.http import budgets, ratelimits
 
 
 class RateLimit(BaseThrottle):
@@ -16,8 +16,11 @@ class RateLimit(BaseThrottle):
         if view.action == "metadata" or (not scope and request._request.method in SAFE_METHODS):
             return True
         scope = "service" if authentication.is_service(request) else scope or "write"
+        account = request.user.pk
+        # A crowd is mostly guests' views, and asking Redis for each would cost an eighth of it.
+        count = budgets.charge if scope == "view" and account is None else ratelimits.count
         try:
-            ratelimits.spend(request._request, scope, account=request.user.pk)
+            ratelimits.enforce(request._request, count(request._request, scope, account=account))
         except ratelimits.RateLimited as error:
             self.seconds = error.wait_seconds
             return False

@@ -38,7 +38,7 @@ def record(
     added = views.record(
         [(pk, viewer) for pk in post_ids if pk not in seen], now=now, source=source
     )
-    budgets.charge(request, scope, account=account, rows=added)
+    budgets.charge(request, scope, account=account, amount=added)
     return added
 
 

@@ -1,50 +1,63 @@
-"""Daily budgets of rows, for writes that are too frequent to ask Redis about each time.
+"""Limits that are spent too often to ask Redis each time: daily views, and guests' reports of them.
 
-A process adds up a client's rows, and reports them to the rate limiter a hundred at a time. So a
-client can pass its budget by a few hundred rows in each process, and by no more.
+A process adds up what a client spends, and tells the rate limiter once that is a thousandth of the
+limit. So a client can pass a limit by that much in each process, and by no more.
 """
 
 import math
 import threading
-import time
-from typing import Any
+from dataclasses import dataclass
+from time import monotonic
 
 from django.http import HttpRequest
 
 from feed.http import clients, ratelimits
 
-REPORT_EVERY = 100
+UNREPORTED_SHARE = 0.001
 MAX_CLIENTS = 50_000
 
-Client = tuple[str, str, int | None]
+
+@dataclass(slots=True)
+class Window:
+    """What this process knows of one client's limit. Others may have spent more of it."""
+
+    limit: int
+    remaining: int
+    ends_at: float
+    unreported: int = 0
+
 
 _lock = threading.Lock()
-_unreported: dict[Client, int] = {}
-_spent_until: dict[Client, float] = {}
+_windows: dict[tuple[str, str, int | None], Window] = {}
 
 
 def check(request: HttpRequest, scope: str, *, account: int | None) -> None:
     """Raise `RateLimited` if the client is known to have spent its budget."""
-    if _spent_until:
-        wait = _spent_until.get((scope, clients.network(request), account), 0) - time.monotonic()
-        if wait > 0:
-            raise ratelimits.RateLimited(math.ceil(wait))
+    window = _windows.get((scope, clients.network(request), account))
+    if window and window.remaining <= 0 and (wait := window.ends_at - monotonic()) > 0:
+        raise ratelimits.RateLimited(math.ceil(wait))
 
 
-def charge(request: HttpRequest, scope: str, *, account: int | None, rows: int) -> None:
-    client = scope, clients.network(request), account
+def charge(
+    request: HttpRequest, scope: str, *, account: int | None, amount: int = 1
+) -> ratelimits.Allowance:
+    """Like `ratelimits.count`, but what remains may be overstated."""
+    client, now = (scope, clients.network(request), account), monotonic()
     with _lock:
-        rows += _unreported.pop(client, 0)
-        if rows < REPORT_EVERY:
-            _keep(_unreported, client, rows)
-            return
-    allowance = ratelimits.count(request, scope, account=account, amount=rows)
-    if allowance.remaining <= 0:
-        with _lock:
-            _keep(_spent_until, client, time.monotonic() + allowance.reset_seconds)
-
-
-def _keep(table: dict[Client, Any], client: Client, value: float) -> None:
-    if len(table) >= MAX_CLIENTS:
-        table.clear()
-    table[client] = value
+        window = _windows.get(client)
+        if window is None or window.ends_at <= now:
+            if len(_windows) >= MAX_CLIENTS:
+                _windows.clear()
+            limit = min(ratelimits.limits(scope, has_account=account is not None))
+            window = _windows[client] = Window(limit, limit, now + ratelimits.RULES[scope].seconds)
+        window.remaining -= amount
+        window.unreported += amount
+        if window.unreported < window.limit * UNREPORTED_SHARE and window.remaining >= 0:
+            seconds = max(round(window.ends_at - now), 1)
+            return ratelimits.Allowance(window.limit, window.remaining, seconds)
+        amount, window.unreported = window.unreported, 0
+    allowance = ratelimits.count(request, scope, account=account, amount=amount)
+    with _lock:
+        window.remaining = allowance.remaining - window.unreported
+        window.ends_at = now + allowance.reset_seconds
+    return allowance

@@ -92,9 +92,13 @@ def _spend_in_redis(requests: list[tuple[list[str], int, int, list[int]]]) -> li
 def spend(request: HttpRequest, scope: str, *, account: int | str | None = None) -> None:
     """Count a request against its address, and its account (an id, or a name that was typed).
 
-    Raises `RateLimited`. Either way the response gets `RateLimit` headers for the nearer limit.
+    Raises `RateLimited`.
     """
-    allowance = count(request, scope, account=account)
+    enforce(request, count(request, scope, account=account))
+
+
+def enforce(request: HttpRequest, allowance: Allowance) -> None:
+    """Raise `RateLimited` if it is passed. The response's headers give the nearest such limit."""
     earlier = request.META.get("tallyfeed.allowance")
     if earlier is None or allowance.remaining < earlier.remaining:
         request.META["tallyfeed.allowance"] = allowance
@@ -106,17 +110,22 @@ def count(
     request: HttpRequest, scope: str, *, account: int | str | None, amount: int = 1
 ) -> Allowance:
     """Add to the address's and the account's windows. Returns the nearer of their limits."""
-    rule, scale = RULES[scope], settings.RATE_LIMIT_SCALE
     keys = [_key(scope, "address", clients.network(request))]
-    limits = [math.ceil(rule.per_address * scale)]
     if account is not None:
         keys.insert(0, _key(scope, "account", account))
-        limits.insert(0, math.ceil(rule.per_account * scale))
+    spending = keys, RULES[scope].seconds, amount, limits(scope, has_account=account is not None)
     try:
-        limit, remaining, left_ms = _spend_in_redis((keys, rule.seconds, amount, limits))
+        limit, remaining, left_ms = _spend_in_redis(spending)
     except redis.RedisUnavailable:
-        limit, remaining, left_ms = _spend_locally(keys, rule.seconds, amount, limits)
+        limit, remaining, left_ms = _spend_locally(*spending)
     return Allowance(limit, remaining, max(math.ceil(left_ms / 1000), 1))
+
+
+def limits(scope: str, *, has_account: bool) -> list[int]:
+    """The account's, if there is one, and the address's, as the operator has scaled them."""
+    rule = RULES[scope]
+    stated = [rule.per_account, rule.per_address] if has_account else [rule.per_address]
+    return [math.ceil(limit * settings.RATE_LIMIT_SCALE) for limit in stated]
 
 
 def headers(request: HttpRequest) -> dict[str, str]:

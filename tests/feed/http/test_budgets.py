@@ -1,0 +1,59 @@
+import pytest
+from django.test import RequestFactory
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from feed.http import budgets, ratelimits
+from tests import factories
+from tests.feed.api.client import Api, error
+
+LIMIT, AT_A_TIME = 200, 10
+
+
+@pytest.fixture(autouse=True)
+def small(monkeypatch):
+    monkeypatch.setitem(ratelimits.RULES, "view", ratelimits.Rule(LIMIT, LIMIT, 60))
+    monkeypatch.setattr(budgets, "UNREPORTED_SHARE", AT_A_TIME / LIMIT)
+
+
+def charge():
+    return budgets.charge(RequestFactory().post("/"), "view", account=None)
+
+
+def test_redis_is_told_a_share_of_the_limit_at_a_time(redis):
+    assert [charge().remaining for _ in range(AT_A_TIME - 1)] == [*range(199, 190, -1)]
+    assert redis.keys() == []
+    assert charge().remaining == LIMIT - AT_A_TIME
+    assert [redis.get(key) for key in redis.keys()] == [b"10"]  # noqa: SIM118 (it is no dict)
+
+
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(order=st.lists(st.integers(0, 3), min_size=1, max_size=50))
+def test_processes_pass_the_limit_by_at_most_their_shares(order, monkeypatch, redis):
+    redis.flushdb()
+    processes, passed = {number: {} for number in order}, 0
+    for nth in range(2 * LIMIT):
+        monkeypatch.setattr(budgets, "_windows", processes[order[nth % len(order)]])
+        passed += charge().remaining >= 0
+    assert LIMIT <= passed <= LIMIT + AT_A_TIME * (len(processes) - 1)
+
+
+def test_threads_lose_no_count(redis):
+    factories.at_once(*[lambda: [charge() for _ in range(20)]] * 8)
+    assert charge().remaining == LIMIT - 161
+
+
+def test_a_new_window_starts_afresh(monkeypatch, redis):
+    assert [charge() for _ in range(LIMIT + 1)][-1].remaining < 0
+    later = budgets.monotonic() + 61
+    monkeypatch.setattr(budgets, "monotonic", lambda: later)
+    redis.flushdb()
+    assert charge() == (LIMIT, LIMIT - 1, 60)
+
+
+def test_a_guests_reports_count_down_to_a_429(post):
+    answers = [Api().post("views/", {"posts": [post.pk]}) for _ in range(LIMIT + 1)]
+    assert [int(answer["RateLimit-Remaining"]) for answer in answers] == [*range(199, -1, -1), 0]
+    assert {answer.status_code for answer in answers[:-1]} == {200}
+    assert error(answers[-1], 429)["code"] == "rate_limited"
+    assert 0 < int(answers[-1]["Retry-After"]) <= 60
