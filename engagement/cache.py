@@ -64,6 +64,11 @@ def store(reading: Reading) -> dict[int, Numbers]:
     )
 
 
+def expire_all() -> None:
+    """Show no count whose read began before now, as at the end of an outage."""
+    _read([redis.prefix("outage")], LIFETIME_MS, 0)
+
+
 def post_ids() -> set[int]:
     """Every post that has a key: those listed or changed in the last minute or less."""
     return {int(name) for name in redis.scan(redis.prefix("counts")) if name.isdecimal()}

@@ -103,6 +103,13 @@ def refresh(post_ids: Sequence[int] | None = None, *, wait: bool = True) -> int:
     return len(touched)
 
 
+def refresh_in_bulk() -> None:
+    """`refresh` for thousands of posts that few are reading. Lists read what they show again."""
+    ledger.fold()
+    with contextlib.suppress(RedisUnavailable):
+        cache.expire_all()
+
+
 def _read(post_ids: Sequence[int]) -> ledger.Reading:
     reading = ledger.read(post_ids)
     if reading.long_tails and not sql.in_transaction():

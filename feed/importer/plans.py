@@ -175,7 +175,7 @@ def commit(write: Write, parameters: Mapping[str, Any]) -> int:
 
 def _fold() -> None:
     try:
-        counts.refresh()
+        counts.refresh_in_bulk()
         ledger.vacuum()
     finally:
         connection.close()

@@ -170,6 +170,20 @@ def test_one_process_that_met_an_outage_warns_the_others(user, post, read, monke
     assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 5
 
 
+@pytest.mark.parametrize("arrives_late", [False, True])
+def test_no_read_from_before_a_bulk_refresh_is_shown(user, post, read, arrives_late):
+    earlier = read()
+    if not arrives_late:
+        cache.store(earlier)
+    factories.likes(post, 3)
+    counts.refresh_in_bulk()
+    if arrives_late:
+        cache.store(earlier)
+    assert shown(post) is None
+    assert counts.for_list([post.pk])[post.pk].likes == 8
+    assert likes.add(user_id=user.pk, post_id=post.pk).like_count == 9
+
+
 @pytest.mark.parametrize("other_calls", [0, 1])
 def test_a_process_that_sat_idle_adds_no_like_to_an_older_key(
     user, post, read, monkeypatch, other_calls
