@@ -17,7 +17,7 @@ class RateLimit(BaseThrottle):
             return True
         scope = "service" if authentication.is_service(request) else scope or "write"
         account = request.user.pk
-        # A crowd is mostly guests' views, and asking Redis for each would cost an eighth of it.
+        # A trip to Redis for each guest's view would make a crowd an eighth slower.
         count = budgets.charge if scope == "view" and account is None else ratelimits.count
         try:
             ratelimits.enforce(request._request, count(request._request, scope, account=account))

@@ -1,7 +1,7 @@
 """Limits that are spent too often to ask Redis each time: daily views, and guests' reports of them.
 
 A process adds up what a client spends, and tells the rate limiter once that is a thousandth of the
-limit. So a client can pass a limit by that much in each process, and by no more.
+limit. So a client can pass a limit by that much, and one request's views, in each process.
 """
 
 import math
@@ -47,7 +47,7 @@ def charge(
         window = _windows.get(client)
         if window is None or window.ends_at <= now:
             if len(_windows) >= MAX_CLIENTS:
-                _windows.clear()
+                _make_room(now)
             limit = min(ratelimits.limits(scope, has_account=account is not None))
             window = _windows[client] = Window(limit, limit, now + ratelimits.RULES[scope].seconds)
         window.remaining -= amount
@@ -61,3 +61,10 @@ def charge(
         window.remaining = allowance.remaining - window.unreported
         window.ends_at = now + allowance.reset_seconds
     return allowance
+
+
+def _make_room(now: float) -> None:
+    """Forget all clients but those who have spent their limit."""
+    spent = [pair for pair in _windows.items() if pair[1].remaining <= 0 and pair[1].ends_at > now]
+    _windows.clear()
+    _windows.update(spent[-MAX_CLIENTS // 2 :])

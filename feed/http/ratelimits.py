@@ -98,7 +98,7 @@ def spend(request: HttpRequest, scope: str, *, account: int | str | None = None)
 
 
 def enforce(request: HttpRequest, allowance: Allowance) -> None:
-    """Raise `RateLimited` if it is passed. The response's headers give the nearest such limit."""
+    """Raise `RateLimited` past the limit. The response's headers give the request's nearest one."""
     earlier = request.META.get("tallyfeed.allowance")
     if earlier is None or allowance.remaining < earlier.remaining:
         request.META["tallyfeed.allowance"] = allowance

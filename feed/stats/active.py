@@ -1,21 +1,24 @@
 """Active members: the accounts that liked, posted or replied on a day. Views are no part of it."""
 
-from datetime import date, timedelta
+from datetime import date
 from time import monotonic
 
 from django.db import transaction
-from django.utils import timezone
+from django.db.models import Q
 
 from engagement.storage import batches, sql
 from feed.stats import parts, tally
 from feed.stats.models import ActiveDay
 
-# A count reads all the likes of its days, and today's keep coming. So the next count of today and
-# yesterday waits until this one has been this share of the time, or until the longest rest is over.
+# A count reads all the likes of its days. So a day is not counted again until the last count has
+# been no more than this share of the time, or until the longest rest is over.
 SHARE = 0.005
 LONGEST_REST_SECONDS = 900
 
 _rests_until = 0.0
+
+CHANGED = Q(changes__gt=0)
+NEW = CHANGED & Q(members=0)  # It waits for its first count.
 
 # Likes have no index by time, which every like would pay for. So they are found through the posts
 # whose history has some on those days.
@@ -48,18 +51,19 @@ WHERE (t.scope, t.day) = (new.scope, new.day)
 
 def take_turn() -> None:
     global _rests_until
-    recount(before=timezone.now().date() - timedelta(days=1))
-    if (began := monotonic()) >= _rests_until:
+    if (began := monotonic()) < _rests_until:
+        recount(only_new=True)
+    else:
         recount()
         _rests_until = began + min((monotonic() - began) / SHARE, LONGEST_REST_SECONDS)
 
 
 @transaction.atomic
-def recount(before: date = date.max) -> None:
+def recount(*, only_new: bool = False) -> None:
     """Count the days that have changed. One that changes meanwhile keeps its turn."""
     if not sql.lock("active members", wait=False):
         return
-    waiting = ActiveDay.objects.filter(changes__gt=0, day__lt=before)
+    waiting = ActiveDay.objects.filter(NEW if only_new else CHANGED)
     changed = list(waiting.values_list("scope", "day", "changes"))
     if not changed:
         return
@@ -79,7 +83,7 @@ WHERE scope = %(scope)s AND day BETWEEN %(first)s AND %(last)s
 
 def is_behind(source: str | None) -> bool:
     """Whether days other than today and yesterday may wait for their first count."""
-    waiting = ActiveDay.objects.filter(scope=source or "", changes__gt=0, members=0)
+    waiting = ActiveDay.objects.filter(NEW, scope=source or "")
     return waiting[2:].exists()
 
 

@@ -11,11 +11,11 @@ KEPT_SECONDS = 30
 # A term is common if more posts than this have it. Looking those up in the index is the slow case.
 COMMON_POSTS = 100
 
-OF_COLUMN = "schemaname = current_schema() AND tablename = 'ranking_wording' AND attname ="
-POSTS_BY_VALUE = f"""
+POSTS_BY_VALUE = """
 SELECT value, share * (SELECT reltuples FROM pg_class WHERE oid = 'ranking_wording'::regclass)
-FROM pg_stats, unnest({{values}}::text::text[], {{shares}}) _(value, share)
-WHERE {OF_COLUMN} '{{column}}' AND value IS NOT NULL
+FROM pg_stats, unnest({values}::text::text[], {shares}) _(value, share)
+WHERE schemaname = current_schema() AND tablename = 'ranking_wording' AND attname = '{column}'
+  AND value IS NOT NULL
 """
 BY_TERM = POSTS_BY_VALUE.format(
     column="words", values="most_common_elems", shares="most_common_elem_freqs"
@@ -23,7 +23,11 @@ BY_TERM = POSTS_BY_VALUE.format(
 BY_SCOPE = POSTS_BY_VALUE.format(
     column="scope", values="most_common_vals", shares="most_common_freqs"
 )
-BYTES_A_POST = f"SELECT greatest(max(avg_width), 1) FROM pg_stats WHERE {OF_COLUMN} 'words'"
+# The column's `avg_width` would leave out long posts, whose words are stored apart.
+BYTES_A_POST = """
+SELECT 1 + pg_table_size(oid) / greatest(reltuples, 1)::bigint
+FROM pg_class WHERE oid = 'ranking_wording'::regclass
+"""
 SCOPE = re.compile("[0-9a-f]{8}:|")
 
 

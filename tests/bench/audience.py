@@ -18,7 +18,7 @@ WHERE id %% 10 = 0 AND id < %s AND tags = '{}'
 """
 PENDING = """
 SELECT EXISTS (TABLE stats_stalepost) OR EXISTS (TABLE stats_change)
-    OR EXISTS (SELECT FROM stats_activeday WHERE changes > 0 AND day < current_date - 1)
+    OR EXISTS (SELECT FROM stats_activeday WHERE changes > 0 AND members = 0)
 """
 STAFF = "UPDATE feed_user SET is_staff = %s, is_superuser = %s WHERE id = %s"
 

@@ -51,6 +51,18 @@ def test_a_new_window_starts_afresh(monkeypatch, redis):
     assert charge() == (LIMIT, LIMIT - 1, 60)
 
 
+def test_a_crowd_does_not_make_a_process_forget_who_has_spent_their_limit(monkeypatch):
+    monkeypatch.setattr(budgets, "MAX_CLIENTS", 10)
+    for _ in range(LIMIT):
+        charge()
+    for number in range(50):
+        guest = RequestFactory().post("/", REMOTE_ADDR=f"203.0.113.{number}")
+        budgets.charge(guest, "view", account=None)
+    assert len(budgets._windows) <= 10
+    with pytest.raises(ratelimits.RateLimited):
+        budgets.check(RequestFactory().post("/"), "view", account=None)
+
+
 def test_a_guests_reports_count_down_to_a_429(post):
     answers = [Api().post("views/", {"posts": [post.pk]}) for _ in range(LIMIT + 1)]
     assert [int(answer["RateLimit-Remaining"]) for answer in answers] == [*range(199, -1, -1), 0]

@@ -63,9 +63,9 @@ def test_the_site_says_so_until_the_members_of_imported_days_are_counted(user):
 def test_a_long_count_of_active_members_is_followed_by_a_rest(monkeypatch, takes, every):
     now, starts = 0, []
 
-    def recount(before=None):
+    def recount(only_new=False):
         nonlocal now
-        if before is None:
+        if not only_new:
             starts.append(now)
             now += takes
 
@@ -78,14 +78,16 @@ def test_a_long_count_of_active_members_is_followed_by_a_rest(monkeypatch, takes
     assert starts == list(range(0, 1800, every))
 
 
-def test_only_today_and_yesterday_wait_for_that_rest(user, monkeypatch):
-    for days in range(4):
-        factories.post(user, created_at=ago(days))
+def test_a_days_first_count_does_not_wait_for_that_rest(user, monkeypatch):
+    factories.post(user, created_at=ago(3))
+    settle()
+    for days in (3, 2):
+        factories.post(created_at=ago(days))
     tally.refresh()
     monkeypatch.setattr(active, "_rests_until", math.inf)
     active.take_turn()
-    counted = active.by_day(None, ago(3).date(), ago().date())
-    assert [counted[ago(days).date()] for days in range(4)] == [0, 0, 1, 1]
+    counted = active.by_day(None, ago(3).date(), ago(2).date())
+    assert counted == {ago(3).date(): 1, ago(2).date(): 1}
 
 
 def test_a_crowd_is_left_to_the_worker_and_is_a_backlog_only_without_one(

@@ -12,7 +12,7 @@ from engagement.storage import sql
 from feed.models import Post
 from ranking import tasks
 from ranking.models import PostText, Reindex, Wording
-from ranking.search import phrases, reindexing, search, words
+from ranking.search import frequencies, phrases, reindexing, search, words
 from tests import factories
 from tests.ranking.posts import as_if_common, written
 
@@ -84,6 +84,13 @@ def test_a_search_that_cannot_check_every_near_miss_says_so(monkeypatch):
     latest = factories.post(body="Good morning to you")
     assert search.find('"good morning to you"')[:4] == ([latest.pk], None, False, False)
     assert 0 < bytes_read('"good morning to you"') < 3 * phrases.BUDGET
+
+
+def test_the_statistics_know_how_long_posts_are():
+    written(25, chinese(3_000))
+    sql.rows("ANALYZE ranking_wording")
+    [(stored,)] = sql.rows("SELECT avg(pg_column_size(words)) FROM ranking_wording")
+    assert frequencies._statistics.__wrapped__(0).bytes_a_post >= stored > 10_000
 
 
 @pytest.mark.parametrize("common", [False, True])

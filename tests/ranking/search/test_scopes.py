@@ -60,6 +60,5 @@ def test_a_term_is_common_by_its_share_of_its_own_scope(db):
     statistics = frequencies._statistics.__wrapped__(0)
     scope = words.parse("trains", "shop").scope
     assert statistics.posts == pytest.approx({"": 600, scope: 150}, rel=0.01)
-    assert 10 < statistics.bytes_a_post < 100
     assert statistics.shares["train"] == pytest.approx(1)
     assert statistics.shares[f"{scope}train"] == pytest.approx(1)
