@@ -25,8 +25,10 @@ from feed.http.middleware import DEFAULT_HEADERS
 # Seconds since 1970 and their thousandths. The point is optional, and further digits are ignored.
 STAMP = re.compile(r"t=([0-9]{10})\.?([0-9]{3})")
 # Overload starts once every request has waited this long, for this many seconds.
-STANDING_DELAY, STANDING_SECONDS = 0.1, 0.5
-# It ends after a second in which less than this share of the requests was refused. A site that is
+STANDING_DELAY, STANDING_SECONDS = 0.05, 0.5
+# This soon after an overload, a queue need only stand for this long.
+RECENT_SECONDS, RELAPSE_SECONDS = 5, 0.1
+# Overload ends after a second in which less than this share of the requests was refused. A site that is
 # only busy also has some that wait for longer than the limits below.
 REFUSED_SHARE = 0.3
 # During it, a request of each kind is refused if it has waited longer than this.
@@ -50,7 +52,7 @@ class Queue:
 
     def __init__(self) -> None:
         self.skew = self.shortest = math.inf
-        self.skew_at = self.counted_at = -math.inf
+        self.skew_at = self.counted_at = self.overloaded_at = -math.inf
         self.late_since = math.inf
         self.overloaded = False
         self.senders: Counter[str] = Counter()  # Since `counted_at`, as are the refusals.
@@ -67,8 +69,11 @@ class Queue:
         if now - self.counted_at >= 1:
             self._review(now)
         self.late_since = min(self.late_since, now) if delay > STANDING_DELAY else math.inf
-        if now - self.late_since >= STANDING_SECONDS:
+        is_relapse = now - self.overloaded_at < RECENT_SECONDS
+        if now - self.late_since >= (RELAPSE_SECONDS if is_relapse else STANDING_SECONDS):
             self.overloaded = True
+        if self.overloaded:
+            self.overloaded_at = now
         return delay
 
     def _review(self, now: float) -> None:

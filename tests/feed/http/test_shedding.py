@@ -100,10 +100,22 @@ def test_a_refusal_follows_the_sites_name_within_a_minute(site):
 
 
 def test_a_short_queue_or_a_passing_one_refuses_nobody(site):
-    assert not site.busy(3, waited=0.09)
+    assert not site.busy(3, waited=0.04)
     for _ in range(5):
         assert not site.busy(0.4, waited=2)
-        assert not site.busy(0.1, waited=0.05)
+        assert not site.busy(0.1, waited=0.03)
+
+
+def test_a_queue_that_stands_is_an_overload_even_if_it_does_not_grow(site):
+    assert site.busy(0.8, waited=0.07)
+
+
+@pytest.mark.parametrize(("calm", "refused"), [(3, True), (9, False)])
+def test_refusals_return_sooner_just_after_an_overload(site, calm, refused):
+    assert site.busy(0.8, waited=0.2)
+    site.busy(calm, waited=0.001)
+    assert site.refused(0.03) == []
+    assert site.busy(0.3, waited=0.2) == refused
 
 
 def test_two_slow_requests_far_apart_are_no_standing_queue(site):
@@ -120,7 +132,7 @@ def test_a_busy_site_that_once_stalled_stops_refusing(site):
     assert site.busy(0.8, waited=0.2)
     for _ in range(6):
         site.busy(0.4, waited=0.002)
-        refused = site.busy(0.1, waited=0.05)
+        refused = site.busy(0.1, waited=0.03)
     assert not refused
 
 
