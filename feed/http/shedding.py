@@ -28,8 +28,8 @@ STAMP = re.compile(r"t=([0-9]{10})\.?([0-9]{3})")
 STANDING_DELAY, STANDING_SECONDS = 0.05, 0.5
 # This soon after an overload, a queue need only stand for this long.
 RECENT_SECONDS, RELAPSE_SECONDS = 5, 0.1
-# Overload ends after a second in which less than this share of the requests was refused. A site that is
-# only busy also has some that wait for longer than the limits below.
+# Overload ends after a second in which less than this share of the requests was refused. A site
+# that is only busy also has some that wait for longer than the limits below.
 REFUSED_SHARE = 0.3
 # During it, a request of each kind is refused if it has waited longer than this.
 POLL_DELAY, PAGE_DELAY, LAST_DELAY = 0.005, 0.01, 0.5
