@@ -40,7 +40,8 @@ def test_processes_pass_the_limit_by_at_most_their_shares(order, monkeypatch, re
 
 def test_threads_lose_no_count(redis):
     factories.at_once(*[lambda: [charge() for _ in range(20)]] * 8)
-    assert charge().remaining == LIMIT - 161
+    [key] = redis.keys()
+    assert int(redis.get(key)) == 160
 
 
 def test_a_new_window_starts_afresh(monkeypatch, redis):
