@@ -15,6 +15,7 @@ from feed.http import clients, ratelimits
 
 UNREPORTED_SHARE = 0.001
 MAX_CLIENTS = 50_000
+ROUNDING_SECONDS = 2  # Two answers about one window can put its end this far apart.
 
 
 @dataclass(slots=True)
@@ -25,6 +26,14 @@ class Window:
     remaining: int
     ends_at: float
     unreported: int = 0
+
+    def learn(self, allowance: ratelimits.Allowance, *, asked_at: float) -> None:
+        """Threads get their answers in any order, so only a new window may raise what remains."""
+        remaining = allowance.remaining - self.unreported
+        ends_at = asked_at + allowance.reset_seconds
+        is_new = ends_at > self.ends_at + ROUNDING_SECONDS
+        self.remaining = remaining if is_new else min(remaining, self.remaining)
+        self.ends_at = ends_at
 
 
 _lock = threading.Lock()
@@ -58,8 +67,7 @@ def charge(
         amount, window.unreported = window.unreported, 0
     allowance = ratelimits.count(request, scope, account=account, amount=amount)
     with _lock:
-        window.remaining = allowance.remaining - window.unreported
-        window.ends_at = now + allowance.reset_seconds
+        window.learn(allowance, asked_at=now)
     return allowance
 
 

@@ -12,12 +12,13 @@ LIMIT, AT_A_TIME = 200, 10
 
 @pytest.fixture(autouse=True)
 def small(monkeypatch):
-    monkeypatch.setitem(ratelimits.RULES, "view", ratelimits.Rule(LIMIT, LIMIT, 60))
+    rule = ratelimits.RULES["view"]._replace(per_account=LIMIT, per_address=LIMIT)
+    monkeypatch.setitem(ratelimits.RULES, "view", rule)
     monkeypatch.setattr(budgets, "UNREPORTED_SHARE", AT_A_TIME / LIMIT)
 
 
-def charge():
-    return budgets.charge(RequestFactory().post("/"), "view", account=None)
+def charge(amount=1):
+    return budgets.charge(RequestFactory().post("/"), "view", account=None, amount=amount)
 
 
 def test_redis_is_told_a_share_of_the_limit_at_a_time(redis):
@@ -42,6 +43,28 @@ def test_threads_lose_no_count(redis):
     factories.at_once(*[lambda: [charge() for _ in range(20)]] * 8)
     [key] = redis.keys()
     assert int(redis.get(key)) == 160
+
+
+def test_a_late_answer_does_not_give_back_what_was_spent_meanwhile(monkeypatch):
+    count = ratelimits.count
+
+    def overtaken(*args, **kwargs):
+        monkeypatch.setattr(ratelimits, "count", count)
+        answer = count(*args, **kwargs)
+        charge(LIMIT - AT_A_TIME)
+        return answer
+
+    monkeypatch.setattr(ratelimits, "count", overtaken)
+    charge(AT_A_TIME)
+    assert charge().remaining == -1
+
+
+def test_a_window_that_redis_begins_first_is_not_spent_already(monkeypatch, redis):
+    charge(LIMIT)
+    last_moment = budgets.monotonic() + 59
+    monkeypatch.setattr(budgets, "monotonic", lambda: last_moment)
+    redis.flushdb()
+    assert [charge().remaining for _ in range(2)] == [LIMIT - 1, LIMIT - 2]
 
 
 def test_a_new_window_starts_afresh(monkeypatch, redis):
