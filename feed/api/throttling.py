@@ -17,8 +17,8 @@ class RateLimit(BaseThrottle):
             return True
         scope = "service" if authentication.is_service(request) else scope or "write"
         account = request.user.pk
-        # A trip to Redis for each guest's view would make a crowd an eighth slower.
-        count = budgets.charge if scope == "view" and account is None else ratelimits.count
+        is_exact = account is not None or ratelimits.RULES[scope].exact_for_guests
+        count = ratelimits.count if is_exact else budgets.charge
         try:
             ratelimits.enforce(request._request, count(request._request, scope, account=account))
         except ratelimits.RateLimited as error:

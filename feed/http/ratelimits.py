@@ -22,11 +22,13 @@ class Rule(NamedTuple):
     per_account: int
     per_address: int
     seconds: int
+    exact_for_guests: bool = True  # If not, the API counts their requests as `budgets` does.
 
 
 RULES = {
     "like": Rule(1_200, 60_000, 60),
-    "view": Rule(1_200, 60_000, 60),
+    # A trip to Redis for each guest's view would make a crowd an eighth slower.
+    "view": Rule(1_200, 60_000, 60, exact_for_guests=False),
     "guest_views": Rule(0, 250_000, 86_400),
     "member_views": Rule(50_000, 1_000_000, 86_400),
     # In these three, a source or an item at one address takes the account's place.

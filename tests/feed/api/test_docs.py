@@ -88,5 +88,6 @@ def test_the_stated_limits_are_the_real_ones(row, limit):
 
 def test_the_stated_rate_limits_are_the_real_ones():
     for scope, rule in ratelimits.RULES.items():
-        numbers = r" \| ".join(f"{number:,}" if number else "none" for number in rule)
+        stated = rule.per_account, rule.per_address, rule.seconds
+        numbers = r" \| ".join(f"{number:,}" if number else "none" for number in stated)
         assert re.search(rf"^\| `{scope}` \| [^|]+ \| {numbers} \|$", MANUAL, re.MULTILINE), scope
