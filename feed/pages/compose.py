@@ -68,6 +68,10 @@ class ReplyForm(PostForm):
     body = Text(limit=MAX_BODY, rows=6, label="Your reply", strip=False)
 
 
+# Beneath every post that a member opens. It is never sent to, so all of them can share it.
+BLANK_REPLY = ReplyForm(HttpRequest())
+
+
 class EditForm(PostForm, VersionedForm):
     format = forms.ChoiceField(
         choices=[(Post.Format.PLAIN, "Plain"), (Post.Format.MARKDOWN, "Markdown")], required=False

@@ -98,7 +98,7 @@ class ImagesForm(forms.Form):
 
     def slots(self) -> list[Slot]:
         """As they are drawn. An image that the writer can no longer use leaves its slot empty."""
-        if not (self.is_bound or self.initial):  # As beneath every post that a member opens.
+        if not (self.is_bound or self.initial):
             return [Slot(n, None, "", "") for n in NUMBERS]
         ids = {}
         for n in NUMBERS:

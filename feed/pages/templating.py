@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 from django.conf import settings
+from django.forms import Form
 from django.template import defaultfilters
 from django.templatetags import static as assets
 from django.urls import reverse
@@ -25,6 +26,8 @@ from feed.site import current
 static = functools.cache(assets.static)
 
 MAX_PICTURE_HEIGHT = 512
+# A list has excerpts but a thread has whole replies, and long ones would fill the memory if kept.
+MAX_SHARED_TEXT = 5_000
 
 
 @functools.lru_cache(maxsize=4096)
@@ -91,15 +94,25 @@ def environment(**options: Any) -> jinja2.Environment:
     # A card holds no secret and is its own key, so readers share a rendering that is never stale.
     # Its values are compared many times faster than the card itself.
     @functools.lru_cache(maxsize=0 if engine.auto_reload else 2048)
-    def rendered(reason: str | None, *values: Any) -> str:
+    def rendered(*values: Any, **look: Any) -> str:
         macros: Any = engine.get_template("parts/card.html").module
-        return macros.post_card(Card(*values), reason)
+        return macros.post_card(Card(*values), **look)
+
+    def thread_card(card: Card, **look: Any) -> str:
+        render = rendered if len(card.body + card.html) <= MAX_SHARED_TEXT else rendered.__wrapped__
+        return render(*vars(card).values(), thread=True, **look)
 
     def listed_cards(cards: list[Card], reasons: dict[int, str]) -> str:
-        parts = [rendered(reasons.get(card.id), *vars(card).values()) for card in cards]
+        parts = [rendered(*vars(card).values(), reason=reasons.get(card.id)) for card in cards]
         return Markup("".join(parts))
 
+    @functools.lru_cache(maxsize=0 if engine.auto_reload else 1)
+    def blank_fields(form: Form) -> str:
+        template = engine.get_template("parts/compose_fields.html")
+        return Markup(template.render(form=form, compact=True, restored=False))
+
     engine.globals |= {
+        "blank_fields": blank_fields,
         "form_key": drafts.form_key,
         "icon": icon,
         "last_known_site": current.last_known,
@@ -108,6 +121,7 @@ def environment(**options: Any) -> jinja2.Environment:
         "origin": links.origin,
         "reverse": reverse,
         "static": static,
+        "thread_card": thread_card,
         "url": url,
     }
     engine.filters |= {

@@ -41,7 +41,7 @@ def post(request: HttpRequest, post_id: int) -> HttpResponse:
     context = {
         "card": card,
         "place": place,
-        "form": compose.ReplyForm(request) if reader_id and not place.refusal else None,
+        "form": compose.BLANK_REPLY if reader_id and not place.refusal else None,
         "above": _above(card, place, reader_id),
         "rows": list(rows(post_id, page)),
         # On a reply's page, a block may be by that reply's author alone.

@@ -4,9 +4,11 @@ from django.db.models.functions import Now
 
 from engagement.models import Like
 from feed.models import Mute, Post, Reply
+from feed.pages import templating
 from feed.pages.lists import landing
 from feed.posts import threads
 from tests import factories
+from tests.feed.pages import browsing
 from tests.feed.pages.markup import Document, pages, queries
 
 pytestmark = pytest.mark.django_db
@@ -177,3 +179,31 @@ def test_a_writer_lands_on_their_reply_wherever_it_falls(member, user, post):
         address = landing(written.pk, reader_id=user.pk)
         assert address == f"/posts/{page.pk}/#post-{written.pk}"
         assert {post.pk, written.pk} <= set(Document(member.get(address)).post_ids)
+
+
+@pytest.mark.parametrize("length", [10, templating.MAX_SHARED_TEXT])
+def test_each_reader_gets_a_reply_as_it_is_for_them_now(user, post, length):
+    answer = reply(post, body="x" * length)
+    Like.objects.create(user=user, post=answer)
+
+    def pressed(reader):
+        page = read(browsing.browser(reader), post)
+        [button] = page.find("button", formaction=f"{answer.get_absolute_url()}like/")
+        return button["aria-pressed"], bool(page.find("a", href=f"/posts/{answer.pk}/reply/"))
+
+    assert [pressed(user), pressed(post.author)] == [("true", True), ("false", True)]
+    Post.objects.filter(pk=post.pk).update(locked_at=Now())
+    assert pressed(user) == ("true", False)
+
+
+def test_the_reply_form_beneath_a_post_is_each_members_own_and_stays_empty(user, post):
+    for writer in (user, post.author):
+        page = browsing.browser(writer).get(post.get_absolute_url())
+        assert Document(page).find("form", **{"data-writer": str(writer.pk)})
+        assert b"Not sent yet" not in page.content
+        form = browsing.Form(page)
+        form.address += "reply/"
+        assert b"Not sent yet" in form.send(body="Not sent yet", preview="true").content
+        form.send(body=f"By {writer.username}")
+    written = Post.objects.filter(parent_id=post.pk).order_by("pk").values_list("author", "body")
+    assert list(written) == [(one.pk, f"By {one.username}") for one in (user, post.author)]
