@@ -4,7 +4,7 @@ import functools
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from rest_framework import viewsets
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.request import Request
@@ -35,6 +35,9 @@ class ViewSet(viewsets.ViewSet):
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
 
+    def validate_query(self, serializer_class: type[Serializer]) -> dict[str, Any]:
+        return self.validate(serializer_class, self.request.query_params)
+
     def has_body(self) -> bool:
         meta = self.request._request.META
         return meta.get("CONTENT_LENGTH", "") not in ("", "0") or "HTTP_TRANSFER_ENCODING" in meta
@@ -58,8 +61,8 @@ class ViewSet(viewsets.ViewSet):
 class FastViewSet(ViewSet):
     """For likes, views, counts, events and lists of cards. It saves DRF's two largest costs.
 
-    It builds each serializer once, so those must not use `context`. And its actions answer with
-    `respond`, which renders at once.
+    It builds each serializer once and remembers what it made of the latest queries, so those must
+    depend on their input alone. And its actions answer with `respond`, which renders at once.
     """
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
@@ -70,9 +73,13 @@ class FastViewSet(ViewSet):
         return response
 
     def validate(self, serializer_class: type[Serializer], data: Any) -> dict[str, Any]:
-        if not data:
-            return _defaults(serializer_class).copy()
-        return _shared(serializer_class).run_validation(data)
+        return _shared(serializer_class).run_validation(data or {})
+
+    def validate_query(self, serializer_class: type[Serializer]) -> dict[str, Any]:
+        request = self.request._request
+        if "GET" in vars(request):  # Middleware may have replaced it.
+            return super().validate_query(serializer_class)
+        return _validated(serializer_class, request.META.get("QUERY_STRING", "")).copy()
 
     def respond(self, data: Any, status: int = 200) -> HttpResponse:
         return HttpResponse(self.request.accepted_renderer.render(data), codec.JSON, status)
@@ -83,7 +90,7 @@ def _shared(serializer_class: type[Serializer]) -> Serializer:
     return serializer_class()
 
 
-@functools.cache
-def _defaults(serializer_class: type[Serializer]) -> dict[str, Any]:
-    """What it makes of no input at all, as for the first page of a list."""
-    return _shared(serializer_class).run_validation({})
+@functools.lru_cache(maxsize=64)
+def _validated(serializer_class: type[Serializer], query: str) -> dict[str, Any]:
+    """A crowd sends one query, and so does everyone who wants the first page of a list."""
+    return _shared(serializer_class).run_validation(QueryDict(query.encode("latin-1")) or {})

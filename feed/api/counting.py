@@ -66,17 +66,17 @@ class ViewViewSet(FastViewSet):
 
     def _post_ids(self, request: Any) -> list[int]:
         """Pages send no body, since waiting for one is a sixth of what a view costs."""
-        if self.has_body() or "posts" not in request.query_params:
+        if self.has_body() or not request._request.META.get("QUERY_STRING"):
             return self.validate_body(serializers.Views)["posts"]
         request.negotiator.select_parser(request, request.parsers)  # Refuses another site's form.
-        return self.validate(serializers.PostIdsQuery, request.query_params)["posts"]
+        return self.validate_query(serializers.PostIdsQuery)["posts"]
 
 
 class CountViewSet(FastViewSet):
     @operation("read_counts", serializers.TallyPage, parameters=[POSTS])
     def list(self, request: Request) -> HttpResponse:
         """Display counts in the order asked for. Posts that are not visible are left out."""
-        post_ids = self.validate(serializers.PostIdsQuery, request.query_params)["posts"]
+        post_ids = self.validate_query(serializers.PostIdsQuery)["posts"]
         tallies = cards.tallies(post_ids, reader_id=request.user.pk)
         pause = pace.poll_after(request._request, (tuple(tally.values()) for tally in tallies))
         return self.respond(self.paginate(tallies, None, poll_after=pause))

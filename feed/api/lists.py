@@ -47,7 +47,7 @@ class ListViewSet(FastViewSet):
     @action(detail=False)
     def top(self, request: Request) -> HttpResponse:
         """The posts published in a period, those with the most likes or views first."""
-        filters = self.validate(serializers.TopQuery, request.query_params)
+        filters = self.validate_query(serializers.TopQuery)
         paging = lists.Paging(filters.pop("cursor", None), filters.pop("limit"))
         if name := filters.pop("author", None):
             if not (author := accounts.find(name)):
@@ -57,7 +57,7 @@ class ListViewSet(FastViewSet):
         return self.respond(self.paginate(page.cards, page.order.next_cursor))
 
     def _paging(self) -> lists.Paging:
-        return lists.Paging(**self.validate(serializers.PageQuery, self.request.query_params))
+        return lists.Paging(**self.validate_query(serializers.PageQuery))
 
 
 class RelatedViewSet(FastViewSet):
@@ -65,6 +65,6 @@ class RelatedViewSet(FastViewSet):
     @action(detail=True)
     def related(self, request: Request, id: int) -> HttpResponse:
         """Up to 20 posts about the same thing, the closest first."""
-        paging = lists.Paging(**self.validate(serializers.PageQuery, request.query_params))
+        paging = lists.Paging(**self.validate_query(serializers.PageQuery))
         page = lists.related(id, reader_id=request.user.pk, paging=paging)
         return self.respond(self.paginate(page.cards, page.order.next_cursor))

@@ -48,7 +48,7 @@ class NotificationViewSet(ViewSet):
     @operation("list_notifications", NotificationPage, parameters=[serializers.PageQuery])
     def list(self, request: Request) -> Response:
         """Your notifications, the latest first. Listing them marks none as read."""
-        query = self.validate(serializers.PageQuery, request.query_params)
+        query = self.validate_query(serializers.PageQuery)
         notices, cursor = inbox.page(reader_id=self.request.user.pk, **query)
         return Response(self.paginate(notices, cursor, unread=self._unread()))
 

@@ -50,7 +50,7 @@ class UserViewSet(ViewSet):
     @operation("search_accounts", ProfilePage, parameters=[UsersQuery])
     def list(self, request: Request) -> Response:
         """Accounts by the start of their username or display name, less those that you mute."""
-        query = self.validate(UsersQuery, request.query_params)
+        query = self.validate_query(UsersQuery)
         return Response(self.paginate(*profiles.search(reader_id=request.user.pk, **query)))
 
     @operation("read_account", Profile)
@@ -120,7 +120,7 @@ class OwnPeopleViewSet(ViewSet):
         return self._list("muted")
 
     def _list(self, name: str) -> Response:
-        paging = self.validate(serializers.PageQuery, self.request.query_params)
+        paging = self.validate_query(serializers.PageQuery)
         page = profiles.own_list(name, reader_id=self.request.user.pk, **paging)
         return Response(self.paginate(*page))
 

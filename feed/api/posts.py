@@ -44,7 +44,7 @@ class PostListViewSet(FastViewSet):
     @operation("list_posts", serializers.CardPage, parameters=[serializers.PostsQuery])
     def list(self, request: Request) -> HttpResponse:
         """The latest posts, or those that match the filters. Replies are not among the latest."""
-        filters = self.validate(serializers.PostsQuery, request.query_params)
+        filters = self.validate_query(serializers.PostsQuery)
         paging = lists.Paging(filters.pop("cursor", None), filters.pop("limit"))
         if "author" in filters:
             if not (author := accounts.find(filters.pop("author"))):
@@ -111,7 +111,7 @@ class PostViewSet(ViewSet):
 
         `best` puts the most liked direct replies first.
         """
-        query = self.validate(serializers.RepliesQuery, request.query_params)
+        query = self.validate_query(serializers.RepliesQuery)
         reader_id = request.user.pk
         threads.place(id, reader_id=reader_id)
         sort = query.pop("sort")
@@ -133,7 +133,7 @@ class PostViewSet(ViewSet):
     def likers(self, request: Request, id: int) -> Response:
         """Who likes the post, the latest first. For its author and moderators."""
         posts.check_stats_access(user=self.request.user, post_id=id)
-        paging = self.validate(serializers.PageQuery, request.query_params)
+        paging = self.validate_query(serializers.PageQuery)
         return Response(self.paginate(*likers.page(post_id=id, **paging)))
 
     @operation("read_stats", PostReport, parameters=[stats.Query], errors=(403,))

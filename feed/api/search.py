@@ -24,7 +24,7 @@ def respond(
     view: FastViewSet, *, reader_id: int | None = None, source: str | None = None
 ) -> HttpResponse:
     """The `SearchPage` for a request's `SearchQuery`, of the community or of one source."""
-    query = view.validate(serializers.SearchQuery, view.request.query_params)
+    query = view.validate_query(serializers.SearchQuery)
     words, sort, correct = query.pop("q"), query.pop("sort"), query.pop("correct")
     paging = lists.Paging(**query)
     page = lists.search(

@@ -59,14 +59,14 @@ class SourceViewSet(FastViewSet):
     @items.mapping.delete
     def delete_item(self, request: Request, name: str) -> HttpResponse:
         """Delete an item with its likes and views. Repeating it changes nothing."""
-        items.delete(source=name, external_id=self.validate(IdQuery, request.query_params)["id"])
+        items.delete(source=name, external_id=self.validate_query(IdQuery)["id"])
         return HttpResponse(status=204)
 
     @operation("forget_reader", None, status=204, parameters=[IdQuery])
     @action(["delete"], detail=False, url_name="source-readers")
     def readers(self, request: Request, name: str) -> HttpResponse:
         """Delete a reader's id and likes. Their views still count. Repeating it changes nothing."""
-        readers.forget(source=name, external_id=self.validate(IdQuery, request.query_params)["id"])
+        readers.forget(source=name, external_id=self.validate_query(IdQuery)["id"])
         return HttpResponse(status=204)
 
     @operation(
@@ -94,7 +94,7 @@ class SourceViewSet(FastViewSet):
     @action(detail=False, url_name="source-top")
     def top(self, request: Request, name: str) -> HttpResponse:
         """The items published in a period, those with the most likes or views first."""
-        filters = self.validate(TopItemsQuery, request.query_params)
+        filters = self.validate_query(TopItemsQuery)
         paging = lists.Paging(filters.pop("cursor", None), filters.pop("limit"))
         page = lists.top(reader_id=self._reader_id(name), source=name, paging=paging, **filters)
         return self.respond(self.paginate(page.cards, page.order.next_cursor))
@@ -118,7 +118,7 @@ class SourceViewSet(FastViewSet):
     @action(detail=False, url_name="source-related")
     def related(self, request: Request, name: str) -> HttpResponse:
         """Up to 20 items about the same thing, the closest first."""
-        post_id = self._post_id(name, self.validate(ItemQuery, request.query_params)["item"])
+        post_id = self._post_id(name, self.validate_query(ItemQuery)["item"])
         reader_id, paging = self._reader_id(name), self._paging()
         page = lists.related(post_id, reader_id=reader_id, source=name, paging=paging)
         return self.respond(self.paginate(page.cards, page.order.next_cursor))
@@ -127,7 +127,7 @@ class SourceViewSet(FastViewSet):
     @action(detail=False, url_name="source-stats")
     def stats(self, request: Request, name: str) -> HttpResponse:
         """Likes and views over time, of the whole source or of one item."""
-        item = self.validate(AnyItemQuery, request.query_params).get("item")
+        item = self.validate_query(AnyItemQuery).get("item")
         return stats.respond(self, source=name, post_id=self._post_id(name, item) if item else None)
 
     def _post_id(self, source: str, item: str) -> int:
@@ -137,8 +137,8 @@ class SourceViewSet(FastViewSet):
 
     def _reader_id(self, source: str) -> int | None:
         """None for an unknown reader too, who has liked nothing."""
-        reader = self.validate(ReaderQuery, self.request.query_params).get("reader")
+        reader = self.validate_query(ReaderQuery).get("reader")
         return readers.find(source, [reader]).get(reader) if reader else None
 
     def _paging(self) -> lists.Paging:
-        return lists.Paging(**self.validate(serializers.PageQuery, self.request.query_params))
+        return lists.Paging(**self.validate_query(serializers.PageQuery))

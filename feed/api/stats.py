@@ -85,7 +85,7 @@ def respond(
     view: ViewSet, *, source: str | None = None, post_id: int | None = None, **more: Any
 ) -> HttpResponse:
     """The statistics of the post, or else of the source or the community."""
-    query = view.validate(Query, view.request.query_params)
+    query = view.validate_query(Query)
     if post_id:
         return _answer(view, reports.for_post(post_id, query), query, f"post-{post_id}", **more)
     return _answer(view, reports.for_site(source, query), query, source or "site")
@@ -125,7 +125,7 @@ class StatsViewSet(ViewSet):
     )
     def own(self, request: Request) -> HttpResponse:
         """Your likes, views, replies and followers over time, and a table of your posts."""
-        query, user = self.validate(Query, request.query_params), self.request.user
+        query, user = self.validate_query(Query), self.request.user
         return _answer(self, reports.for_author(user.pk, query), query, user.username)
 
     @operation("read_site_stats", Report, parameters=[Query], errors=(403,))

@@ -1,7 +1,7 @@
 """What a view declares to DRF, and what an operator adds to Django, applies to every endpoint."""
 
 import pytest
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.permissions import BasePermission
 from rest_framework.throttling import BaseThrottle
@@ -58,3 +58,25 @@ def test_middleware_that_an_operator_adds_is_never_skipped(member, settings, nam
     middleware.insert(place, f"{__name__}.{name}")
     settings.MIDDLEWARE = middleware
     assert member.post("posts/1/like/").status_code == 418
+
+
+def one_to_a_page(get_response):
+    def middleware(request):
+        request.GET = QueryDict("limit=1")
+        return get_response(request)
+
+    return middleware
+
+
+def test_a_query_that_middleware_replaces_is_the_one_that_is_read(guest, settings):
+    factories.posts(3)
+    assert len(guest.ids("posts/", limit=2)) == 2
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, f"{__name__}.one_to_a_page"]
+    assert len(guest.ids("posts/", limit=2)) == 1
+
+
+def test_a_query_means_the_same_each_time_that_it_is_sent(guest):
+    wanted = factories.post(factories.user(), body="#café", tags=["café"])
+    factories.posts(2)
+    for path in ("posts/?tag=caf%C3%A9", "posts/?tag=café") * 2:
+        assert [card["id"] for card in guest.get(path).json()["results"]] == [wanted.pk]
