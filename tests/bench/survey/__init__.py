@@ -18,6 +18,7 @@ def measure(site):
         ),
         closing(Run(site)) as run,
     ):
+        warm_up(run)
         # The reads come while the lists hold the new posts.
         with posts.written(run):
             reading.measure(run)
@@ -27,6 +28,14 @@ def measure(site):
         accounts.measure(run, mail)
         commands.measure(run)
     return {label: 1000 * statistics.median(seconds) for label, seconds in run.seconds.items()}
+
+
+def warm_up(run):
+    """After a restart, the worker and beat take the cores to start and to run the jobs now due."""
+    with posts.written(run):
+        run.settle()
+    run.settle()
+    run.seconds.clear()
 
 
 def table(small, large):

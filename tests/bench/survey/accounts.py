@@ -1,7 +1,9 @@
 """An account's life, from signing up to its deletion."""
 
+import hashlib
 import io
 import re
+import secrets
 import zipfile
 
 from django.core import signing
@@ -13,6 +15,10 @@ from tests.stack import wait_for
 
 FIRST, SECOND, THIRD = (f"a loaf left to rise for {hours} hours" for hours in (4, 8, 12))
 EMAIL, NOTIFICATIONS = "/settings/email/", "/settings/notifications/"
+INVITE = """
+INSERT INTO joining_invitation (digest, hint, name, maker_name)
+VALUES (%s, '', 'The survey', '') RETURNING id
+"""
 
 
 def measure(run, mail):
@@ -31,6 +37,7 @@ def measure(run, mail):
         choose_password(member, mail)
         member.submit("/settings/delete/", {"password": THIRD}, to="/")
         assert not run.has("feed_user WHERE id = %s AND deleted_at IS NULL", member.account)
+    accept_invitations(run)
     for reader in run.readers(FEW_TIMES):
         form = reader.open_form("/settings/download/")
         archive = reader.send("POST /settings/download/", form).body
@@ -57,6 +64,16 @@ def sign_up(run, member):
     member.account = run.site.value("SELECT id FROM feed_user WHERE username = %s", member.name)
     member.press("POST /logout/", to="/")
     member.submit("/login/", known, to="/")
+
+
+def accept_invitations(run):
+    code = secrets.token_hex(16)
+    invitation = run.site.value(INVITE, hashlib.sha256(code.encode()).digest())
+    for _ in range(FEW_TIMES):
+        guest = Client(run, name=run.new_name())
+        form = {"username": guest.name, "password": FIRST, "email": address(guest)}
+        guest.submit("/signup/{code}/", form, to="/", code=code)
+    assert run.has("joining_invitation WHERE id = %s AND uses = %s", invitation, FEW_TIMES)
 
 
 def change_address(run, member):

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from tests.bench.survey import accounts, sources
+from tests.stack import Stack
 
 
 def measure(run):
@@ -21,6 +22,9 @@ def measure(run):
         ):
             with run.timing(label):
                 run.site.manage(*arguments)
+        empty = Stack(env=run.site.env | {"TALLYFEED_DATA_DIR": str(Path(folder, "restored"))})
+        with run.timing("restore (into a new data folder)"):
+            empty.manage("restore", Path(folder, "backup"))
     with run.timing("changepassword USERNAME"):
         # Cut off from the terminal, it reads the password from its input.
         typed = f"{accounts.FIRST}\n" * 2
