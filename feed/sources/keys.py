@@ -2,7 +2,7 @@
 
 import secrets
 
-from engagement.storage import sql
+from engagement.storage import microbatch
 from feed.accounts import tokens
 from feed.sources.models import Key
 
@@ -20,11 +20,11 @@ def revoke(*, source: str, key_id: int) -> bool:
     return Key.objects.filter(source_id=source, pk=key_id).delete()[0] > 0
 
 
-FIND = "SELECT source_id FROM sources_key WHERE digest = %(digest)s"
+FIND = "SELECT source_id FROM sources_key WHERE digest = decode(wanted.key, 'hex')"
+_find = microbatch.lookup(FIND, kind="text")
 
 
 def find(key: str) -> str | None:
     """The name of the key's source. Never cached: a revocation holds from the next request."""
-    for (source,) in sql.prepared(FIND, {"digest": tokens.digest(key)}):
-        return source
-    return None
+    row = _find(tokens.digest(key).hex())
+    return row and row[0]

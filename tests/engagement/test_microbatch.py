@@ -20,6 +20,7 @@ from feed.accounts import tokens
 from feed.http import ratelimits
 from feed.models import Mute, Post, User
 from feed.moderation import suspension
+from feed.sources import keys
 from tests import factories
 from tests.engagement.steps import elsewhere, waiting
 from tests.stack import wait_for
@@ -118,6 +119,13 @@ def test_each_token_in_a_shared_look_up_finds_its_own_account(together):
     first, second = (tokens.issue(user_id=user.pk, service=user == bo) for user in (ada, bo))
     found = together(*(partial(tokens.find, text) for text in (first, "unknown", second, first)))
     assert found == [(ada, False), None, (bo, True), (ada, False)]
+
+
+@commits
+def test_each_key_in_a_shared_look_up_finds_its_own_source(together):
+    shop, blog = (keys.issue(source=factories.source(name).name) for name in ("shop", "blog"))
+    found = together(*(partial(keys.find, text) for text in (shop, "unknown", blog, shop)))
+    assert found == ["shop", None, "blog", "shop"]
 
 
 @commits
