@@ -18,14 +18,19 @@ WHERE post_id = post.id
 """
 # Most of what a reader has seen among the day's best, they saw today, and that takes one probe.
 SEEN_TODAY = f"({VIEWED} AND day = %(today)s::date)"
+DAYS = f"""
+SELECT day FROM engagement_view
+WHERE post_id = post.id AND day >= %(today)s::date - {REMEMBERED_DAYS} ORDER BY day
+"""
 # Views have no index by viewer, which every view would pay for. So this probes the primary key for
 # each day from the post's first view to its last, and costs the same however many there are.
-SEEN = f"""({VIEWED} AND day = ANY(ARRAY(
-    SELECT first + generate_series(0, last - first) FROM (
-        SELECT min(day), max(day) FROM engagement_view
-        WHERE post_id = post.id AND day >= %(today)s::date - {REMEMBERED_DAYS}
-    ) viewed (first, last)
-)) LIMIT 1)"""
+# With `min`, `max` or `day = ANY`, a planner that expects few views would read them all.
+SEEN = f"""(
+    SELECT true FROM ({DAYS} LIMIT 1) first, ({DAYS} DESC LIMIT 1) last,
+        generate_series(0, last.day - first.day) later,
+        LATERAL ({VIEWED} AND day = first.day + later LIMIT 1) seen
+    LIMIT 1
+)"""
 LIKED = (
     "(SELECT true FROM engagement_like WHERE user_id = %(reader)s::bigint AND post_id = post.id)"
 )

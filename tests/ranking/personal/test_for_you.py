@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from engagement import counts, viewers, views
 from engagement.models import Like
+from engagement.storage import sql
 from feed.models import Follow, Mute, Post
 from feed.posts import lists
 from ranking import tasks, top
@@ -89,6 +90,21 @@ def test_it_leaves_out_what_the_reader_wrote_liked_saw_muted_or_may_not_see(user
     Post.objects.filter(pk=kept_out.pk).update(may_trend=False)
 
     assert list(offered(user)) == [left.pk]
+
+
+def test_finding_what_a_reader_saw_reads_few_of_a_viral_posts_views(user):
+    viral = written(1)
+    for _ in range(200):
+        factories.views(written(2, author=user), 2)
+    sql.rows("ANALYZE engagement_view")  # So the planner takes every post to have few views.
+    factories.views(viral, 20_000)
+    rank()
+
+    fetched = "SELECT pg_stat_get_xact_blocks_fetched('engagement_view_pkey'::regclass)"
+    [(before,)] = sql.rows(fetched)
+    assert list(offered(user)) == [viral.pk]
+    [(after,)] = sql.rows(fetched)
+    assert after - before < 30
 
 
 def test_follows_and_liked_authors_rise_without_the_model(user, no_model):
