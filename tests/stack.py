@@ -13,7 +13,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage
 from pathlib import Path
@@ -25,6 +25,7 @@ from config.stack import roles
 from config.stack.postgres import Postgres
 from config.stack.process import Process
 from config.stack.redis import Redis
+from tests.processes import descendants, process_table, signal_all
 from tests.services import model_dir, without_site_settings
 
 PARTS = ("postgres", "redis", "web", "worker", "beat")
@@ -42,25 +43,6 @@ def wait_for(condition, seconds=60, what=None):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what or condition}"
         time.sleep(0.05)
     return value
-
-
-def process_table():
-    """{pid: parent's pid} of every live process."""
-    table = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            state, parent = stat.read_text().rpartition(")")[2].split()[:2]
-            if state != "Z":
-                table[int(stat.parent.name)] = int(parent)
-    return table
-
-
-def descendants(pid):
-    table = process_table()
-    found = [pid]
-    for ancestor in found:
-        found += [child for child, parent in table.items() if parent == ancestor]
-    return found[1:]
 
 
 @dataclass
@@ -192,9 +174,3 @@ class Stack(Process):
             yield
         finally:
             signal_all(pids, signal.SIGCONT)
-
-
-def signal_all(pids, number):
-    for pid in pids:
-        with suppress(ProcessLookupError):
-            os.kill(pid, number)

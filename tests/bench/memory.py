@@ -1,10 +1,10 @@
 """What an idle site holds in memory, with the demo in it."""
 
 import time
-from pathlib import Path
 
 from tests.bench import report
-from tests.stack import Stack, descendants, wait_for
+from tests.processes import descendants, proc
+from tests.stack import Stack, wait_for
 
 MUST, AIM = 700, 500
 
@@ -14,7 +14,7 @@ def megabytes(site):
     time.sleep(15)
     kilobytes = 0
     for pid in [site.pid, *descendants(site.pid)]:
-        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+        lines = proc(pid, "smaps_rollup").splitlines()
         kilobytes += sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
     return round(kilobytes / 1024)
 

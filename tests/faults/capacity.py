@@ -2,13 +2,12 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
 
 from tests.faults.faults import wait_for_row
 from tests.faults.history import History
 from tests.faults.traffic import Client
-from tests.stack import descendants
+from tests.processes import descendants, stat
 
 CLIENTS = 16
 BYTES = """
@@ -68,9 +67,5 @@ def spent(site):
 
 def milliseconds(pid):
     """The processor time of a process and of its children, living or not."""
-    ticks = 0
-    for each in (pid, *descendants(pid)):
-        with suppress(OSError):
-            fields = Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split()
-            ticks += sum(map(int, fields[11:15]))
+    ticks = sum(int(field) for each in (pid, *descendants(pid)) for field in stat(each)[11:15])
     return ticks * 1000 / os.sysconf("SC_CLK_TCK")

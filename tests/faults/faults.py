@@ -7,7 +7,6 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from redis import RedisError
 
@@ -17,7 +16,8 @@ from config.stack.process import Process
 from config.stack.redis import Redis
 from tests.faults.drill import fault
 from tests.faults.history import NO_ANSWER, Restore, Subject
-from tests.stack import descendants, signal_all, wait_for
+from tests.processes import descendants, proc, signal_all
+from tests.stack import wait_for
 
 
 @fault("None")
@@ -52,11 +52,7 @@ def flushes_and_reconciles(turn):
 @fault("Web worker killed", may_answer={NO_ANSWER})
 def web_worker_killed(turn):
     # One of the server's children serves nothing: it tracks the resources of the others.
-    victim = next(
-        pid
-        for pid in turn.site.web_workers()
-        if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
-    )
+    victim = next(pid for pid in turn.site.web_workers() if "spawn_main" in proc(pid, "cmdline"))
     signal_all([victim], signal.SIGKILL)
     turn.wait()
 

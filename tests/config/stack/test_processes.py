@@ -16,8 +16,9 @@ from config.stack import StackError, paths
 from config.stack.postgres import Postgres, as_server_user
 from config.stack.process import Process
 from config.stack.redis import Redis
+from tests.processes import descendants, process_table
 from tests.services import throw_away_postgres
-from tests.stack import descendants, process_table, wait_for
+from tests.stack import wait_for
 
 FAMILY = ["sh", "-c", "sleep 600 & sleep 600 & wait"]
 

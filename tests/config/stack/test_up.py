@@ -10,7 +10,8 @@ from http.client import HTTPResponse
 import pytest
 
 from config.stack import roles
-from tests.stack import PARTS, Stack, descendants, free_port, process_table, wait_for
+from tests.processes import descendants, process_table
+from tests.stack import PARTS, Stack, free_port, wait_for
 
 ONE_WORKER = {"TALLYFEED_WEB_WORKERS": "1"}
 # More than the 1,024 that Granian queues by default.

@@ -7,7 +7,6 @@ import sys
 import zipfile
 from contextlib import closing
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -19,7 +18,8 @@ from feed.images import files
 from feed.images.models import Image
 from tests import factories
 from tests.feed.moderation.staff import signed_in
-from tests.stack import descendants, free_port, request, wait_for
+from tests.processes import descendants, proc
+from tests.stack import free_port, request, wait_for
 
 MEGABYTES = 150
 TOKEN = "a" * 32
@@ -57,13 +57,12 @@ def port(request, heavy, tmp_path, settings):
 
 def peak_megabytes(port):
     """Of the web server's processes together."""
-    [server] = [
-        pid
-        for pid in descendants(os.getpid())
-        if f"--port\0{port}".encode() in Path(f"/proc/{pid}/cmdline").read_bytes()
-    ][:1]
-    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in [server, *descendants(server)])
-    return sum(int(re.search(r"VmHWM:\s+(\d+)", status)[1]) for status in statuses) // 1024
+    started = descendants(os.getpid())
+    server = next(pid for pid in started if f"--port\0{port}" in proc(pid, "cmdline"))
+    statuses = "".join(proc(pid, "status") for pid in [server, *descendants(server)])
+    peaks = re.findall(r"VmHWM:\s+(\d+)", statuses)
+    assert peaks
+    return sum(map(int, peaks)) // 1024
 
 
 def test_a_stalled_reader_costs_one_thread_and_little_memory(port, heavy, tmp_path):
