@@ -3,8 +3,10 @@
 import errno
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psycopg
 
 from config.stack import StackError
 from tests.faults.drill import fault
@@ -52,7 +54,8 @@ def filled(folder):
 
 
 def is_read_only(site):
-    with site.connect() as database:
+    """None while Postgres restarts, as it does if it needed a WAL file just as the disk filled."""
+    with suppress(psycopg.OperationalError), site.connect() as database:
         return database.execute("SHOW transaction_read_only").fetchone() == ("on",)
 
 
@@ -62,7 +65,7 @@ def disk_full(turn):
     first = len(attempts)
     with filled(site.data_dir.parent):
         wait_for(lambda: 503 in {status for status, _ in attempts[first:]}, what="a refused write")
-        # Postgres restarts if it needed a new WAL file in the instant that the disk filled.
+        wait_for(lambda: is_read_only(site), what="writes to stop")
         wait_for(lambda: site.request("GET", "/healthz").status == 200, what="Postgres")
         # The crowd is soon all waiting to write, so this client does the reading.
         with turn.traffic.client() as client:
@@ -70,4 +73,4 @@ def disk_full(turn):
                 turn.wait(0.1)
                 assert client.read(turn.traffic.list_path)
                 assert client.read(f"posts/{turn.traffic.targets[0]}/")
-    wait_for(lambda: not is_read_only(site), what="writes to resume")
+    wait_for(lambda: is_read_only(site) is False, what="writes to resume")

@@ -93,9 +93,9 @@ def test_reads_go_on_with_no_byte_free_and_after_the_death_of_every_part(site, d
         card = site.request("GET", f"/api/v1/posts/{post}/").json()
         assert (card["view_count"], card["counts"]) == (UNFOLDED, "live")
 
-        for part in reversed(PARTS):
-            old = site.kill(part)
-        site.wait_for_restart("postgres", old)
+        killed = {part: site.kill(part) for part in reversed(PARTS)}
+        for part, old in killed.items():
+            site.wait_for_restart(part, old)
         wait_for(lambda: answers(site, "/healthz"))
         assert_read_only(site, drill, post)
     assert_recovers(site, drill)
@@ -107,8 +107,11 @@ def test_reads_come_back_after_postgres_crashes_with_no_byte_free(site, drill, c
     with disk.filled(site.data_dir.parent) as fill_again:
         wait_for(lambda: disk.is_read_only(site))
         fill_again()
+        old = site.pid_of("postgres")
         with site.connect() as database, pytest.raises(psycopg.OperationalError):
             database.execute(crash)
+        # Its other backends go on answering for a moment.
+        site.wait_for_restart("postgres", old)
         wait_for(lambda: answers(site, "/healthz"), 30, "Postgres")
         assert_read_only(site, drill, post)
     assert_recovers(site, drill)
