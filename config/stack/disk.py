@@ -46,9 +46,11 @@ class DiskGuard:
             if full:
                 # Half is kept for a restart, in case another program takes this half too.
                 self._shrink_reserve(margin)
+            else:
+                # Before writes resume, so that a site which takes writes can start on a full disk.
+                with suppress(OSError):
+                    self._grow_reserve(2 * margin)
             self._set_read_only(full)
-            if not full:
-                self._grow_reserve(2 * margin)
 
     def before_start(self) -> None:
         """Give a Postgres that starts on a full disk all the room that is left."""

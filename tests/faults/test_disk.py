@@ -9,6 +9,7 @@ import pytest
 
 from config.ops import assets
 from config.stack import StackError
+from config.stack.disk import MARGIN_BYTES
 from tests.faults import disk
 from tests.faults.drill import Drill
 from tests.stack import PARTS, wait_for
@@ -71,6 +72,7 @@ def assert_read_only(site, drill, post):
 
 def assert_recovers(site, drill):
     wait_for(lambda: write(site, drill).status == 201, what="a write")
+    assert (site.data_dir / "reserve").stat().st_size == 2 * MARGIN_BYTES
     wait_for(lambda: site.request("GET", "/healthz").json()["status"] == "ok", what="the jobs")
 
 
