@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from django.db import DatabaseError, InternalError
+from django.db import DatabaseError
 
 from engagement import cache, ledger, metrics
 from engagement.models import Total
@@ -113,8 +113,7 @@ def refresh_in_bulk() -> None:
 def _read(post_ids: Sequence[int]) -> ledger.Reading:
     reading = ledger.read(post_ids)
     if reading.long_tails and not sql.in_transaction():
-        # The count is right without the fold, which a read-only database refuses.
-        with contextlib.suppress(InternalError):
+        with sql.unless_read_only():  # The count is right without the fold.
             refresh(reading.long_tails, wait=False)
     return reading
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from django.conf import settings
+from django.db import transaction
 
 from engagement.storage import sql
 from ranking import weights
@@ -30,7 +31,8 @@ def dimensions() -> int | None:
         record = ModelDigest.objects.filter(model=name).first()
         if record and not record.dimensions and (encoder := embeddings.encoder()):
             record.dimensions = encoder.dimensions
-            record.save(update_fields=["dimensions"])
+            with sql.unless_read_only(), transaction.atomic():
+                record.save(update_fields=["dimensions"])
         if record and record.dimensions:
             _dimensions[name] = record.dimensions
     return _dimensions.get(name)

@@ -1,11 +1,13 @@
 """Raw SQL for the paths where building an ORM query costs more than running it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, InternalError, connections
 from psycopg import Cursor, adapters, pq
+from psycopg.errors import ReadOnlySqlTransaction
 
 MAX_ID = 2**63 - 1
 MAX_CURSORS = 100
@@ -76,6 +78,19 @@ def split(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
 
 def in_transaction() -> bool:
     return connections[DEFAULT_DB_ALIAS].in_atomic_block
+
+
+@contextmanager
+def unless_read_only() -> Iterator[None]:
+    """For a write that a read makes in passing, and must do without when the disk is full.
+
+    A refused write aborts its transaction, so in one the block needs an `atomic` of its own.
+    """
+    try:
+        yield
+    except InternalError as error:
+        if not isinstance(error.__cause__, ReadOnlySqlTransaction):
+            raise
 
 
 def lock(name: str, *, wait: bool = True, shared: bool = False) -> bool:

@@ -10,7 +10,7 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
-from engagement.storage import pagination
+from engagement.storage import pagination, sql
 from feed.http import links
 from feed.notifications import inbox, subscriptions
 from feed.pages import decorators
@@ -21,7 +21,8 @@ def notifications(request: HttpRequest) -> HttpResponse:
     reader_id, cursor = decorators.member(request).pk, request.GET.get("cursor")
     notices, next_cursor = inbox.page(reader_id=reader_id, cursor=cursor)
     if _is_opened(request):
-        inbox.mark_shown(reader_id=reader_id, notices=notices)
+        with sql.unless_read_only():
+            inbox.mark_shown(reader_id=reader_id, notices=notices)
     context = {
         "section": "notifications",
         "notices": notices,
